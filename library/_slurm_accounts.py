@@ -1,0 +1,145 @@
+#!/usr/bin/python
+"""Makes all declared groups, users and SSH keys in one call, where `user` would cost one for each.
+
+It never renumbers or removes an account: the checks have already refused ids that conflict.
+"""
+
+from __future__ import annotations
+
+import grp
+import os
+import pwd
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, Callable
+
+from ansible.module_utils._slurmwright import ssh_keys
+from ansible.module_utils._slurmwright.files import make_parents
+from ansible.module_utils._slurmwright.system import run
+from ansible.module_utils.basic import AnsibleModule
+
+# What a change is called in the diff, and how to make it.
+Change = tuple[str, Callable[[], None]]
+
+
+def _tool(*command: str) -> Callable[[], None]:
+    def call() -> None:
+        answer = run(*command)
+        if not answer.ok:
+            raise OSError(answer.complaint)
+
+    return call
+
+
+def _find(look_up: Callable[[str], Any], name: str) -> Any:
+    try:
+        return look_up(name)
+    except KeyError:
+        return None
+
+
+def _add_user(user: dict[str, Any]) -> Callable[[], None]:
+    home, shell = (
+        ("/nonexistent", "/usr/sbin/nologin") if user["system"] else (f"/home/{user['name']}", "/bin/bash")
+    )
+    return _tool(
+        "useradd",
+        *(["--system"] if user["system"] else []),
+        "--no-create-home",
+        "--no-log-init",
+        # No password matches, yet the account is not locked, which sshd without PAM would refuse.
+        "--password=*",
+        f"--uid={user['uid']}",
+        f"--gid={user['group']}",
+        f"--home-dir={user['home'] or home}",
+        f"--shell={user['shell'] or shell}",
+        f"--comment={user['comment'] or ''}",
+        user["name"],
+    )
+
+
+def _make_home(name: str) -> None:
+    user = pwd.getpwnam(name)
+    home = Path(user.pw_dir)
+    make_parents(home)
+    try:
+        home.mkdir(mode=0o700)
+    except FileExistsError:
+        # Another host that shares this file system was quicker.
+        return
+    shutil.copytree("/etc/skel", home, symlinks=True, dirs_exist_ok=True)
+    home.chmod(0o700)
+    for path in [*home.rglob("*"), home]:
+        os.lchown(path, user.pw_uid, user.pw_gid)
+
+
+def _account_changes(user: dict[str, Any], declared_groups: dict[str, int]) -> Iterator[Change]:
+    name = user["name"]
+    if _find(pwd.getpwnam, name) is None:
+        yield f"add the user {name} ({user['uid']})", _add_user(user)
+    # In check mode, a new user is still missing here.
+    entry = _find(pwd.getpwnam, name)
+    for option, field in (("shell", "pw_shell"), ("comment", "pw_gecos")):
+        if entry and user[option] not in (None, getattr(entry, field)):
+            yield f"set the {option} of {name}", _tool("usermod", f"--{option}={user[option]}", name)
+    # Groups that the inventory does not declare, such as sudo, are joined but never left.
+    for group in dict.fromkeys([*user["groups"], *declared_groups]):
+        is_member = name in getattr(_find(grp.getgrnam, group), "gr_mem", ())
+        if group in user["groups"] and not is_member:
+            yield f"add {name} to {group}", _tool("gpasswd", "--add", name, group)
+        elif group not in user["groups"] and is_member and not user["system"]:
+            yield f"take {name} out of {group}", _tool("gpasswd", "--delete", name, group)
+    if not user["system"] and not (entry and Path(entry.pw_dir).exists()):
+        yield f"make the home of {name}", partial(_make_home, name)
+
+
+def _changes(users: list[dict[str, Any]], groups: dict[str, int]) -> Iterator[Change]:
+    for name, gid in groups.items():
+        if _find(grp.getgrnam, name) is None:
+            yield f"add the group {name} ({gid})", _tool("groupadd", f"--gid={gid}", name)
+    with_members = {
+        name: gid for name, gid in groups.items() if getattr(_find(grp.getgrnam, name), "gr_mem", ())
+    }
+    for user in users:
+        yield from _account_changes(user, with_members)
+
+
+def _set_keys(module: AnsibleModule, user: dict[str, Any]) -> bool:
+    entry = _find(pwd.getpwnam, user["name"])
+    try:
+        if (ssh_keys.declared_keys(entry) if entry else []) == user["ssh_keys"]:
+            return False
+        if not module.check_mode:
+            ssh_keys.declare_keys(entry, user["ssh_keys"])
+    except OSError as error:
+        # What one user does to their home must not stop the run for everyone.
+        module.warn(f"The SSH keys of {user['name']} were not set: {error}")
+        return False
+    return True
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "users": {"type": "list", "elements": "dict", "required": True},
+            "groups": {"type": "dict", "required": True},
+        },
+        supports_check_mode=True,
+    )
+    done = []
+    for title, make in _changes(module.params["users"], module.params["groups"]):
+        try:
+            if not module.check_mode:
+                make()
+        except OSError as error:
+            module.fail_json(msg=f"Could not {title}: {error}", changed=bool(done))
+        done.append(title)
+    people = [user for user in module.params["users"] if not user["system"]]
+    done += [f"set the SSH keys of {user['name']}" for user in people if _set_keys(module, user)]
+    module.exit_json(changed=bool(done), diff={"prepared": "\n".join(done)})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+#!/usr/bin/python
+"""Makes a list of files right in one call, where a loop over `copy` would cost several calls a file.
+
+files: each has a path and a content, and gets owner root and mode 0644.
+create_if_missing: folders and empty files that the admin may have placed anywhere, such as /var/log.
+    One that exists is left exactly as it is.
+validate: a command that must accept the new files first; {folder} stands for a folder that holds them.
+"""
+
+from __future__ import annotations
+
+import shutil
+import stat
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils._slurmwright.files import make_parents, write_atomically
+from ansible.module_utils._slurmwright.system import read_text, run
+from ansible.module_utils.basic import AnsibleModule
+
+_MODE = 0o644
+
+
+def _validate(module: AnsibleModule, files: dict[Path, str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for path, content in files.items():
+            Path(folder, path.name).write_bytes(content.encode())
+        answer = run(*(word.replace("{folder}", folder) for word in module.params["validate"]))
+    if not answer.ok:
+        module.fail_json(msg=f"The new files were rejected, and the old ones stay: {answer.complaint}")
+
+
+def _has_right_attributes(path: Path) -> bool:
+    status = path.stat()
+    return (stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid) == (_MODE, 0, 0)
+
+
+def _create(item: dict[str, Any]) -> None:
+    path = Path(item["path"])
+    make_parents(path)
+    if item["type"] == "folder":
+        path.mkdir()
+    else:
+        path.touch()
+    shutil.chown(path, item["owner"], item["owner"])
+    path.chmod(0o755 if item["type"] == "folder" else 0o600)
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "files": {"type": "list", "elements": "dict", "default": []},
+            "create_if_missing": {"type": "list", "elements": "dict", "default": []},
+            "validate": {"type": "list", "elements": "str"},
+        },
+        supports_check_mode=True,
+    )
+    files = {Path(file["path"]): file["content"] for file in module.params["files"]}
+    outdated = {path: old for path, content in files.items() if (old := read_text(path)) != content}
+    misowned = [path for path in files if path not in outdated and not _has_right_attributes(path)]
+    missing = [item for item in module.params["create_if_missing"] if not Path(item["path"]).exists()]
+    if outdated and module.params["validate"]:
+        _validate(module, files)
+    if not module.check_mode:
+        for item in missing:
+            _create(item)
+        for path in outdated:
+            write_atomically(path, files[path].encode(), _MODE, "root")
+        for path in misowned:
+            shutil.chown(path, 0, 0)
+            path.chmod(_MODE)
+    diff = [
+        {"before_header": str(path), "after_header": str(path), "before": old or "", "after": files[path]}
+        for path, old in outdated.items()
+    ]
+    diff += [{"prepared": f"reset the owner and mode of {path}"} for path in misowned]
+    diff += [{"prepared": f"create {item['path']}"} for item in missing]
+    module.exit_json(changed=bool(diff), written=[str(path) for path in outdated], diff=diff)
+
+
+if __name__ == "__main__":
+    main()

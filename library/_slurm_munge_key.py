@@ -1,0 +1,59 @@
+#!/usr/bin/python
+"""Installs the cluster's munge key, or makes it. Neither the result nor the diff shows the key."""
+
+from __future__ import annotations
+
+import base64
+import os
+import time
+
+from ansible.module_utils._slurmwright import munge
+from ansible.module_utils._slurmwright.files import write_atomically
+from ansible.module_utils._slurmwright.system import read_text
+from ansible.module_utils.basic import AnsibleModule
+
+_KEY_BYTES = 128
+
+
+def _install(key: bytes) -> None:
+    old = munge.KEY.read_bytes() if munge.KEY.is_file() else None
+    if old not in (None, key) and not munge.held_fingerprint():
+        # Not ours, so this may be its only copy.
+        write_atomically(munge.KEY.with_name(f"munge.key.replaced-{time.time():.0f}"), old, 0o400, "root")
+    if old != key or munge.KEY.is_symlink():
+        write_atomically(munge.KEY, key, 0o400, "munge")
+    write_atomically(munge.MARK, munge.mark_for(key).encode(), 0o600)
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "content": {"type": "str", "no_log": True},
+            "generate": {"type": "bool", "default": False},
+        },
+        supports_check_mode=True,
+    )
+    if module.params["content"]:
+        key = base64.b64decode(module.params["content"])
+    elif module.params["generate"] and munge.held_fingerprint():
+        key = munge.KEY.read_bytes()
+    elif module.params["generate"] or module.check_mode:
+        # In check mode, a key that would be made on the controller does not exist to be passed here.
+        key = os.urandom(_KEY_BYTES)
+    else:
+        module.fail_json(msg="No key was given.")
+    is_right = munge.KEY.is_file() and not munge.KEY.is_symlink() and munge.KEY.read_bytes() == key
+    changed = not is_right or read_text(munge.MARK) != munge.mark_for(key)
+    if changed and not module.check_mode:
+        _install(key)
+    if is_right or not module.check_mode:
+        for path, mode in ((munge.KEY.parent, "0700"), (munge.KEY, "0400")):
+            wanted = module.load_file_common_arguments(
+                {"path": str(path), "owner": "munge", "group": "munge", "mode": mode}
+            )
+            changed = module.set_fs_attributes_if_different(wanted, changed)
+    module.exit_json(changed=changed, is_new=not is_right)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,24 @@
+#!/usr/bin/python
+"""Says which packages are missing or not held. Unlike `apt`, it works in check mode on a bare host."""
+
+from __future__ import annotations
+
+from ansible.module_utils._slurmwright.system import installed_packages
+from ansible.module_utils.basic import AnsibleModule
+
+
+def main() -> None:
+    names = {"type": "list", "elements": "str", "required": True}
+    module = AnsibleModule(argument_spec={"packages": names, "held": names}, supports_check_mode=True)
+    installed = installed_packages()
+    module.exit_json(
+        changed=False,
+        missing=[name for name in module.params["packages"] if name not in installed],
+        not_held=[
+            name for name in module.params["held"] if name not in installed or not installed[name].is_held
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+#!/usr/bin/python
+"""Tells, in one call and without changing anything, all that the checks need to know of a host."""
+
+from __future__ import annotations
+
+import time
+
+from ansible.module_utils._slurmwright import (
+    accounts,
+    hardware,
+    installation,
+    munge,
+    network,
+    receipts,
+    slurm,
+    system,
+)
+from ansible.module_utils.basic import AnsibleModule
+
+
+def main() -> None:
+    started = time.time()
+    module = AnsibleModule(
+        argument_spec={
+            "sent_at": {"type": "float", "required": True},
+            "is_controller": {"type": "bool", "required": True},
+            "is_compute": {"type": "bool", "required": True},
+            "accounts": {"type": "dict", "required": True},
+            "resolve": {"type": "list", "elements": "str", "default": []},
+        },
+        supports_check_mode=True,
+    )
+    options = module.params
+    packages = system.installed_packages()
+    found = {
+        "system": installation.probe_system(),
+        # Hosts are probed at different moments, so each is compared with the control machine's clock.
+        "clock": {"offset": started - options["sent_at"], **installation.probe_time_daemon(packages)},
+        "network": network.probe_network(options["resolve"]),
+        "slurm": installation.probe_slurm(packages, with_plugins=options["is_controller"]),
+        "munge_key": munge.held_fingerprint(),
+        "settled": receipts.settled_roles(),
+        **accounts.probe_accounts(options["accounts"]),
+    }
+    if options["is_compute"]:
+        found.update(hardware.probe_hardware())
+    if options["is_controller"]:
+        is_running = system.unit_state("slurmctld").get("ActiveState") == "active"
+        nodes = slurm.node_states() if is_running else {}
+        # Noted now, because a failed registration overwrites the admin's reason.
+        drained = [
+            name for name, node in nodes.items() if node.is_out_of_service and not node.has_mismatch_reason
+        ]
+        found["controller"] = {**installation.probe_controller(), "drained": drained}
+    module.exit_json(changed=False, **found)
+
+
+if __name__ == "__main__":
+    main()

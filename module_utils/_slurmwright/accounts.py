@@ -1,0 +1,37 @@
+"""Looks up the accounts that could stand in the way of the declared ones."""
+
+from __future__ import annotations
+
+import grp
+import pwd
+from typing import Any, Callable
+
+from ansible.module_utils._slurmwright.system import read_text
+
+
+def probe_accounts(expected: dict[str, Any]) -> dict[str, Any]:
+    """Local accounts and those that the names and ids lead to, less those that are just as expected."""
+    users, groups, others = expected["users"], expected["groups"], expected["others"]
+    user_keys = [*local_names("/etc/passwd"), *users, *(ids[0] for ids in users.values()), *others]
+    group_keys = [*local_names("/etc/group"), *groups, *groups.values(), *others]
+    found_users = {u.pw_name: [u.pw_uid, u.pw_gid] for u in _look_up(user_keys, pwd.getpwnam, pwd.getpwuid)}
+    found_groups = {g.gr_name: g.gr_gid for g in _look_up(group_keys, grp.getgrnam, grp.getgrgid)}
+    return {
+        "users": {name: ids for name, ids in found_users.items() if users.get(name) != ids},
+        "groups": {name: gid for name, gid in found_groups.items() if groups.get(name) != gid},
+    }
+
+
+def local_names(database: str) -> list[str]:
+    return [line.partition(":")[0] for line in (read_text(database) or "").splitlines()]
+
+
+def _look_up(keys: list[Any], by_name: Callable[[str], Any], by_id: Callable[[int], Any]) -> list[Any]:
+    # One by one, since a directory service may refuse to list everyone, or take minutes.
+    entries = []
+    for key in dict.fromkeys(keys):
+        try:
+            entries.append(by_id(key) if isinstance(key, int) else by_name(key))
+        except KeyError:
+            continue
+    return entries

@@ -1,0 +1,77 @@
+"""Reads a compute node's CPUs, memory and GPUs."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from ansible.module_utils._slurmwright.system import read_text, run
+
+_NVIDIA_VENDOR = "0x10de"
+_DISPLAY_CLASS = "0x03"
+
+
+def probe_hardware() -> dict[str, Any]:
+    # slurmd's own view, since that is what it registers with; Ansible's facts miscount some CPUs.
+    answer = run("slurmd", "-C")
+    found = {key: int(value) for key, value in re.findall(r"(\w+)=([0-9]+)\b", answer.out)}
+    if "RealMemory" not in found:
+        return {"hardware": None, "hardware_error": answer.complaint}
+    gpus, gpu_error = _gpus()
+    return {
+        "hardware": {
+            "boards": found["Boards"],
+            "sockets": found["Boards"] * found["SocketsPerBoard"],
+            "cores_per_socket": found["CoresPerSocket"],
+            "threads_per_core": found["ThreadsPerCore"],
+            "memory_mb": found["RealMemory"],
+            "gpus": gpus,
+        },
+        "gpu_error": gpu_error,
+        # Listed after nvidia-smi has run, which is what makes them on a freshly booted node.
+        "nvidia_devices": [
+            str(p) for glob in ("nvidia*", "nvidia*/*") for p in Path("/dev").glob(glob) if p.is_char_device()
+        ],
+    }
+
+
+def _gpus() -> tuple[list[dict[str, Any]], str | None]:
+    if not shutil.which("nvidia-smi"):
+        return (
+            [],
+            "the PCI bus shows an NVIDIA GPU, but nvidia-smi is not installed" if has_nvidia_card() else None,
+        )
+    # Only the full report has the minor number, which need not equal the index.
+    answer = run("nvidia-smi", "-q", "-x", timeout=120)
+    if not answer.ok:
+        # One image for all nodes puts nvidia-smi on those without a card too.
+        has_card = has_nvidia_card() or any(Path("/dev").glob("nvidia[0-9]*"))
+        return [], f"nvidia-smi fails: {answer.complaint.rstrip('.')}" if has_card else None
+    try:
+        return parse_gpus(answer.out), None
+    except (ElementTree.ParseError, ValueError) as error:
+        return [], f"nvidia-smi's report cannot be read: {error}"
+
+
+def parse_gpus(report: str) -> list[dict[str, Any]]:
+    # A warning, such as one about a corrupted infoROM, may stand before or after the XML.
+    document = re.search(r"(?s)<nvidia_smi_log>.*</nvidia_smi_log>", report)
+    return [
+        {
+            "minor": int(gpu.findtext("minor_number", "")),
+            "name": gpu.findtext("product_name", "").strip(),
+            "mig": gpu.findtext("mig_mode/current_mig", "").strip() == "Enabled",
+        }
+        for gpu in ElementTree.fromstring(document[0] if document else "").findall("gpu")
+    ]
+
+
+def has_nvidia_card(bus: Path = Path("/sys/bus/pci/devices")) -> bool:
+    return any(
+        (read_text(device / "vendor") or "").strip() == _NVIDIA_VENDOR
+        and (read_text(device / "class") or "").startswith(_DISPLAY_CLASS)
+        for device in bus.glob("*")
+    )

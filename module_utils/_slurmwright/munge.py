@@ -1,0 +1,26 @@
+"""Tells the cluster's munge key from the one that each install of the package makes."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from pathlib import Path
+
+from ansible.module_utils._slurmwright.system import STATE, read_text
+
+KEY = Path("/etc/munge/munge.key")
+MARK = STATE / "munge-key.json"
+
+
+def fingerprint(key: bytes) -> str:
+    return hashlib.sha256(b"slurmwright munge key\0" + key).hexdigest()[:16]
+
+
+def mark_for(key: bytes) -> str:
+    return json.dumps({"format": 1, "fingerprint": fingerprint(key)}) + "\n"
+
+
+def held_fingerprint() -> str | None:
+    """The key's fingerprint, if it is the key that we installed."""
+    key = KEY.read_bytes() if KEY.is_file() else b""
+    return fingerprint(key) if key and read_text(MARK) == mark_for(key) else None

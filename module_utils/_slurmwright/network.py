@@ -1,0 +1,52 @@
+"""Reads a host's name and addresses, and tries the other members' names."""
+
+from __future__ import annotations
+
+import json
+import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from ansible.module_utils._slurmwright.system import read_text, run
+
+
+def probe_network(names: list[str]) -> dict[str, Any]:
+    # A bridge with nothing on it, such as docker0, is down.
+    links = [
+        link for link in _ip("address", "show", "up", "scope", "global") if link.get("operstate") != "DOWN"
+    ]
+    by_link = {
+        link.get("ifname"): [a["local"] for a in link.get("addr_info", []) if "local" in a] for link in links
+    }
+    routes = sorted(_ip("route", "show", "default"), key=lambda route: route.get("metric", 0))
+    routed = [a for route in routes for a in [route.get("prefsrc"), *by_link.get(route.get("dev"), [])] if a]
+    with ThreadPoolExecutor(16) as pool:
+        resolves = list(pool.map(_resolves, names))
+    return {
+        "hostname": socket.gethostname(),
+        "addresses": [address for addresses in by_link.values() for address in addresses],
+        "default_address": routed[0] if routed else None,
+        "unresolved": [name for index, name in enumerate(names) if not resolves[index]],
+        "hosts_file": _sites_own_hosts(),
+    }
+
+
+def _ip(*arguments: str) -> list[dict[str, Any]]:
+    return list(json.loads(run("ip", "-json", "-4", *arguments).out or "[]"))
+
+
+def _resolves(name: str) -> bool:
+    try:
+        return not socket.gethostbyname(name).startswith("127.")
+    except OSError:
+        return False
+
+
+def _sites_own_hosts() -> dict[str, str]:
+    text = re.sub(r"(?ms)^# BEGIN Slurmwright.*?^# END Slurmwright", "", read_text("/etc/hosts") or "")
+    found: dict[str, str] = {}
+    for address, names in re.findall(r"(?m)^[ \t]*(?!127\.|0\.)([0-9.]+)[ \t]+([^#\n]+)", text):
+        for name in names.split():
+            found.setdefault(name, address)
+    return found

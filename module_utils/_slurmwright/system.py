@@ -1,0 +1,68 @@
+"""Small questions to the host: programs, files, packages and services."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+STATE = Path("/var/lib/slurmwright")
+
+
+class Result(NamedTuple):
+    ok: bool
+    out: str
+    err: str
+
+    @property
+    def complaint(self) -> str:
+        return " ".join((self.err.strip() or self.out).split())[-600:]
+
+
+def run(*command: str, timeout: float = 60) -> Result:
+    path = os.pathsep.join([os.environ.get("PATH", "/usr/bin:/bin"), "/usr/sbin", "/sbin"])
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd="/",
+            env={**os.environ, "LC_ALL": "C", "PATH": path},
+            encoding="utf-8",
+            errors="replace",
+        )
+    except OSError as error:
+        return Result(False, "", f"{command[0]}: {error.strerror}")
+    try:
+        out, err = process.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        # No wait: a program that is stuck in a driver does not die.
+        process.kill()
+        return Result(False, "", f"{command[0]} gave no answer in {timeout:.0f} s")
+    return Result(process.returncode == 0, out, err)
+
+
+def read_text(path: str | Path) -> str | None:
+    try:
+        return Path(path).read_bytes().decode(errors="replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+class Package(NamedTuple):
+    version: str
+    is_held: bool
+
+
+def installed_packages() -> dict[str, Package]:
+    listing = run("dpkg-query", "--show", "--showformat=${Package} ${Version} ${Status}\n").out
+    rows = (line.split() for line in listing.splitlines())
+    return {row[0]: Package(row[1], row[2] == "hold") for row in rows if row[-1] == "installed"}
+
+
+def unit_state(unit: str) -> dict[str, str]:
+    wanted = "LoadState,ActiveState,SubState,UnitFileState,NeedDaemonReload,InactiveExitTimestampMonotonic"
+    return dict(re.findall(r"(?m)^(\w+)=(.*)$", run("systemctl", "show", f"--property={wanted}", unit).out))

@@ -1,0 +1,15 @@
+---
+- name: Look again at hosts that have just got Slurm
+  _slurm_probe:
+    sent_at: "{{ now().timestamp() }}"
+    is_controller: "{{ 'slurm_controller' in group_names }}"
+    is_compute: "{{ 'slurm_compute' in group_names }}"
+    accounts: "{{ _slurm_inventory.plan.accounts }}"
+  register: _slurm_hardware_probe
+  when: _packages_installed.changed | default(false)
+
+- name: Model the cluster and check it against the hardware
+  _slurm_plan:
+    stage: cluster
+  register: _slurm_cluster
+  run_once: true

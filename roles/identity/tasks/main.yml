@@ -1,0 +1,13 @@
+---
+- name: Leave hosts that are already right
+  ansible.builtin.meta: end_role
+  when: _identity_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: Make groups, users and SSH keys
+  _slurm_accounts:
+    groups: "{{ _identity_manages.groups }}"
+    users: "{{ _identity_manages.users }}"
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_identity_manages | _receipt(role_path)] }}"

@@ -1,0 +1,2 @@
+---
+_identity_manages: "{{ _slurm_hosts.plan.accounts }}"

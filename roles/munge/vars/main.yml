@@ -1,0 +1,4 @@
+---
+_munge_manages:
+  other_paths: [/etc/munge/munge.key]
+  services: [munge]

@@ -1,0 +1,3 @@
+---
+_munge_key_manages:
+  other_paths: [/etc/munge, /etc/munge/munge.key]

@@ -1,0 +1,41 @@
+---
+- name: Leave hosts that are already right
+  ansible.builtin.meta: end_role
+  when: _packages_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: See which packages are missing
+  _slurm_packages:
+    packages: "{{ _packages_manages.packages }}"
+    held: "{{ _packages_manages.held }}"
+  register: _packages_state
+
+- name: Install packages
+  ansible.builtin.apt:
+    name: "{{ _packages_state.missing }}"
+    update_cache: true
+    install_recommends: false
+    allow_change_held_packages: true
+    # Daemons wait until they have their configuration.
+    policy_rc_d: 101
+  register: _packages_installed
+  when: _packages_state.missing | length > 0 and not ansible_check_mode
+
+# One call holds them all, where dpkg_selections takes one package at a time.
+- name: Hold Slurm against unattended upgrades
+  ansible.builtin.command:
+    argv: "{{ ['apt-mark', 'hold'] + _packages_manages.held }}"
+  changed_when: true
+  when: (_packages_state.not_held + _packages_state.missing) | length > 0 and not ansible_check_mode
+
+# A bare host has no package lists for apt's own check mode to consult.
+- name: Say what would be installed and held
+  ansible.builtin.debug:
+    msg: >-
+      Would install: {{ _packages_state.missing | join(', ') or 'nothing' }}.
+      Would hold: {{ _packages_state.not_held | join(', ') or 'nothing' }}.
+  changed_when: true
+  when: (_packages_state.not_held + _packages_state.missing) | length > 0 and ansible_check_mode
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_packages_manages | _receipt(role_path)] }}"

@@ -1,0 +1,19 @@
+---
+_slurmctld: "{{ _slurm_cluster.plan.slurmctld }}"
+_slurmctld_drop_in: /etc/systemd/system/slurmctld.service.d/slurmwright.conf
+
+# Written last, so that a reconfigure stays owed until it has succeeded.
+_slurmctld_announced:
+  path: /var/lib/slurmwright/announced.json
+  content: "{{ _slurmctld.announcement }}"
+
+_slurmctld_manages:
+  files:
+    - path: "{{ _slurmctld_drop_in }}"
+      content: "{{ lookup('ansible.builtin.template', 'drop-in.conf.j2') }}"
+    - path: /etc/logrotate.d/slurmctld
+      content: "{{ lookup('ansible.builtin.template', 'logrotate.j2') }}"
+  create_if_missing: "{{ _slurmctld.create_if_missing }}"
+  other_paths: "{{ (_slurm_cluster.plan.files + [_slurmctld_announced]) | map(attribute='path') }}"
+  services: [slurmctld]
+  announced: "{{ _slurmctld_announced }}"

@@ -1,0 +1,30 @@
+---
+- name: Leave other hosts, and nodes that are already right
+  ansible.builtin.meta: end_role
+  when: >-
+    'slurm_compute' not in group_names
+    or (_slurmd.stale_files | length == 0 and _slurmd_manages | _is_settled(role_path, _slurm_host.settled))
+
+- name: Set up the service, its folders and its log rotation
+  _slurm_files:
+    files: "{{ _slurmd_manages.files }}"
+    create_if_missing: "{{ _slurmd_manages.create_if_missing }}"
+  register: _slurmd_files
+
+- name: Run slurmd
+  _slurm_daemon:
+    name: "{{ _slurmd_manages.services | first }}"
+    read_at_start: ["{{ _slurmd_drop_in }}"]
+    restart: "{{ _slurmd_drop_in in _slurmd_files.written }}"
+    ready_port: "{{ _slurmd.port }}"
+    log_file: "{{ _slurmd.log_file }}"
+
+- name: Move away local files that would hide the controller's
+  ansible.builtin.command:
+    argv: "{{ ['mv', '--backup=numbered', '--target-directory=/var/lib/slurmwright'] + _slurmd.stale_files }}"
+    removes: "{{ _slurmd.stale_files | first }}"
+  when: _slurmd.stale_files | length > 0
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_slurmd_manages | _receipt(role_path)] }}"

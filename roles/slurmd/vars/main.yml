@@ -1,0 +1,12 @@
+---
+_slurmd: "{{ _slurm_cluster.plan.slurmd[inventory_hostname] }}"
+_slurmd_drop_in: /etc/systemd/system/slurmd.service.d/slurmwright.conf
+
+_slurmd_manages:
+  files:
+    - path: "{{ _slurmd_drop_in }}"
+      content: "{{ lookup('ansible.builtin.template', 'drop-in.conf.j2') }}"
+    - path: /etc/logrotate.d/slurmd
+      content: "{{ lookup('ansible.builtin.template', 'logrotate.j2') }}"
+  create_if_missing: "{{ _slurmd.create_if_missing }}"
+  services: [slurmd]

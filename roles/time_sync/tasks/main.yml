@@ -1,0 +1,20 @@
+---
+- name: Leave hosts that are already right
+  ansible.builtin.meta: end_role
+  when: _slurm_host.time is none or _time_sync_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: Point chrony at the time servers
+  _slurm_files:
+    files: "{{ _time_sync_manages.files }}"
+  register: _time_sync_files
+  when: _time_sync_manages.files | length > 0
+
+- name: Run the time daemon
+  _slurm_daemon:
+    name: "{{ _time_sync_manages.services | first }}"
+    read_at_start: "{{ _time_sync_manages.files | map(attribute='path') }}"
+    restart: "{{ _time_sync_files.written | default([]) | length > 0 }}"
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_time_sync_manages | _receipt(role_path)] }}"

@@ -1,0 +1,3 @@
+from slurmwright._cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The bridge between Ansible and the model."""

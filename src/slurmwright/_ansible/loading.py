@@ -1,0 +1,95 @@
+"""Loads an inventory through Ansible, turning what Ansible only warns about into refusals."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from ansible.errors import AnsibleError
+from ansible.inventory.manager import InventoryManager
+from ansible.parsing.dataloader import DataLoader
+from ansible.utils.display import Display
+
+from slurmwright._ansible import sources
+from slurmwright._model.faults import Report
+
+_LOSES_SETTINGS = ("Skipping", "Found duplicate mapping key")
+
+
+def load_inventory(names: list[str], loader: DataLoader, report: Report) -> InventoryManager:
+    files = [
+        path for name in names if not sources.is_host_list(name) for path in sources.inventory_files(name)
+    ]
+    sources.check_files(files, report)
+    report.raise_if_refused()
+    manager = InventoryManager(loader, names, parse=False)
+    for path in files:
+        with _caught_warnings() as caught:
+            try:
+                _parse(manager, loader, path, caught, report)
+            except AnsibleError as error:
+                refuse_unreadable(str(path), error, report)
+    report.raise_if_refused()
+    manager.reconcile_inventory()
+    if not manager.hosts and not any(map(sources.is_host_list, names)):
+        report.refuse(", ".join(names) or "inventory", "the inventory lists no hosts", sources.START_HERE)
+    report.raise_if_refused()
+    return manager
+
+
+def _parse(
+    manager: InventoryManager, loader: DataLoader, path: Path, caught: "_Caught", report: Report
+) -> None:
+    is_yaml = path.suffix in sources.YAML_SUFFIXES
+    # Ansible would go on to read broken YAML as INI, and might even succeed.
+    if is_yaml and loader.load_from_file(str(path), cache="none") is None:
+        return
+    if not manager.parse_source(os.fspath(path.absolute())) or (is_yaml and "yaml" in caught.failures):
+        meant = "yaml" if is_yaml else "toml" if path.suffix == ".toml" else "ini"
+        failure = caught.failures.get("script") or caught.failures.get(meant)
+        raise failure or AnsibleError("no inventory plugin can read it")
+    for warning in caught.warnings:
+        if warning.startswith(_LOSES_SETTINGS):
+            fix = (
+                "Check its spelling and indentation: a group holds only hosts, vars and children, each once."
+            )
+            report.refuse(str(path), f"Ansible would ignore a part of it: {warning.rstrip('.')}", fix)
+
+
+class _Caught:
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+        self.failures: dict[str, BaseException] = {}
+
+    def warning(self, msg: str, *_args: Any, **_options: Any) -> None:
+        self.warnings.append(msg)
+
+    def error_as_warning(self, msg: str | None, exception: BaseException, **_options: Any) -> None:
+        if plugin := re.search(r"'(?:[\w.]+\.)?(\w+)' plugin", msg or ""):
+            self.failures[plugin[1]] = exception
+
+
+@contextmanager
+def _caught_warnings() -> Iterator[_Caught]:
+    # The display is the only place where Ansible says why it passed over something.
+    caught = _Caught()
+    with mock.patch.multiple(Display(), warning=caught.warning, error_as_warning=caught.error_as_warning):
+        yield caught
+
+
+def refuse_unreadable(subject: str, error: BaseException, report: Report) -> None:
+    """Give Ansible's reason and the line's number, but not the line, which may hold a secret."""
+    origin = getattr(error, "obj", None)
+    path, line = getattr(origin, "path", None), getattr(origin, "line_num", None)
+    reason = " ".join(str(error).split()).rstrip(".")
+    if "surrogate" in reason or "codec" in reason:
+        reason, fix = "it is not in UTF-8", "Save it as UTF-8."
+    elif "vault" in reason.lower():
+        fix = "Pass --vault-password-file or --ask-vault-pass."
+    else:
+        fix = 'Correct it. In YAML, indent with spaces, and quote a value with brackets: "gpu[01-04]".'
+    where = f"{path or subject}, line {line}" if line else subject
+    report.refuse(where, f"it does not parse: {reason}", fix)

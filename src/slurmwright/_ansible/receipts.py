@@ -1,0 +1,50 @@
+"""Lets a host skip a role whose code, inputs and results are as they were when it last ran.
+
+A role states what it manages as one mapping. `receipt` boils that down to a digest and a list of things to
+measure. The host keeps both with the measurements, and the next probe measures them again.
+"""
+
+import functools
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from slurmwright._ansible.variables import plain
+from slurmwright._model.restarts import digest
+
+
+def receipt(manages: dict[str, Any], role_path: str) -> dict[str, Any]:
+    data = plain(manages)
+    role = Path(role_path)
+    # The modules are part of what a role does.
+    code = [
+        _folder_digest(folder)
+        for folder in (role, role.parents[1] / "library", role.parents[1] / "module_utils")
+    ]
+    return {
+        "role": role.name,
+        "digest": digest([code, data]),
+        "measure": {
+            "packages": data.get("packages", []),
+            "paths": [file["path"] for file in data.get("files", [])] + data.get("other_paths", []),
+            "existence": [item["path"] for item in data.get("create_if_missing", [])],
+            "services": data.get("services", []),
+            "users": [user["name"] for user in data.get("users", [])],
+            "groups": list(data.get("groups", [])),
+        },
+    }
+
+
+def is_settled(manages: dict[str, Any], role_path: str, settled: dict[str, str]) -> bool:
+    """`settled` holds the digests of the host's receipts in which the probe found no drift."""
+    kept = settled.get(Path(role_path).name)
+    return kept is not None and kept == receipt(manages, role_path)["digest"]
+
+
+@functools.cache
+def _folder_digest(folder: Path) -> str:
+    checksum = hashlib.sha256()
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and path.suffix != ".pyc":
+            checksum.update(bytes(path.relative_to(folder)) + b"\0" + path.read_bytes())
+    return checksum.hexdigest()

@@ -1,0 +1,61 @@
+"""`slurmwright render`: checks an inventory and writes Slurm's files, contacting no host."""
+
+from pathlib import Path
+
+from ansible import constants
+from ansible.cli import CLI
+from ansible.errors import AnsibleError
+from ansible.parsing.dataloader import DataLoader
+from ansible.plugins.loader import init_plugin_loader
+from ansible.vars.hostvars import HostVars
+from ansible.vars.manager import VariableManager
+
+from slurmwright._ansible.loading import load_inventory, refuse_unreadable
+from slurmwright._ansible.variables import read_inventory
+from slurmwright._model.cluster import build_cluster, left_to_detection
+from slurmwright._model.faults import Report, name_hosts
+from slurmwright._model.files import MARKER, render_files
+from slurmwright._model.inventory import Inventory
+from slurmwright._model.release import Release
+from slurmwright._model.site import read_site
+
+
+def render(
+    sources: list[str], release: Release, folder: Path, vault_files: list[str], ask_vault: bool
+) -> list[str]:
+    """Returns the lines to show."""
+    report = Report()
+    site = read_site(_read(sources, vault_files, ask_vault, report), release, report)
+    report.raise_if_refused()
+    files = render_files(build_cluster(site, release, {}, report))
+    for path in map(folder.joinpath, files):
+        if path.exists() and not path.read_bytes().startswith(MARKER.encode()):
+            report.refuse(str(path), "it exists, and Slurmwright did not write it", "Choose another folder.")
+    report.raise_if_refused()
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_text(content, encoding="utf-8")
+    return [
+        *(f"Warning: {warning}" for warning in report.warnings),
+        *(
+            f"Left to detection: {what} of {name_hosts(hosts)}"
+            for what, hosts in left_to_detection(site).items()
+        ),
+        f"Wrote {', '.join(files)} for Slurm {release} to {folder}",
+    ]
+
+
+def _read(sources: list[str], vault_files: list[str], ask_vault: bool, report: Report) -> Inventory:
+    init_plugin_loader()
+    loader = DataLoader()
+    try:
+        secrets = CLI.setup_vault_secrets(
+            loader, list(constants.DEFAULT_VAULT_IDENTITY_LIST), vault_files, ask_vault, auto_prompt=False
+        )
+        manager = load_inventory(sources, loader, report)
+        hostvars = HostVars(manager, VariableManager(loader, manager), loader)
+        unread = () if secrets else ("slurm_munge_key",)
+        return read_inventory(manager.get_groups_dict(), hostvars, report, unread=unread)
+    except AnsibleError as error:
+        refuse_unreadable("group_vars or host_vars", error, report)
+        raise report.refusal() from None

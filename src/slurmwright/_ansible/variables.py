@@ -1,0 +1,74 @@
+"""Copies groups and variables out of Ansible into the plain data that the model reads."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.parsing.vault import EncryptedString
+from ansible.vars.hostvars import HostVars
+
+from slurmwright._model.faults import Report
+from slurmwright._model.inventory import Inventory, concerns_us
+from slurmwright._model.site import members_of
+
+_concerns_us = functools.cache(concerns_us)
+
+
+class _NeedsAnsible(Exception):
+    """The value holds a template or is encrypted."""
+
+
+def plain(value: Any, resolved: bool = True) -> Any:
+    """Strip Ansible's own string, number and container types."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item, resolved) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item, resolved) for item in value]
+    if isinstance(value, str | EncryptedString):
+        if not resolved and (isinstance(value, EncryptedString) or "{{" in value or "{%" in value):
+            raise _NeedsAnsible
+        return "".join([str(value), ""])
+    for kind in (bool, int, float, bytes):
+        if isinstance(value, kind):
+            return kind(value)
+    return value if value is None else str(value)
+
+
+def read_inventory(
+    groups: Mapping[str, Any],
+    hostvars: HostVars,
+    report: Report,
+    play_variables: Mapping[str, Any] | None = None,
+    unread: tuple[str, ...] = (),
+) -> Inventory:
+    """Variables in `unread` are left out, so that a secret which is not needed is not decrypted."""
+    plain_groups = plain(groups)
+    # Hosts share their groups' objects, so each is copied once. Keeping the original keeps its id in use.
+    copies: dict[int, tuple[Any, Any]] = {}
+    variables = {}
+    for host in members_of(plain_groups, report):
+        own = dict(play_variables or {})
+        for name, raw in hostvars.raw_get(host).items():
+            if not _concerns_us(name) or name in unread:
+                continue
+            try:
+                if id(raw) not in copies:
+                    copies[id(raw)] = raw, plain(raw, resolved=False)
+                own[plain(name)] = copies[id(raw)][1]
+            except _NeedsAnsible:
+                own[plain(name)] = _resolve(hostvars, host, name, report)
+        variables[host] = own
+    return Inventory(plain_groups, variables)
+
+
+def _resolve(hostvars: HostVars, host: str, name: str, report: Report) -> Any:
+    try:
+        return plain(hostvars[host][name])
+    except AnsibleError as error:
+        reason = " ".join(str(error).split()).rstrip(".")
+        fix = (
+            "Correct the template, or pass the vault's password. Mark text that only looks like one !unsafe."
+        )
+        report.refuse(name, f"Ansible cannot work out its value: {reason}", fix, [host])
+        return None

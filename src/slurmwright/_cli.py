@@ -1,0 +1,80 @@
+"""The `slurmwright` command."""
+
+import argparse
+import os
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from slurmwright._lab import commands as lab
+from slurmwright._model import release
+from slurmwright._model.faults import Refusal
+from slurmwright._model.release import Release
+
+_EXAMPLES = """examples:
+  slurmwright render -i inventory.yml --slurm-version 24.11 -o /tmp/slurm
+  slurmwright lab up --compute 3 --os debian12
+  slurmwright lab exec node0 --user demo -- srun --gres=gpu:1 nvidia-smi -L
+"""
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if argv is None else argv
+    # What follows `--` is the command for `lab exec`, whatever options it has.
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    args = _parser().parse_args(arguments[:split])
+    args.command = arguments[split + 1 :]
+    try:
+        return int(args.run(args))
+    except Refusal as refusal:
+        print(refusal, file=sys.stderr)
+    except OSError as error:
+        print(f"slurmwright: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="slurmwright",
+        description="Tools around Slurmwright's playbooks.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {metadata.version('slurmwright')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    render = commands.add_parser(
+        "render", help="check an inventory and write Slurm's files; contacts no host"
+    )
+    render.add_argument("-i", "--inventory", action="append", required=True, help="a file or a folder")
+    render.add_argument("--slurm-version", type=_release, default="24.11", help="default: %(default)s")
+    render.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    render.add_argument("--vault-password-file", action="append", default=[], metavar="FILE")
+    render.add_argument("--ask-vault-pass", action="store_true")
+    render.set_defaults(run=_render)
+
+    lab.add_commands(commands.add_parser("lab", help="run a practice cluster in Docker"))
+    return parser
+
+
+def _release(text: str) -> Release:
+    try:
+        if Release.parse(text) in release.KNOWN:
+            return Release.parse(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text} is not one of {', '.join(map(str, release.KNOWN))}")
+
+
+def _render(args: argparse.Namespace) -> int:
+    # Ansible reads its settings on import. A repeated key would silently drop the first one's value.
+    os.environ.setdefault("ANSIBLE_DUPLICATE_YAML_DICT_KEY", "error")
+    from slurmwright._ansible.render import render
+
+    lines = render(
+        args.inventory, args.slurm_version, args.output, args.vault_password_file, args.ask_vault_pass
+    )
+    print("\n".join(lines))
+    return 0

@@ -1,0 +1,56 @@
+"""Decides where the cluster's munge key comes from. Only fingerprints pass through here."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from slurmwright._hosts.survey import Survey
+from slurmwright._model.faults import Report, describe_sides, name_hosts
+from slurmwright._model.site import Site
+
+
+@dataclass(frozen=True)
+class KeyPlan:
+    source: Literal["supplied", "held", "new"]
+    holder: str
+    fingerprint: str | None
+
+
+def fingerprint(key: bytes) -> str:
+    """The same as on the hosts, in module_utils/_slurmwright/munge.py."""
+    return hashlib.sha256(b"slurmwright munge key\0" + key).hexdigest()[:16]
+
+
+def plan_key(site: Site, survey: Survey, report: Report) -> KeyPlan:
+    # A probe gives a fingerprint only for a key that we installed, never for the package's own.
+    holders = defaultdict(list)
+    for host, probe in survey.probes.items():
+        if probe["munge_key"]:
+            holders[probe["munge_key"]].append(host)
+    controllers_key = survey.probes[site.controller]["munge_key"]
+    if site.munge_key:
+        plan = KeyPlan("supplied", site.controller, fingerprint(site.munge_key))
+        if controllers_key not in (None, plan.fingerprint) and survey.outside_limit:
+            cause = "it is a new key, and the hosts outside --limit would be cut off"
+            report.refuse("slurm_munge_key", cause, "Run without --limit.")
+        return plan
+    if controllers_key:
+        return KeyPlan("held", site.controller, controllers_key)
+    if len(holders) > 1:
+        sides = {f"key {index}": hosts for index, hosts in enumerate(holders.values(), 1)}
+        report.refuse(
+            "munge key",
+            f"the controller has none, and the members disagree: {describe_sides(sides)}",
+            "Set slurm_munge_key to the right one: base64 /etc/munge/munge.key | ansible-vault encrypt_string",
+        )
+    for held, hosts in holders.items():
+        return KeyPlan("held", hosts[0], held)
+    if survey.unseen and not site.is_new:
+        report.refuse(
+            "munge key",
+            f"no host in this run holds the cluster's key, but {name_hosts(survey.unseen)} could not be "
+            "asked (unreachable, or outside --limit) and may hold it",
+            "Run with every host, or add -e slurm_new_cluster=true if this cluster never had a key.",
+        )
+    return KeyPlan("new", site.controller, None)

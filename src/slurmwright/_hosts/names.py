@@ -1,0 +1,94 @@
+"""Checks hostnames and name resolution, and picks each host's address in the cluster."""
+
+import ipaddress
+from collections import Counter, defaultdict
+
+from slurmwright._hosts.survey import Probe, Survey
+from slurmwright._model.faults import Report, name_hosts
+from slurmwright._model.site import Site, short_name
+
+
+def has_right_hostname(host: str, probe: Probe) -> bool:
+    hostname = probe["network"]["hostname"]
+    return hostname in (host, short_name(host)) or short_name(hostname) == host
+
+
+def check_names(site: Site, probes: dict[str, Probe], report: Report) -> None:
+    for host, probe in probes.items():
+        if not has_right_hostname(host, probe) and host not in site.may_set_hostname:
+            report.refuse(
+                "hostname",
+                f"it is {probe['network']['hostname']}, but the inventory calls the host {host}",
+                "Use that name in the inventory, or set slurm_set_hostname: true to rename the host.",
+                [host],
+            )
+        if unresolved := set(probe["network"]["unresolved"]) - {host}:
+            report.refuse(
+                "slurm_manage_hosts_file",
+                f"it is off, but {name_hosts(unresolved)} does not resolve to a network address",
+                "Add the name to the site's DNS, or set slurm_manage_hosts_file: true.",
+                [host],
+            )
+
+
+def choose_addresses(site: Site, survey: Survey, report: Report) -> dict[str, str]:
+    addresses = {}
+    for host in site.members:
+        address = _declared_address(site, host)
+        if address is None and host in survey.probes:
+            address = _detected_address(site, host, survey.probes[host], report)
+        elif address is None and host in survey.record:
+            address = survey.record[host].address
+        if address:
+            addresses[host] = address
+    users = defaultdict(list)
+    for host, address in addresses.items():
+        users[address].append(host)
+    for address, hosts in users.items():
+        if len(hosts) > 1:
+            fix = "Check that they are different machines, and set slurm_network to the network that joins them."
+            report.refuse("slurm_network", f"these hosts share the address {address}", fix, hosts)
+    return addresses
+
+
+def _declared_address(site: Site, host: str) -> str | None:
+    try:
+        return str(ipaddress.ip_address(site.nodes[host].settings["NodeAddr"]))
+    except (KeyError, ValueError):
+        return None
+
+
+def _detected_address(site: Site, host: str, probe: Probe, report: Report) -> str | None:
+    own: list[str] = probe["network"]["addresses"]
+    candidates = [a for a in own if site.network is None or ipaddress.ip_address(a) in site.network]
+    routed: str | None = probe["network"]["default_address"]
+    if routed in candidates:
+        return routed
+    if len(candidates) == 1 or (candidates and site.network):
+        return candidates[0]
+    problem = f"no address in {site.network}" if site.network else "no default route to pick an address by"
+    report.refuse(
+        "slurm_network",
+        f"the host has {problem} (it has {', '.join(own) or 'no IPv4 address'})",
+        "Set slurm_network to the network that joins the cluster.",
+        [host],
+    )
+    return None
+
+
+def hosts_block(addresses: dict[str, str], probes: dict[str, Probe], report: Report) -> str:
+    """The managed block of /etc/hosts. A short form is listed only where it is unambiguous."""
+    for host, probe in probes.items():
+        listed = probe["network"]["hosts_file"]
+        if shadowed := [name for name, address in listed.items() if addresses.get(name, address) != address]:
+            message = (
+                f"a line of the site's own gives {name_hosts(shadowed)} another address than Slurm uses."
+            )
+            report.warn("/etc/hosts", message, [host])
+    uses = Counter(map(short_name, addresses))
+    return "".join(
+        f"{address} {host} {short_name(host)}\n"
+        if "." in host and uses[short_name(host)] == 1
+        else f"{address} {host}\n"
+        for host, address in addresses.items()
+    )

@@ -1,0 +1,36 @@
+"""What the admin reads at the end of a run."""
+
+from slurmwright._hosts.survey import Survey
+from slurmwright._model.cluster import Cluster
+from slurmwright._model.faults import name_hosts
+from slurmwright._model.site import Site
+
+
+def describe(site: Site, cluster: Cluster, survey: Survey, left_out: frozenset[str]) -> list[str]:
+    gpus = ", ".join(f"{count} {kind or 'untyped'}" for kind, count in sorted(cluster.gpus_by_type.items()))
+    partitions = [
+        f"{partition.name}{' (default)' * partition.is_default}: {name_hosts(partition.nodes) or 'no nodes'}"
+        for partition in cluster.partitions
+    ]
+    absent = {
+        "Unreachable": survey.unreachable,
+        "Outside --limit": survey.outside_limit,
+        "Left out of slurm.conf": left_out,
+    }
+    return [
+        f"Cluster {site.name}: Slurm {cluster.release}, controller {site.controller}",
+        f"Nodes: {len(cluster.nodes)} ({name_hosts(node.name for node in cluster.nodes)})",
+        f"GPUs: {gpus or 'none'}",
+        f"Partitions: {'; '.join(partitions)}",
+        *(f"{label}: {name_hosts(hosts)}" for label, hosts in absent.items() if hosts),
+    ]
+
+
+def next_steps(site: Site, cluster: Cluster) -> list[str]:
+    with_gpus = {node.name for node in cluster.nodes if node.gpus}
+    job = "srun hostname"
+    for partition in sorted(cluster.partitions, key=lambda partition: not partition.is_default):
+        if partition.nodes & with_gpus:
+            job = f"srun {'' if partition.is_default else f'-p {partition.name} '}--gres=gpu:1 nvidia-smi -L"
+            break
+    return [f"Try next, on {(site.logins or [site.controller])[0]}:", "  sinfo", f"  {job}"]

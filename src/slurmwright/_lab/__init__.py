@@ -1,0 +1,1 @@
+"""The practice cluster: Docker containers that look like bare machines."""

@@ -1,0 +1,150 @@
+"""`slurmwright lab`: up, down and exec."""
+
+import argparse
+import os
+import re
+import shlex
+import sys
+
+from docker.errors import DockerException
+
+from slurmwright._lab import engine, image, machine, shell
+from slurmwright._lab.cluster import Lab, state_folder
+from slurmwright._lab.machine import Machine
+from slurmwright._model.faults import Refusal
+from slurmwright._model.inventory import COMPUTE, CONTROLLER, LOGIN
+
+_DEFAULT_GPUS = [(0, "Tesla V100-SXM2-16GB"), (1, "Tesla V100-SXM2-16GB")]
+
+
+def add_commands(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_run)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument(
+        "--name",
+        type=_label,
+        default=os.environ.get("SLURMWRIGHT_LAB") or "lab",
+        help="which lab; default: $SLURMWRIGHT_LAB, or lab",
+    )
+
+    up = commands.add_parser("up", parents=[shared], help="start bare hosts and print their inventory's path")
+    up.add_argument(
+        "--compute", type=_count, default=2, metavar="N", help="default: 2; with 0, node0 does it all"
+    )
+    up.add_argument("--os", choices=image.SUITES, default="debian13", help="for new hosts; default: debian13")
+    up.add_argument("--login", action="store_true", help="add a separate login host, login1")
+    up.add_argument("--domain", type=_domain, help="name the hosts node1.DOMAIN and so on")
+    up.add_argument("--ssh-user", choices=["root", "admin"], default="root", help="admin goes through sudo")
+    up.add_argument(
+        "--gpu",
+        type=_gpu,
+        action="append",
+        default=[],
+        metavar="HOST:MINOR=PRODUCT",
+        help="a fake GPU in place of the host's two V100s; may be repeated",
+    )
+    up.set_defaults(step=_up)
+
+    down = commands.add_parser("down", parents=[shared], help="remove the lab")
+    down.add_argument("--purge", action="store_true", help="also remove the images and the package cache")
+    down.set_defaults(step=_down)
+
+    run = commands.add_parser("exec", parents=[shared], help="run `-- COMMAND` on a host, or open a shell")
+    run.add_argument("host")
+    run.add_argument("--user", default="root")
+    run.set_defaults(step=_exec)
+
+
+def _label(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,29}", text):
+        raise argparse.ArgumentTypeError(f"{text!r}: use up to 30 small letters, digits, - and _")
+    return text
+
+
+def _domain(text: str) -> str:
+    return ".".join(map(_label, text.split(".")))
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,3}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 999")
+    return int(text)
+
+
+def _gpu(text: str) -> tuple[str, int, str]:
+    match = re.fullmatch(r"([\w-]+):([0-9]+)=(\S[^\n]*)", text)
+    if match is None or int(match[2]) >= machine.MOST_GPUS:
+        raise argparse.ArgumentTypeError(
+            f"write it like 'node1:0=Tesla T4', with a minor below {machine.MOST_GPUS}"
+        )
+    return match[1], int(match[2]), match[3]
+
+
+def _run(args: argparse.Namespace) -> int:
+    try:
+        args.step(args)
+    except DockerException as error:
+        raise Refusal(f"Docker failed: {error}") from None
+    return 0
+
+
+def _machines(args: argparse.Namespace) -> list[Machine]:
+    groups = {"node0": [CONTROLLER] + [LOGIN] * (not args.login) + [COMPUTE] * (not args.compute)}
+    groups |= {"login1": [LOGIN]} if args.login else {}
+    groups |= {f"node{number}": [COMPUTE] for number in range(1, args.compute + 1)}
+    chosen: dict[str, dict[int, str]] = {}
+    for host, minor, product in args.gpu:
+        if COMPUTE not in groups.get(host, ()):
+            raise Refusal(f"--gpu names {host}, which is not one of this lab's compute hosts.")
+        chosen.setdefault(host, {})[minor] = product
+    return [
+        Machine(
+            f"{host}.{args.domain}" if args.domain else host,
+            own,
+            gpus=(list(chosen.get(host, {}).items()) or _DEFAULT_GPUS) if COMPUTE in own else [],
+        )
+        for host, own in groups.items()
+    ]
+
+
+def _up(args: argparse.Namespace) -> None:
+    machines = _machines(args)
+    lab = Lab(engine.ensure_engine(), args.name)
+    lab.up(machines, args.os, args.ssh_user)
+    print(lab.inventory)
+
+
+def _down(args: argparse.Namespace) -> None:
+    client = engine.connect()
+    # The containers of a stopped engine are still there, and would come back with it.
+    if client is None and not state_folder(args.name).exists() and not (args.purge and shell.find("dockerd")):
+        return
+    lab = Lab(client or engine.ensure_engine(), args.name)
+    lab.down()
+    if args.purge:
+        lab.purge_caches()
+
+
+def _exec(args: argparse.Namespace) -> None:
+    client = engine.connect()
+    lab = Lab(client, args.name) if client else None
+    containers = lab.containers() if lab else {}
+    if lab is None or not containers:
+        raise Refusal("The lab is not up. Start it with `slurmwright lab up`.")
+    if args.host not in containers:
+        raise Refusal(f"The lab has no host {args.host}. It has {', '.join(containers)}.")
+    if containers[args.host].status != "running":
+        raise Refusal(f"{args.host} is stopped. Start it with `slurmwright lab up`.")
+    # runuser gives the user a real login: PAM's limits, the profile and the home folder.
+    remote = ["runuser", "--login", args.user]
+    at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    remote += [f"--session-command={shlex.join(args.command)}"] if args.command else []
+    options = {
+        "UserKnownHostsFile": f'"{lab.folder / "known_hosts"}"',
+        "IdentitiesOnly": "yes",
+        "LogLevel": "ERROR",
+    }
+    ssh = ["ssh", "-F", "none", "-t" if at_terminal else "-T", "-i", str(lab.folder / "id_ed25519")]
+    ssh += [f"-o{key}={value}" for key, value in options.items()]
+    os.execvp("ssh", [*ssh, f"root@{Machine.of(containers[args.host]).address}", shlex.join(remote)])

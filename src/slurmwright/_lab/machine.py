@@ -1,0 +1,121 @@
+"""One lab host: a container that boots systemd, answers SSH and has fake GPUs."""
+
+import io
+import json
+import re
+import tarfile
+import time
+from dataclasses import asdict, dataclass, field
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.models.containers import Container
+
+from slurmwright._model.faults import Refusal
+
+LAB_LABEL = "slurmwright.lab"
+_HOST_LABEL = "slurmwright.host"
+_NVIDIA_MAJOR = 195
+# Linux sets these aside for local use, so no driver answers them.
+_SPARE_MAJORS = range(120, 128)
+MOST_GPUS = 16
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    groups: list[str]
+    address: str = ""
+    # Pairs of a minor number and a product name.
+    gpus: list[tuple[int, str]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, container: Container) -> "Machine":
+        return cls(**json.loads(container.labels[_HOST_LABEL]))
+
+
+def create(
+    client: docker.DockerClient, machine: Machine, lab: str, image: str, cache: Path, public_key: str
+) -> Container:
+    """The lab's network and home volume are both named `lab`."""
+    major = _gpu_major()
+    cache.mkdir(parents=True, exist_ok=True)
+    options: dict[str, Any] = {
+        "name": f"{lab}-{machine.name}",
+        "hostname": machine.name,
+        "labels": {LAB_LABEL: lab, _HOST_LABEL: json.dumps(asdict(machine))},
+        "environment": {"container": "docker"},
+        "tty": True,
+        "stop_signal": "SIGRTMIN+3",
+        "cgroupns": "private",
+        "tmpfs": {"/run": "exec", "/run/lock": ""},
+        "volumes": [f"{lab}:/home", f"{cache}:/var/cache/apt/archives"],
+        # Enough for systemd and Slurm's cgroups. Privileged mode would hand over the machine's devices.
+        "cap_add": ["SYS_ADMIN", "SYS_NICE", "SYS_PTRACE", "SYS_RESOURCE", "NET_ADMIN"],
+        "security_opt": ["seccomp=unconfined", "apparmor=unconfined"],
+        # One rule a device: under a wildcard, cgroup v1 silently ignores Slurm's denials.
+        "device_cgroup_rules": [f"c {major}:{minor} rwm" for minor in range(MOST_GPUS)],
+        "network": lab,
+        "networking_config": {
+            lab: client.api.create_endpoint_config(ipv4_address=machine.address, aliases=[machine.name])
+        },
+    }
+    if not _may_raise_limits():
+        options["cap_add"].remove("SYS_RESOURCE")
+    container = client.containers.create(image, ["/usr/local/sbin/lab-boot"], **options)
+    files = {
+        "usr/local/sbin/lab-boot": (_shipped("lab-boot"), 0o755),
+        "etc/lab/authorized_keys": (public_key, 0o644),
+        "etc/lab/gpu-major": (f"{major}\n", 0o644),
+        "etc/lab/gpus": ("".join(f"{minor} {name}\n" for minor, name in machine.gpus), 0o644),
+    }
+    if machine.gpus:
+        files["usr/bin/nvidia-smi"] = (_shipped("fake_nvidia_smi.py"), 0o755)
+    container.put_archive("/", _archive(files))
+    return container
+
+
+def _gpu_major() -> int:
+    """On a machine with NVIDIA's driver, its major number would open the real card."""
+    used = {int(number) for number in re.findall(r"(?m)^\s*(\d+) ", Path("/proc/devices").read_text())}
+    return next(major for major in (_NVIDIA_MAJOR, *_SPARE_MAJORS) if major not in used)
+
+
+def _may_raise_limits() -> bool:
+    """Unlimited locked memory needs CAP_SYS_RESOURCE, which a sandboxed machine may not have to give."""
+    bounding_set = re.search(r"CapBnd:\s*(\w+)", Path("/proc/self/status").read_text())
+    return bounding_set is not None and bool(int(bounding_set[1], 16) >> 24 & 1)
+
+
+def _shipped(name: str) -> str:
+    return (resources.files(__package__) / "files" / name).read_text()
+
+
+def _archive(files: dict[str, tuple[str, int]]) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for path, (text, mode) in files.items():
+            entry = tarfile.TarInfo(path)
+            entry.size, entry.mode = len(text.encode()), mode
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    return buffer.getvalue()
+
+
+def wait_for_ssh(container: Container) -> str:
+    """Returns the host's public SSH key."""
+    # Until the boot is over, PAM lets only root log in.
+    ready = "systemctl -q is-active ssh systemd-user-sessions.service && [ ! -e /run/nologin ]"
+    ready += " && ss -Hltn 'sport = :22' | grep -q . && cut -d' ' -f1,2 /etc/ssh/ssh_host_ed25519_key.pub"
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline:
+        container.reload()
+        if container.status != "running":
+            break
+        result = container.exec_run(["sh", "-c", ready])
+        if result.exit_code == 0 and isinstance(result.output, bytes):
+            return result.output.decode().strip()
+        time.sleep(0.3)
+    log = container.logs(tail=15).decode(errors="replace")
+    raise Refusal(f"The container {container.name} did not boot. Its last words:\n{log}")

@@ -1,0 +1,102 @@
+"""The cluster-wide keys of slurm.conf and cgroup.conf: our defaults under the admin's settings."""
+
+from slurmwright._model.faults import Report
+from slurmwright._model.hardware import cpu_count
+from slurmwright._model.keys import Settings, number, without_empty
+from slurmwright._model.release import Release
+
+SLURM_DEFAULTS = {
+    "SlurmUser": "slurm",
+    "AuthType": "auth/munge",
+    "StateSaveLocation": "/var/lib/slurm/slurmctld",
+    "SlurmdSpoolDir": "/var/lib/slurm/slurmd",
+    "SlurmctldLogFile": "/var/log/slurm/slurmctld.log",
+    "SlurmdLogFile": "/var/log/slurm/slurmd.log",
+    "SlurmctldPidFile": "/run/slurmctld/slurmctld.pid",
+    "SlurmdPidFile": "/run/slurmd.pid",
+    # With less than 2, a node that was rebooted outside Slurm stays down until an admin resumes it.
+    "ReturnToService": "2",
+    "SchedulerType": "sched/backfill",
+    "SelectType": "select/cons_tres",
+    "SelectTypeParameters": "CR_Core_Memory",
+    "ProctrackType": "proctrack/cgroup",
+    "TaskPlugin": "task/cgroup,task/affinity",
+    "JobAcctGatherType": "jobacct_gather/cgroup",
+    "MpiDefault": "pmix",
+    # Jobs keep slurmd's unlimited locked memory instead of the login shell's limit.
+    "PropagateResourceLimitsExcept": "MEMLOCK",
+}
+CGROUP_DEFAULTS = {
+    "CgroupPlugin": "autodetect",
+    "ConstrainCores": "YES",
+    "ConstrainDevices": "YES",
+    "ConstrainRAMSpace": "YES",
+    # Without it, a job over its memory swaps instead of being killed.
+    "ConstrainSwapSpace": "YES",
+}
+
+# The roles set up these accounts and munge, and nothing else.
+_FIXED = {
+    "SlurmUser": ("slurm",),
+    "SlurmdUser": ("root", ""),
+    "AuthType": ("auth/munge", ""),
+    "CredType": ("cred/munge", "crypto/munge", ""),
+}
+# A default of ours gives way when the admin sets a key that excludes it.
+_DISPLACED_BY = {
+    "PropagateResourceLimitsExcept": ("PropagateResourceLimits",),
+    "DefMemPerCPU": ("DefMemPerNode", "DefMemPerGPU"),
+}
+
+
+def check_config(given: Settings, release: Release | None, report: Report) -> None:
+    for key, allowed in _FIXED.items():
+        if given.get(key, allowed[0]) not in allowed:
+            report.refuse(f"slurm_config.{key}", f"only {allowed[0]} is supported", "Remove the key.")
+    for key in ("StateSaveLocation", "SlurmdSpoolDir"):
+        if given.get(key) == "":
+            report.refuse(f"slurm_config.{key}", "Slurm needs this folder", "Name one, or remove the key.")
+    for key in ("SlurmctldPort", "SlurmdPort"):
+        port = given.get(key, "").partition("-")[0]
+        if port and not (port.isdecimal() and len(port) < 6 and 0 < int(port) < 2**16):
+            report.refuse(f"slurm_config.{key}", f"{given[key]} is not a port", "Write 1 to 65535.")
+    if given.get("SelectType") == "select/cons_res" and release and release >= (23, 11):
+        cause = "select/cons_res was removed from Slurm in 23.11"
+        report.refuse("slurm_config.SelectType", cause, "Write select/cons_tres.")
+
+
+def slurm_settings(given: Settings, nodes: list[Settings], configless: bool) -> Settings:
+    defaults = SLURM_DEFAULTS | _default_memory(nodes, given)
+    if given.get("SelectType") == "select/linear":
+        defaults["SelectTypeParameters"] = "CR_Memory"
+    for key, rivals in _DISPLACED_BY.items():
+        if any(given.get(rival) for rival in rivals):
+            defaults.pop(key, None)
+    settings = defaults | given
+    gres = {item.partition(":")[0] for node in nodes for item in node.get("Gres", "").split(",")}
+    # gpu is always there, since a later change of GresTypes costs a restart.
+    _add_items(
+        settings, "GresTypes", ["gpu", *sorted(gres)] if given.get("GresTypes") != "" else sorted(gres)
+    )
+    _add_items(settings, "SlurmctldParameters", ["enable_configless"] if configless else [])
+    return without_empty(settings)
+
+
+def _default_memory(nodes: list[Settings], given: Settings) -> Settings:
+    """The most that lets one-CPU jobs fill every node."""
+    shares = [
+        (memory - (number(node, "MemSpecLimit") or 0)) // cpus
+        for node in nodes
+        if (memory := number(node, "RealMemory")) and (cpus := cpu_count(node))
+    ]
+    limits = [limit for key in ("MaxMemPerCPU", "MaxMemPerNode") if (limit := number(given, key))]
+    return {"DefMemPerCPU": str(max(min(shares + limits), 1))} if shares else {}
+
+
+def _add_items(settings: Settings, key: str, items: list[str]) -> None:
+    settings[key] = ",".join(filter(None, dict.fromkeys([*settings.get(key, "").split(","), *items])))
+
+
+def port(settings: Settings, daemon: str) -> int:
+    key, default = {"slurmctld": ("SlurmctldPort", "6817"), "slurmd": ("SlurmdPort", "6818")}[daemon]
+    return int(settings.get(key, default).partition("-")[0])

@@ -1,0 +1,125 @@
+"""An inventory as plain data, and the variables that Slurmwright reads from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import yaml
+
+from slurmwright._model import values
+from slurmwright._model.faults import Report, closest, did_you_mean, name_hosts
+
+CONTROLLER, LOGIN, COMPUTE = GROUPS = ("slurm_controller", "slurm_login", "slurm_compute")
+
+HOST_VARIABLES = ("slurm_node", "slurm_gpus", "slurm_set_hostname", "slurm_skip_unchanged")
+CLUSTER_VARIABLES = (
+    "slurm_cluster_name",
+    "slurm_config",
+    "slurm_cgroup_config",
+    "slurm_partitions",
+    "slurm_force_keys",
+    "slurm_configless",
+    "slurm_network",
+    "slurm_manage_hosts_file",
+    "slurm_manage_time",
+    "slurm_time_servers",
+    "slurm_uid",
+    "slurm_gid",
+    "slurm_munge_uid",
+    "slurm_munge_gid",
+    "slurm_munge_key",
+    "slurm_new_cluster",
+    "slurm_users",
+    "slurm_groups",
+    "slurm_registration_timeout",
+)
+VARIABLES = HOST_VARIABLES + CLUSTER_VARIABLES
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Inventory:
+    groups: dict[str, list[str]]
+    # For each member, its variables for which `concerns_us` holds.
+    variables: dict[str, dict[str, Any]]
+
+
+def concerns_us(variable: str) -> bool:
+    """True for our variables, and for names that look like a slip for one."""
+    if variable.startswith("_"):
+        return False
+    return variable.lower().startswith(("slurm_", "slurm-")) or closest(variable, VARIABLES, 0.9) is not None
+
+
+class Variables:
+    """Reads variables. An empty one counts as unset, and one that cannot be read is reported."""
+
+    def __init__(self, inventory: Inventory, report: Report) -> None:
+        self._by_host = inventory.variables
+        self._report = report
+        for host, given in self._by_host.items():
+            for name in sorted(given.keys() - VARIABLES):
+                advice = "Give variables of your own a name that does not start with slurm_."
+                report.refuse(
+                    name, "there is no such variable", did_you_mean(name, VARIABLES) + advice, [host]
+                )
+
+    def of_host(self, host: str, name: str, convert: Callable[[Any], _T], default: _T) -> _T:
+        return self._convert(name, self._by_host[host].get(name), convert, default, [host])
+
+    def of_cluster(self, name: str, convert: Callable[[Any], _T], default: _T) -> _T:
+        """The value may be set on any of the hosts, as long as those that set it agree."""
+        holders = [host for host, given in self._by_host.items() if not values.is_empty(given.get(name))]
+        if not holders:
+            return default
+        value = self._by_host[holders[0]][name]
+        differing = [
+            host for host in holders if (own := self._by_host[host][name]) is not value and own != value
+        ]
+        if differing:
+            self._report.refuse(
+                name,
+                f"it is one setting for the whole cluster, but {holders[0]} has one value "
+                f"and {name_hosts(differing)} another",
+                "Set it once, in group_vars/all.",
+            )
+        return self._convert(name, value, convert, default, [])
+
+    def _convert(
+        self, name: str, value: Any, convert: Callable[[Any], _T], default: _T, hosts: list[str]
+    ) -> _T:
+        if values.is_empty(value):
+            return default
+        try:
+            return convert(value)
+        except values.BadValue as bad:
+            self._report.refuse(name, bad.cause, bad.fix, hosts)
+            return default
+
+
+def structure(value: Any) -> Any:
+    """INI files and `-e name=value` hand over mappings and lists as text."""
+    if not (isinstance(value, str) and value.lstrip().startswith(("{", "["))):
+        return value
+    try:
+        return yaml.safe_load(value)
+    except yaml.YAMLError:
+        raise values.BadValue(
+            "it starts like a mapping or a list but does not parse as one",
+            "Check its quotes and brackets, or move it to a YAML file in group_vars/.",
+        ) from None
+
+
+def mapping(value: Any) -> dict[Any, Any]:
+    value = structure(value)
+    if value == []:
+        return {}
+    if not isinstance(value, dict):
+        raise values.BadValue("it is not a mapping", "Write it as {name: {Key: value, ...}, ...}.")
+    return value
+
+
+def words(value: Any) -> list[str]:
+    """A list, or one string with commas or spaces."""
+    return values.text(structure(value)).replace(",", " ").split()

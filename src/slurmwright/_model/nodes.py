@@ -1,0 +1,71 @@
+"""Compute nodes: what the inventory declares for each, and the line that it gets in slurm.conf."""
+
+import re
+from dataclasses import dataclass
+
+from slurmwright._model import gpus, hardware
+from slurmwright._model.hardware import Hardware
+from slurmwright._model.inventory import Variables, structure
+from slurmwright._model.keys import KeyReader, Settings, number, without_empty
+from slurmwright._model.values import BadValue
+
+# Slurm pairs these with the node's name, one value a node.
+ADDRESS_KEYS = ("NodeAddr", "NodeHostname", "BcastAddr")
+
+
+@dataclass(frozen=True)
+class DeclaredNode:
+    settings: Settings
+    gpus: list[Settings] | None
+
+    @property
+    def has_hardware(self) -> bool:
+        return bool(hardware.cpu_count(self.settings)) and "RealMemory" in self.settings
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    settings: Settings
+    gpus: list[Settings]
+
+
+def read_node(host: str, variables: Variables, reader: KeyReader) -> DeclaredNode:
+    given = variables.of_host(host, "slurm_node", structure, None)
+    settings = without_empty(reader.read("node", given, "slurm_node", (host,)))
+    for key, value in list(settings.items()):
+        try:
+            _check_key(key, value)
+        except BadValue as bad:
+            reader.report.refuse(f"slurm_node.{key}", bad.cause, bad.fix, [host])
+            del settings[key]
+    try:
+        hardware.cpu_layout(settings, None)
+    except BadValue as bad:
+        reader.report.refuse("slurm_node", bad.cause, bad.fix, [host])
+    return DeclaredNode(
+        settings, gpus.read_gpus(variables.of_host(host, "slurm_gpus", structure, None), host, reader)
+    )
+
+
+def _check_key(key: str, value: str) -> None:
+    if key in (*hardware.LAYOUT_KEYS, "RealMemory") and not number({key: value}, key):
+        raise BadValue(f"it cannot be {value}", "Write a number above 0, or leave it to detection.")
+    if key in ADDRESS_KEYS and not re.fullmatch(r"[A-Za-z0-9_.:-]+", value):
+        raise BadValue(f"{value!r} is not one address or host name", "Set it for each host by itself.")
+    if key == "Gres" and any(item.partition(":")[0].lower() == "gpu" for item in value.split(",")):
+        raise BadValue("a node's GPUs follow from slurm_gpus", "Write slurm_gpus: [{Type: v100, Count: 2}].")
+    if key in ("Features", "Gres") and " " in value:
+        raise BadValue(f"{value!r} holds a space", "Write a list, or put commas between the items.")
+
+
+def node_settings(
+    declared: DeclaredNode, detected: Hardware | None, address: str | None, gpu_lines: list[Settings]
+) -> Settings:
+    settings = {"NodeAddr": address} if address else {}
+    settings |= hardware.cpu_layout(declared.settings, detected)
+    if detected:
+        settings["RealMemory"] = str(detected.memory_for_jobs)
+    settings |= dict(sorted(declared.settings.items()))
+    settings["Gres"] = ",".join(filter(None, [*gpus.gres(gpu_lines), settings.get("Gres")]))
+    return without_empty(settings)

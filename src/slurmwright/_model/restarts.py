@@ -1,0 +1,67 @@
+"""Which settings a daemon reads only when it starts. Every other change needs just a reconfigure.
+
+A digest of them goes into the daemon's systemd drop-in, and a daemon older than its drop-in is restarted.
+So a restart that is owed survives an interrupted run, or a run that did not reach the host.
+"""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from slurmwright._model import hostlist
+from slurmwright._model.cluster import Cluster
+from slurmwright._model.hardware import LAYOUT_KEYS
+from slurmwright._model.nodes import ADDRESS_KEYS, Node
+
+_ALWAYS = re.compile(
+    r"Auth\w+|CredType|ClusterName|Slurm(ctl)?d(Host|Port|PidFile)|StateSaveLocation|SlurmdSpoolDir"
+)
+# From 23.11 on, a reconfigure starts fresh processes, which load their plugins anew.
+_BEFORE_23_11 = re.compile(
+    r"\w+(Types?|Plugins?)|SelectTypeParameters|AccountingStorageEnforce|Max(Job|Node)Count|PluginDir"
+)
+_NODE_KEYS = (*LAYOUT_KEYS, "RealMemory", "Gres", "MemSpecLimit", "CoreSpecCount", "CPUSpecList", "Port")
+
+
+def digest(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def start_digests(cluster: Cluster) -> tuple[str, dict[str, str]]:
+    """The digest for slurmctld, and one for each node's slurmd."""
+    is_old = cluster.release < (23, 11)
+    shared: list[Any] = [
+        item
+        for item in cluster.settings.items()
+        if _ALWAYS.fullmatch(item[0]) or (is_old and _BEFORE_23_11.fullmatch(item[0]))
+    ]
+    shared.sort()
+    if _node_list_is_fixed(cluster):
+        shared.append([[node.name, *map(node.settings.get, ADDRESS_KEYS)] for node in cluster.nodes])
+    common = digest(shared)
+    hardware = {node.name: _hardware(node) if is_old else node.settings.get("Port") for node in cluster.nodes}
+    cgroups = cluster.cgroup_settings if is_old else None
+    return (
+        digest([common, hardware if is_old else None]),
+        {name: digest([common, own, cgroups]) for name, own in hardware.items()},
+    )
+
+
+def _hardware(node: Node) -> list[Any]:
+    return [*map(node.settings.get, _NODE_KEYS), node.gpus]
+
+
+def _node_list_is_fixed(cluster: Cluster) -> bool:
+    return cluster.release < (24, 11)
+
+
+def live_nodes_differ(cluster: Cluster, live_slurm_conf: str) -> bool:
+    """Catches a node list that was edited by hand: reconfiguring away from it would kill slurmctld."""
+    if not _node_list_is_fixed(cluster):
+        return False
+    try:
+        live = hostlist.expand(",".join(re.findall(r"(?im)^\s*NodeName=(\S+)", live_slurm_conf)))
+    except hostlist.HostlistError:
+        return True
+    return set(live) != {node.name for node in cluster.nodes}

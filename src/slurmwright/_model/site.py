@@ -1,0 +1,230 @@
+"""The first round of checks: everything that the inventory alone can tell."""
+
+import base64
+import binascii
+import ipaddress
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from slurmwright._model import config, values
+from slurmwright._model.accounts import Accounts, account_id, read_accounts
+from slurmwright._model.faults import Report, closest
+from slurmwright._model.hostlist import MAX_NODES, natural_order
+from slurmwright._model.inventory import (
+    COMPUTE,
+    CONTROLLER,
+    GROUPS,
+    LOGIN,
+    Inventory,
+    Variables,
+    mapping,
+    structure,
+    words,
+)
+from slurmwright._model.keys import KeyReader, Settings
+from slurmwright._model.nodes import DeclaredNode, read_node
+from slurmwright._model.partitions import Partition, read_partitions
+from slurmwright._model.release import Release
+
+_HOST_NAME = re.compile(r"(?![0-9.]+$)(?=.{1,64}$)[A-Za-z0-9][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+)*")
+_ID_VARIABLES = ("slurm_uid", "slurm_gid", "slurm_munge_uid", "slurm_munge_gid")
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the admin asked for, checked and normalised."""
+
+    name: str
+    controller: str
+    logins: list[str]
+    nodes: dict[str, DeclaredNode]
+    members: list[str]
+    partitions: list[Partition]
+    config: Settings
+    cgroup_config: Settings
+    configless: bool
+    network: ipaddress.IPv4Network | None
+    manage_hosts_file: bool
+    may_set_hostname: frozenset[str]
+    never_skipped: frozenset[str]
+    manage_time: bool
+    time_servers: list[str]
+    service_ids: dict[str, int | None]
+    accounts: Accounts
+    is_new: bool
+    registration_timeout: int
+    munge_key: bytes | None = field(repr=False)
+
+
+def members_of(groups: dict[str, list[str]], report: Report) -> list[str]:
+    """The cluster's hosts. Too many are refused here, before any of their variables is read."""
+    members = {host for group in GROUPS for host in groups.get(group, ())}
+    if (count := len(groups.get(COMPUTE, ()))) > MAX_NODES:
+        report.refuse(COMPUTE, f"it has {count:,} nodes", f"Keep to Slurm's limit of {MAX_NODES:,}.")
+        report.raise_if_refused()
+    return sorted(members, key=natural_order)
+
+
+def read_site(inventory: Inventory, release: Release | None, report: Report) -> Site:
+    """The result is only fit for use if the report holds no fault."""
+    groups = inventory.groups
+    members = list(inventory.variables)
+    _check_groups(groups, report)
+    _check_host_names(members, report)
+    variables = Variables(inventory, report)
+    setting = variables.of_cluster
+    reader = KeyReader(report, release, frozenset(setting("slurm_force_keys", _key_names, [])))
+    slurm_config = reader.read("slurm", setting("slurm_config", structure, None), "slurm_config")
+    config.check_config(slurm_config, release, report)
+    controller = next(iter(groups.get(CONTROLLER, ())), "")
+    _check_controller_key(slurm_config, controller, report)
+    compute = set(groups.get(COMPUTE, ()))
+
+    def hosts_where(variable: str, answer: bool) -> frozenset[str]:
+        return frozenset(h for h in members if variables.of_host(h, variable, values.truth, None) is answer)
+
+    site = Site(
+        name=_choose_name(setting("slurm_cluster_name", _cluster_name, None), slurm_config, report),
+        controller=controller,
+        logins=sorted(groups.get(LOGIN, ()), key=natural_order),
+        nodes={host: read_node(host, variables, reader) for host in members if host in compute},
+        members=members,
+        partitions=read_partitions(setting("slurm_partitions", mapping, {}), groups, reader),
+        config=slurm_config,
+        cgroup_config=reader.read(
+            "cgroup", setting("slurm_cgroup_config", structure, None), "slurm_cgroup_config"
+        ),
+        configless=setting("slurm_configless", values.truth, True),
+        network=setting("slurm_network", _network, None),
+        manage_hosts_file=setting("slurm_manage_hosts_file", values.truth, True),
+        may_set_hostname=hosts_where("slurm_set_hostname", True),
+        never_skipped=hosts_where("slurm_skip_unchanged", False),
+        manage_time=setting("slurm_manage_time", values.truth, True),
+        time_servers=setting("slurm_time_servers", _time_servers, []),
+        service_ids={name: setting(name, account_id, None) for name in _ID_VARIABLES},
+        accounts=read_accounts(
+            setting("slurm_users", mapping, {}), setting("slurm_groups", mapping, {}), report
+        ),
+        is_new=setting("slurm_new_cluster", values.truth, False),
+        registration_timeout=setting("slurm_registration_timeout", values.whole_number, 120),
+        munge_key=setting("slurm_munge_key", _munge_key, None),
+    )
+    _check_addresses(site.nodes, report)
+    if site.time_servers and not site.manage_time:
+        report.refuse("slurm_time_servers", "slurm_manage_time is off", "Remove one of the two.")
+    return site
+
+
+def _check_groups(groups: dict[str, list[str]], report: Report) -> None:
+    others = tuple(name for name in groups if name not in GROUPS)
+    for group in GROUPS:
+        if groups.get(group):
+            continue
+        if slip := closest(group, others, 0.88):
+            report.refuse(slip, f"the group {group} has no hosts", f"did you mean {group}? Rename the group.")
+        elif group != LOGIN:
+            what = "controller" if group == CONTROLLER else "compute node"
+            fix = f"List a host in the group {group}. One host may be in every group."
+            report.refuse(group, f"the inventory has no {what}", fix)
+    if len(groups.get(CONTROLLER, ())) > 1:
+        report.refuse(
+            CONTROLLER, "a backup controller is not supported yet", "Keep one host.", groups[CONTROLLER]
+        )
+
+
+def _check_host_names(members: list[str], report: Report) -> None:
+    spellings: dict[str, str] = {}
+    for host in members:
+        if host.lower() in ("all", "default", "localhost") or not _HOST_NAME.fullmatch(host):
+            report.refuse(
+                "inventory",
+                f"{host!r} cannot be a Slurm host's name",
+                "Use the machine's hostname (up to 64 letters, digits and ._-), with its address in "
+                "ansible_host. Write ranges as node[1:4].",
+            )
+        elif (twin := spellings.setdefault(host.lower(), host)) != host:
+            report.refuse("inventory", f"{twin} and {host} differ only in letter case", "Use one spelling.")
+
+
+def _check_addresses(nodes: dict[str, DeclaredNode], report: Report) -> None:
+    users = defaultdict(list)
+    for host, node in nodes.items():
+        for key in ("NodeAddr", "NodeHostname"):
+            if key in node.settings:
+                users[key, node.settings[key]].append(host)
+    for (key, address), hosts in users.items():
+        if len(hosts) > 1:
+            report.refuse(f"slurm_node.{key}", f"these nodes share {address}", "Set it for each host.", hosts)
+
+
+def short_name(host: str) -> str:
+    return host.partition(".")[0]
+
+
+def _check_controller_key(slurm_config: Settings, controller: str, report: Report) -> None:
+    given = slurm_config.get("SlurmctldHost")
+    names = f"{re.escape(controller)}|{re.escape(short_name(controller))}"
+    if given and not re.fullmatch(rf"({names})(\([A-Za-z0-9_.:-]+\))?", given):
+        fix = f"Remove it, or write {controller}(ADDRESS)."
+        report.refuse("slurm_config.SlurmctldHost", f"{given} is not the host in {CONTROLLER}", fix)
+
+
+def _choose_name(name: str | None, slurm_config: Settings, report: Report) -> str:
+    key = slurm_config.pop("ClusterName", "")
+    try:
+        if key and name not in (None, _cluster_name(key)):
+            raise values.BadValue(f"it is {key}, but slurm_cluster_name is {name}", "Keep one of the two.")
+    except values.BadValue as bad:
+        report.refuse("slurm_config.ClusterName", bad.cause, bad.fix)
+    return name or key.lower() or "cluster"
+
+
+def _cluster_name(value: Any) -> str:
+    name = values.one_line(value).lower()
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,39}", name):
+        raise values.BadValue(f"{value!r} is not a cluster name", "Use up to 40 letters, digits and ._-.")
+    return name
+
+
+def _key_names(value: Any) -> list[str]:
+    names = [word.lower() for word in words(value)]
+    if not all(re.fullmatch(r"[a-z][a-z0-9_]*", name) for name in names):
+        raise values.BadValue("it takes the names of keys", "List names here, and set the values as usual.")
+    return names
+
+
+def _network(value: Any) -> ipaddress.IPv4Network:
+    cidr = values.one_line(value)
+    try:
+        if "/" in cidr:
+            return ipaddress.IPv4Network(cidr, strict=False)
+    except ValueError:
+        pass
+    raise values.BadValue(f"{cidr!r} is not an IPv4 network", "Write it like 192.0.2.0/24.")
+
+
+def _time_servers(value: Any) -> list[str]:
+    servers = words(value)
+    for server in servers:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:-]*", server):
+            raise values.BadValue(f"{server!r} is not a host name or an address", "List the servers' names.")
+    return servers
+
+
+def _munge_key(value: Any) -> bytes:
+    try:
+        key = (
+            value
+            if isinstance(value, bytes)
+            else base64.b64decode("".join(str(value).split()), validate=True)
+        )
+    except (binascii.Error, ValueError):
+        key = b""
+    if not 32 <= len(key) <= 1024:
+        raise values.BadValue(
+            "it is not the base64 form of a key of 32 to 1024 bytes",
+            "Make one: head -c 128 /dev/urandom | base64 | ansible-vault encrypt_string",
+        )
+    return key
