@@ -1,43 +1,74 @@
 ---
 # Builds the cluster, or brings it up to date with the inventory.
+#
+# The model checks every variable once. Ansible's own check (rolespec_validate) would repeat that for each role
+# and host, and would reject values as people type them, such as an empty one.
 
 - name: Check the inventory
   # With localhost in it, this play also runs when the inventory is missing or empty.
   hosts: [localhost, "~^slurm_(controller|login|compute)$"]
   gather_facts: false
-  roles:
-    - {role: inventory_check, tags: always}
+  tasks:
+    - name: Check the inventory
+      ansible.builtin.import_role: {name: inventory_check, rolespec_validate: false}
+      tags: always
 
 - name: Check the hosts
   hosts: "~^slurm_(controller|login|compute)$"
   gather_facts: false
   become: true
   any_errors_fatal: true
-  roles:
-    - {role: preflight, tags: always}
+  tasks:
+    - name: Look at the hosts
+      ansible.builtin.import_role: {name: preflight, rolespec_validate: false}
+      tags: always
 
 - name: Prepare the hosts
   hosts: _slurm_reached
   gather_facts: false
   become: true
   any_errors_fatal: true
-  roles:
-    - {role: identity, tags: identity}
-    - {role: host_names, tags: host_names}
-    - {role: munge_key, tags: munge}
-    - {role: packages, tags: packages}
-    - {role: time_sync, tags: time_sync}
-    - {role: munge, tags: munge}
+  tasks:
+    - name: Accounts
+      ansible.builtin.import_role: {name: identity, rolespec_validate: false}
+      tags: identity
+    - name: Host names
+      ansible.builtin.import_role: {name: host_names, rolespec_validate: false}
+      tags: host_names
+    - name: The munge key
+      ansible.builtin.import_role: {name: munge_key, rolespec_validate: false}
+      tags: munge
+    - name: Packages
+      ansible.builtin.import_role: {name: packages, rolespec_validate: false}
+      tags: packages
+    - name: Time
+      ansible.builtin.import_role: {name: time_sync, rolespec_validate: false}
+      tags: time_sync
+    - name: The munge daemon
+      ansible.builtin.import_role: {name: munge, rolespec_validate: false}
+      tags: munge
 
 - name: Configure and start Slurm
   hosts: _slurm_reached
   gather_facts: false
   become: true
   any_errors_fatal: true
-  roles:
-    - {role: hardware, tags: [slurm, verify]}
-    - {role: slurm_config, tags: slurm}
-    - {role: slurmctld, tags: slurm}
-    - {role: slurmd, tags: slurm}
-    - {role: receipts, tags: always}
-    - {role: verify, tags: [slurm, verify]}
+  tasks:
+    - name: Hardware
+      ansible.builtin.import_role: {name: hardware, rolespec_validate: false}
+      tags: [slurm, verify]
+    - name: Slurm's files
+      ansible.builtin.import_role: {name: slurm_config, rolespec_validate: false}
+      tags: slurm
+    - name: The controller
+      ansible.builtin.import_role: {name: slurmctld, rolespec_validate: false}
+      tags: slurm
+    - name: The nodes
+      ansible.builtin.import_role: {name: slurmd, rolespec_validate: false}
+      tags: slurm
+    - name: Receipts
+      ansible.builtin.import_role: {name: receipts, rolespec_validate: false}
+      tags: always
+    - name: Proof
+      ansible.builtin.import_role: {name: verify, rolespec_validate: false}
+      tags: [slurm, verify]

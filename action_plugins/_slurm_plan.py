@@ -1,4 +1,4 @@
-"""Checks the inventory and the hosts, and plans the run. The work is done in slurmwright._ansible.planning."""
+"""Checks the inventory and the hosts, and plans the run. See slurmwright._ansible.planning."""
 
 import site
 from pathlib import Path

@@ -128,7 +128,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    done = []
+    done: list[str] = []
     for title, make in _changes(module.params["users"], module.params["groups"]):
         try:
             if not module.check_mode:

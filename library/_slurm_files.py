@@ -4,6 +4,8 @@
 files: each has a path and a content, and gets owner root and mode 0644.
 create_if_missing: folders and empty files that the admin may have placed anywhere, such as /var/log.
     One that exists is left exactly as it is.
+put_away: files to move to /var/lib/slurmwright/replaced. A copy also goes there of a file that we
+    overwrite and did not write.
 validate: a command that must accept the new files first; {folder} stands for a folder that holds them.
 """
 
@@ -12,11 +14,12 @@ from __future__ import annotations
 import shutil
 import stat
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils._slurmwright.files import make_parents, write_atomically
-from ansible.module_utils._slurmwright.system import read_text, run
+from ansible.module_utils._slurmwright.system import MARKER, STATE, read_text, run
 from ansible.module_utils.basic import AnsibleModule
 
 _MODE = 0o644
@@ -36,6 +39,10 @@ def _has_right_attributes(path: Path) -> bool:
     return (stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid) == (_MODE, 0, 0)
 
 
+def _keep_copy(path: Path) -> None:
+    write_atomically(STATE / "replaced" / f"{path.name}.{time.time_ns()}", path.read_bytes(), 0o600)
+
+
 def _create(item: dict[str, Any]) -> None:
     path = Path(item["path"])
     make_parents(path)
@@ -52,6 +59,7 @@ def main() -> None:
         argument_spec={
             "files": {"type": "list", "elements": "dict", "default": []},
             "create_if_missing": {"type": "list", "elements": "dict", "default": []},
+            "put_away": {"type": "list", "elements": "path", "default": []},
             "validate": {"type": "list", "elements": "str"},
         },
         supports_check_mode=True,
@@ -60,12 +68,18 @@ def main() -> None:
     outdated = {path: old for path, content in files.items() if (old := read_text(path)) != content}
     misowned = [path for path in files if path not in outdated and not _has_right_attributes(path)]
     missing = [item for item in module.params["create_if_missing"] if not Path(item["path"]).exists()]
+    in_the_way = [path for path in map(Path, module.params["put_away"]) if path.exists()]
     if outdated and module.params["validate"]:
         _validate(module, files)
     if not module.check_mode:
         for item in missing:
             _create(item)
-        for path in outdated:
+        for path in in_the_way:
+            _keep_copy(path)
+            path.unlink()
+        for path, old in outdated.items():
+            if old and files[path].startswith(MARKER) and not old.startswith(MARKER):
+                _keep_copy(path)
             write_atomically(path, files[path].encode(), _MODE, "root")
         for path in misowned:
             shutil.chown(path, 0, 0)
@@ -76,6 +90,7 @@ def main() -> None:
     ]
     diff += [{"prepared": f"reset the owner and mode of {path}"} for path in misowned]
     diff += [{"prepared": f"create {item['path']}"} for item in missing]
+    diff += [{"prepared": f"put away {path}"} for path in in_the_way]
     module.exit_json(changed=bool(diff), written=[str(path) for path in outdated], diff=diff)
 
 

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils._slurmwright.system import STATE, Package, read_text, run
+from ansible.module_utils._slurmwright.system import MARKER, STATE, Package, read_text, run
 
 _TIME_DAEMONS = ("chrony", "ntpsec", "openntpd", "systemd-timesyncd")
 # Every Slurm package of Debian's depends on this one, at the same version.
@@ -14,7 +14,6 @@ _BASE_PACKAGE = "slurm-wlm-basic-plugins"
 _PACKAGE_OF = {"sbin/slurmd": "slurmd", "sbin/slurmctld": "slurmctld", "bin/sinfo": "slurm-client"}
 _CONFIG = Path("/etc/slurm")
 _CONFIG_FILES = ("slurm.conf", "gres.conf", "cgroup.conf")
-_MARKER = "# Managed by Slurmwright."
 
 
 def probe_system() -> dict[str, Any]:
@@ -40,7 +39,7 @@ def probe_slurm(packages: dict[str, Package], with_plugins: bool) -> dict[str, A
     return {
         "version": packages[_BASE_PACKAGE].version if _BASE_PACKAGE in packages else None,
         "foreign": _foreign_slurm(packages),
-        "has_foreign_config": config is not None and not config.startswith(_MARKER) and not is_ours,
+        "has_foreign_config": config is not None and not config.startswith(MARKER) and not is_ours,
         "config_files": [str(_CONFIG / name) for name in _CONFIG_FILES if (_CONFIG / name).exists()],
         "plugins": sorted(path.stem for path in plugins),
     }

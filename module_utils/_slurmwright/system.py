@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 STATE = Path("/var/lib/slurmwright")
+MARKER = "# Managed by Slurmwright."
 
 
 class Result(NamedTuple):

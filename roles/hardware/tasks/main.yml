@@ -6,7 +6,7 @@
     is_compute: "{{ 'slurm_compute' in group_names }}"
     accounts: "{{ _slurm_inventory.plan.accounts }}"
   register: _slurm_hardware_probe
-  when: _packages_installed.changed | default(false)
+  when: _packages_state.missing | default([]) | length > 0 and not ansible_check_mode
 
 - name: Model the cluster and check it against the hardware
   _slurm_plan:

@@ -17,7 +17,6 @@
     allow_change_held_packages: true
     # Daemons wait until they have their configuration.
     policy_rc_d: 101
-  register: _packages_installed
   when: _packages_state.missing | length > 0 and not ansible_check_mode
 
 # One call holds them all, where dpkg_selections takes one package at a time.

@@ -19,10 +19,10 @@
     ready_port: "{{ _slurmd.port }}"
     log_file: "{{ _slurmd.log_file }}"
 
-- name: Move away local files that would hide the controller's
-  ansible.builtin.command:
-    argv: "{{ ['mv', '--backup=numbered', '--target-directory=/var/lib/slurmwright'] + _slurmd.stale_files }}"
-    removes: "{{ _slurmd.stale_files | first }}"
+# Only now, since a slurmd that ran on them until this restart would have missed them.
+- name: Put away local files that would hide the controller's
+  _slurm_files:
+    put_away: "{{ _slurmd.stale_files }}"
   when: _slurmd.stale_files | length > 0
 
 - name: Note what the host now holds

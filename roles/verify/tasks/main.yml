@@ -15,7 +15,14 @@
   ansible.builtin.include_tasks: explain.yml
   when: inventory_hostname in _verify.faults | default({})
 
+- name: See that login hosts reach the controller
+  ansible.builtin.command: sinfo --summarize
+  changed_when: false
+  when: not ansible_check_mode and 'slurm_login' in group_names and 'slurm_controller' not in group_names
+
 - name: Summary
   ansible.builtin.debug:
-    msg: "{{ (_slurm_cluster.plan.summary + _verify.notes | default([]) + _slurm_cluster.plan.next_steps) | join('\n') }}"
+    msg: "{{ _verify_summary | join('\n') }}"
+  vars:
+    _verify_summary: "{{ _slurm_cluster.plan.summary + _verify.notes | default([]) + _slurm_cluster.plan.next_steps }}"
   run_once: true

@@ -45,7 +45,7 @@ def _parse(
 ) -> None:
     is_yaml = path.suffix in sources.YAML_SUFFIXES
     # Ansible would go on to read broken YAML as INI, and might even succeed.
-    if is_yaml and loader.load_from_file(str(path), cache="none") is None:
+    if is_yaml and not loader.load_from_file(str(path), cache="none"):
         return
     if not manager.parse_source(os.fspath(path.absolute())) or (is_yaml and "yaml" in caught.failures):
         meant = "yaml" if is_yaml else "toml" if path.suffix == ".toml" else "ini"

@@ -18,8 +18,6 @@ YAML_SUFFIXES = (".yml", ".yaml", ".json")
 
 _RANGE = re.compile(r"\[([0-9]{0,30}):([0-9]{1,30})(?::([1-9][0-9]{0,9}))?\]")
 _HOST_PATTERN = re.compile(r"""(?m)^[ \t"']*([\w.\[\]:-]+)|[{,][ \t"']*([\w.\[\]:-]+)["']?:""")
-# Room for the controller, login hosts and machines outside the cluster; the model counts exactly.
-_MOST_HOSTS = MAX_NODES + 1024
 
 
 def inventory_files(source: str) -> Iterator[Path]:
@@ -50,9 +48,9 @@ def check_files(files: Iterable[Path], report: Report) -> None:
         elif content.startswith(codecs.BOM_UTF8) and _is_ini(path, content):
             cause = "it starts with a byte order mark (BOM), which Ansible cannot read in an INI file"
             report.refuse(str(path), cause, "Save it as UTF-8 without a BOM.")
-        elif (count := _count_hosts(content.decode(errors="replace"))) > _MOST_HOSTS:
+        elif (count := _count_hosts(content.decode(errors="replace"))) > MAX_NODES:
             fix = f"Check the ranges: Slurm's limit is {MAX_NODES:,} nodes."
-            report.refuse(str(path), f"its host ranges expand to {count:,} names", fix)
+            report.refuse(str(path), f"its host ranges expand to at least {count:,} names", fix)
 
 
 def _is_ini(path: Path, content: bytes) -> bool:
@@ -66,10 +64,10 @@ def _count_hosts(text: str) -> int:
     for pattern in {(first or second).rstrip(":") for first, second in _HOST_PATTERN.findall(text)}:
         spans = [(int(low or 0), int(high), int(step or 1)) for low, high, step in _RANGE.findall(pattern)]
         size = math.prod(max((high - low) // step + 1, 0) for low, high, step in spans)
-        if len(spans) == 1 and size <= _MOST_HOSTS:
+        if len(spans) == 1 and size <= MAX_NODES:
             numbers[_RANGE.sub("[]", pattern)].update(range(spans[0][0], spans[0][1] + 1, spans[0][2]))
         elif spans:
             others += size
-        if others + sum(map(len, numbers.values())) > _MOST_HOSTS:
+        if others + sum(map(len, numbers.values())) > MAX_NODES:
             break
     return others + sum(map(len, numbers.values()))

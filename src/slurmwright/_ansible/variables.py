@@ -28,8 +28,10 @@ def plain(value: Any, resolved: bool = True) -> Any:
     if isinstance(value, str | EncryptedString):
         if not resolved and (isinstance(value, EncryptedString) or "{{" in value or "{%" in value):
             raise _NeedsAnsible
-        return "".join([str(value), ""])
-    for kind in (bool, int, float, bytes):
+        return str(value)
+    if isinstance(value, bytes):
+        return bytes(value)
+    for kind in (bool, int, float):
         if isinstance(value, kind):
             return kind(value)
     return value if value is None else str(value)

@@ -37,7 +37,11 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
     if strangers and site.controller in survey.outside_limit:
         fix = f"Add {site.controller} to --limit."
         report.refuse("--limit", "the controller does not know these hosts yet", fix, strangers)
-    if survey.unreachable:
+    if not survey.reached:
+        report.refuse(
+            "--limit", "none of its hosts can be reached", "Check them with ssh.", survey.unreachable
+        )
+    elif survey.unreachable:
         report.warn("unreachable", "left as it is; run again when it is back.", survey.unreachable)
     report.raise_if_refused()
     return {

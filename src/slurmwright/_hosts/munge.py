@@ -42,7 +42,7 @@ def plan_key(site: Site, survey: Survey, report: Report) -> KeyPlan:
         report.refuse(
             "munge key",
             f"the controller has none, and the members disagree: {describe_sides(sides)}",
-            "Set slurm_munge_key to the right one: base64 /etc/munge/munge.key | ansible-vault encrypt_string",
+            "Set slurm_munge_key to the right one, in base64 and in a vault.",
         )
     for held, hosts in holders.items():
         return KeyPlan("held", hosts[0], held)

@@ -46,7 +46,7 @@ def choose_addresses(site: Site, survey: Survey, report: Report) -> dict[str, st
         users[address].append(host)
     for address, hosts in users.items():
         if len(hosts) > 1:
-            fix = "Check that they are different machines, and set slurm_network to the network that joins them."
+            fix = "Check ansible_host, and set slurm_network to the network that joins the hosts."
             report.refuse("slurm_network", f"these hosts share the address {address}", fix, hosts)
     return addresses
 

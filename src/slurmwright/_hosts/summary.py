@@ -8,6 +8,7 @@ from slurmwright._model.site import Site
 
 def describe(site: Site, cluster: Cluster, survey: Survey, left_out: frozenset[str]) -> list[str]:
     gpus = ", ".join(f"{count} {kind or 'untyped'}" for kind, count in sorted(cluster.gpus_by_type.items()))
+    is_unread = any(probe["hardware"] is None for host, probe in survey.probes.items() if host in site.nodes)
     partitions = [
         f"{partition.name}{' (default)' * partition.is_default}: {name_hosts(partition.nodes) or 'no nodes'}"
         for partition in cluster.partitions
@@ -20,7 +21,7 @@ def describe(site: Site, cluster: Cluster, survey: Survey, left_out: frozenset[s
     return [
         f"Cluster {site.name}: Slurm {cluster.release}, controller {site.controller}",
         f"Nodes: {len(cluster.nodes)} ({name_hosts(node.name for node in cluster.nodes)})",
-        f"GPUs: {gpus or 'none'}",
+        f"GPUs: {gpus or ('not known yet' if is_unread else 'none')}",
         f"Partitions: {'; '.join(partitions)}",
         *(f"{label}: {name_hosts(hosts)}" for label, hosts in absent.items() if hosts),
     ]

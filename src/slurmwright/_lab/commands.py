@@ -1,6 +1,7 @@
 """`slurmwright lab`: up, down and exec."""
 
 import argparse
+import json
 import os
 import re
 import shlex
@@ -14,6 +15,7 @@ from slurmwright._lab.machine import Machine
 from slurmwright._model.faults import Refusal
 from slurmwright._model.inventory import COMPUTE, CONTROLLER, LOGIN
 
+_UP_DEFAULTS = {"compute": 2, "os": "debian13", "login": False, "domain": None, "ssh_user": "root"}
 _DEFAULT_GPUS = [(0, "Tesla V100-SXM2-16GB"), (1, "Tesla V100-SXM2-16GB")]
 
 
@@ -28,14 +30,18 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
         help="which lab; default: $SLURMWRIGHT_LAB, or lab",
     )
 
-    up = commands.add_parser("up", parents=[shared], help="start bare hosts and print their inventory's path")
-    up.add_argument(
-        "--compute", type=_count, default=2, metavar="N", help="default: 2; with 0, node0 does it all"
+    up = commands.add_parser(
+        "up",
+        parents=[shared],
+        argument_default=argparse.SUPPRESS,
+        help="start bare hosts and print their inventory's path",
+        description="On a lab that exists, this adds and starts hosts, and options keep their last values.",
     )
-    up.add_argument("--os", choices=image.SUITES, default="debian13", help="for new hosts; default: debian13")
+    up.add_argument("--compute", type=_count, metavar="N", help="default: 2; with 0, node0 does it all")
+    up.add_argument("--os", choices=image.SUITES, help="for new hosts; default: debian13")
     up.add_argument("--login", action="store_true", help="add a separate login host, login1")
     up.add_argument("--domain", type=_domain, help="name the hosts node1.DOMAIN and so on")
-    up.add_argument("--ssh-user", choices=["root", "admin"], default="root", help="admin goes through sudo")
+    up.add_argument("--ssh-user", choices=["root", "admin"], help="default: root; admin goes through sudo")
     up.add_argument(
         "--gpu",
         type=_gpu,
@@ -109,9 +115,17 @@ def _machines(args: argparse.Namespace) -> list[Machine]:
 
 
 def _up(args: argparse.Namespace) -> None:
-    machines = _machines(args)
+    saved = state_folder(args.name) / "options.json"
+    earlier = json.loads(saved.read_text()) if saved.exists() else {}
+    options = {
+        name: getattr(args, name, earlier.get(name, default)) for name, default in _UP_DEFAULTS.items()
+    }
+    if earlier and options["domain"] != earlier["domain"]:
+        raise Refusal("The hosts of a lab cannot be renamed. Run `slurmwright lab down` first.")
+    machines = _machines(argparse.Namespace(**options, gpu=args.gpu))
     lab = Lab(engine.ensure_engine(), args.name)
-    lab.up(machines, args.os, args.ssh_user)
+    lab.up(machines, options["os"], options["ssh_user"])
+    saved.write_text(json.dumps(options))
     print(lab.inventory)
 
 

@@ -27,8 +27,8 @@ def read_gpus(given: Any, host: str, reader: KeyReader) -> list[Settings] | None
             _check_entry(entry)
         except BadValue as bad:
             faults.append(bad)
-    for bad in faults or _faults_between(entries):
-        reader.report.refuse("slurm_gpus", bad.cause, bad.fix, [host])
+    for fault in faults or _faults_between(entries):
+        reader.report.refuse("slurm_gpus", fault.cause, fault.fix, [host])
     return [] if faults else entries
 
 
@@ -96,7 +96,7 @@ def resolve(declared: list[Settings] | None, cards: tuple[Card, ...] | None) -> 
         if mig := [card.file for card in cards or () if card.mig]:
             raise BadValue(
                 f"{hostlist.fold(mig)} is in MIG mode, which is not handled yet",
-                "Turn MIG off, or declare the node's devices in slurm_gpus, with MultipleFiles for each slice.",
+                "Turn MIG off, or declare the devices in slurm_gpus, with MultipleFiles for each slice.",
             )
         devices = [({"Type": card.type}, card.file) for card in cards or ()]
     elif cards is None:

@@ -36,7 +36,7 @@ class Card:
                 series = parts[:index] if part[0].isdigit() else []
                 suffixes = [word for word in parts[index + 1 : index + 3] if word in _MODEL_SUFFIXES]
                 return "".join([*series, part, *suffixes])
-        return "".join(parts[:2]) or "nvidia"
+        return "".join([part for part in parts if part != "gtx"][:2]) or "nvidia"
 
 
 @dataclass(frozen=True)

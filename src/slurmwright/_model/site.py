@@ -75,7 +75,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
     _check_host_names(members, report)
     variables = Variables(inventory, report)
     setting = variables.of_cluster
-    reader = KeyReader(report, release, frozenset(setting("slurm_force_keys", _key_names, [])))
+    reader = KeyReader(report, release, setting("slurm_force_keys", _key_names, frozenset()))
     slurm_config = reader.read("slurm", setting("slurm_config", structure, None), "slurm_config")
     config.check_config(slurm_config, release, report)
     controller = next(iter(groups.get(CONTROLLER, ())), "")
@@ -188,8 +188,8 @@ def _cluster_name(value: Any) -> str:
     return name
 
 
-def _key_names(value: Any) -> list[str]:
-    names = [word.lower() for word in words(value)]
+def _key_names(value: Any) -> frozenset[str]:
+    names = frozenset(word.lower() for word in words(value))
     if not all(re.fullmatch(r"[a-z][a-z0-9_]*", name) for name in names):
         raise values.BadValue("it takes the names of keys", "List names here, and set the values as usual.")
     return names

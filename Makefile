@@ -1,0 +1,56 @@
+PYTHON ?= python3
+SYSTEMS ?= debian12 debian13
+QUICK_SCENARIOS := default add_node
+SLOW_SCENARIOS := all_in_one own_dns refusals repairs
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+READY := .venv/ready
+
+# Runs the given scenarios on each system, one at a time.
+molecule = set -e; for system in $(SYSTEMS); do for scenario in $(1); do \
+	LAB_OS=$$system molecule test --scenario-name $$scenario; done; done
+
+.PHONY: help setup demo lint unit scenarios test test-all
+.NOTPARALLEL:
+
+help:
+	@echo "make demo      build a practice cluster in Docker and run a GPU job on it"
+	@echo "make test      lint, types, unit tests and the quick scenarios"
+	@echo "make test-all  the same and the slow scenarios"
+	@echo "make setup     only build .venv/"
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \
+		{ echo "Python 3.11 or later with venv is needed (on Debian: apt install python3-venv)."; exit 1; }
+	$(PYTHON) -m venv .venv
+	@echo "Installing Ansible and the test tools into .venv/..."
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+demo: $(READY)
+	inventory=$$(slurmwright lab up) && ansible-playbook -i "$$inventory" site.yml
+	@echo "Log in:  .venv/bin/slurmwright lab exec node0 --user demo"
+	@echo "Stop:    .venv/bin/slurmwright lab down"
+	@echo
+	.venv/bin/slurmwright lab exec node0 --user demo -- srun --nodes=2 --gres=gpu:1 --label nvidia-smi -L
+
+lint: $(READY)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/yamllint --strict .
+	.venv/bin/ansible-lint --offline
+	@if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not installed: workflow not checked"; fi
+
+unit: $(READY)
+	.venv/bin/pytest
+
+scenarios: $(READY)
+	$(call molecule,$(QUICK_SCENARIOS))
+
+test: lint unit scenarios
+
+test-all: test
+	$(call molecule,$(SLOW_SCENARIOS))

@@ -1,0 +1,170 @@
+"""What the scenarios' tests need: the lab's hosts through testinfra, and site.yml."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import time
+from pathlib import Path
+
+import docker
+import testinfra
+import yaml
+
+from slurmwright._lab.machine import wait_for_ssh
+
+PROJECT = Path(__file__).parents[2]
+DAEMONS = "munge slurmctld slurmd chrony"
+# Prints how opening each GPU ends. With no driver, one that the job may use gives ENXIO.
+OPEN_GPUS = "python3 -c " + shlex.quote("""
+import errno, glob, os
+for device in sorted(glob.glob('/dev/nvidia[0-9]*')):
+    try:
+        os.open(device, os.O_RDWR)
+    except OSError as error:
+        print(device, errno.errorcode[error.errno])
+""")
+
+
+def eventually(question, expected, seconds=60):
+    deadline = time.monotonic() + seconds
+    while (answer := question()) != expected and time.monotonic() < deadline:
+        time.sleep(0.5)
+    assert answer == expected
+
+
+class Session:
+    """A user's login shell on one host."""
+
+    def __init__(self, host, user):
+        self._host = host
+        self._user = user
+
+    def run(self, command):
+        return self._host.run("timeout 90 runuser --login %s --command %s", self._user, command)
+
+    def output(self, command):
+        result = self.run(command)
+        assert result.rc == 0, f"{command}\n{result.stdout}{result.stderr}"
+        return result.stdout.strip()
+
+    def wait_for(self, command, expected, seconds=60):
+        eventually(lambda: self.run(command).stdout.strip(), expected, seconds)
+
+    def submit(self, options, script="sleep 600", state="RUNNING"):
+        job = self.output(f"sbatch --parsable {options} --wrap {shlex.quote(script)}")
+        self.wait_for(f"squeue --noheader --states=all --jobs={job} --format=%T", state)
+        return job
+
+    def job_identity(self, job):
+        """What would differ if the job had been requeued or ended."""
+        return self.output(
+            f"squeue --noheader --jobs={job} --Format=State,StartTime,RestartCnt,NodeList"
+        ).split()
+
+
+class Run:
+    """A finished run of site.yml."""
+
+    def __init__(self, process):
+        self.ok = process.returncode == 0
+        self.output = process.stdout
+        # Ansible wraps long messages.
+        self.text = " ".join(process.stdout.split())
+        self.changed = {
+            host: int(n) for host, n in re.findall(r"(?m)^(\S+) +: ok=\d+ +changed=(\d+)", self.output)
+        }
+
+    @property
+    def changed_hosts(self):
+        assert self.changed, self.output
+        return {host for host, count in self.changed.items() if count}
+
+
+class Lab:
+    def __init__(self):
+        self.name = os.environ["SLURMWRIGHT_LAB"]
+        self.system = os.environ["LAB_OS"]
+        self.inventory = Path(os.environ["MOLECULE_EPHEMERAL_DIRECTORY"], "inventory")
+        self.folder = (self.inventory / "lab.yml").resolve().parent
+
+    def hosts_in(self, *groups):
+        listed = yaml.safe_load((self.folder / "inventory.yml").read_text())
+        return {
+            name: given["ansible_host"] for group in groups for name, given in listed[group]["hosts"].items()
+        }
+
+    @property
+    def members(self):
+        return self.hosts_in("slurm_controller", "slurm_login", "slurm_compute")
+
+    def host(self, name, user="root", key=None):
+        return testinfra.get_host(
+            f"ssh://{user}@{self.members[name]}",
+            ssh_identity_file=str(key or self.folder / "id_ed25519"),
+            ssh_extra_args=f"-o UserKnownHostsFile={self.folder}/known_hosts -o IdentitiesOnly=yes",
+            controlpath=f"{self.folder}/{user}@{name}",
+        )
+
+    def root(self, name):
+        return Session(self.host(name), "root")
+
+    def session(self, user):
+        return Session(self.host(next(iter(self.hosts_in("slurm_login")))), user)
+
+    def container(self, name):
+        return docker.from_env().containers.get(f"slurmwright-{self.name}-{name}")
+
+    def up(self, *options):
+        subprocess.run(["slurmwright", "lab", "up", *options], check=True)
+
+    def boot(self, name):
+        self.container(name).start()
+        wait_for_ssh(self.container(name))
+
+    def remove(self, name):
+        self.container(name).remove(force=True)
+
+    def try_site(self, *options, **variables):
+        command = [
+            "ansible-playbook",
+            "-i",
+            self.inventory,
+            "site.yml",
+            "-e",
+            json.dumps(variables),
+            *options,
+        ]
+        process = subprocess.run(
+            command,
+            cwd=PROJECT,
+            env=os.environ | {"ANSIBLE_FORCE_COLOR": "0", "ANSIBLE_NOCOLOR": "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=600,
+        )
+        return Run(process)
+
+    def site(self, *options, **variables):
+        run = self.try_site(*options, **variables)
+        assert run.ok, run.output[-6000:]
+        return run
+
+    def starts(self):
+        """An id for each start of each daemon. A reconfigure keeps it, and a restart changes it."""
+        ask = f"for unit in {DAEMONS}; do echo $unit=$(systemctl show -P InvocationID $unit); done"
+        answers = {name: self.host(name).check_output(ask) for name in self.members}
+        return {
+            (name, unit): start
+            for name in answers
+            for unit, start in re.findall(r"(\w+)=(\w*)", answers[name])
+        }
+
+    def restarted_since(self, before):
+        return {daemon for daemon, start in self.starts().items() if before.get(daemon, start) != start}
+
+    def munge_key(self, name):
+        return self.root(name).output("base64 --wrap=0 /etc/munge/munge.key")

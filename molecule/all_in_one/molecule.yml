@@ -1,0 +1,12 @@
+---
+# One host is the controller, the login host and the only node.
+ansible:
+  env:
+    LAB_OPTIONS: --compute 0
+provisioner:
+  inventory:
+    group_vars:
+      all:
+        slurm_skip_unchanged: false
+scenario:
+  test_sequence: [destroy, create, converge, idempotence, verify, destroy]

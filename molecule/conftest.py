@@ -1,0 +1,16 @@
+import pytest
+from labkit import Lab
+
+
+@pytest.fixture(scope="session")
+def lab():
+    return Lab()
+
+
+@pytest.fixture
+def user(lab):
+    """The ordinary user demo on the login host. The queue is empty again after the test."""
+    session = lab.session("demo")
+    yield session
+    session.output("scancel --me")
+    session.wait_for("squeue --me --noheader", "")

@@ -1,0 +1,84 @@
+import time
+
+import pytest
+
+
+@pytest.fixture
+def restored(lab):
+    yield
+    lab.site()
+
+
+def slurm_conf(lab):
+    return lab.root("node0").output("cat /etc/slurm/slurm.conf /etc/slurm/gres.conf")
+
+
+@pytest.mark.usefixtures("restored")
+def test_a_harmless_change_reaches_the_nodes_with_no_restart(lab, user):
+    before = lab.starts()
+    lab.site(slurm_config={"KillWait": 17}, slurm_node={"Weight": 5})
+    user.wait_for("srun --nodelist=node2 grep ^KillWait /run/slurm/conf/slurm.conf", "KillWait=17")
+    assert user.output("sinfo --noheader --format=%w") == "5"
+    assert lab.restarted_since(before) == set()
+
+
+@pytest.mark.parametrize("limit", ["node0", "node1", "node0,node2"])
+def test_hosts_outside_the_limit_keep_their_lines(lab, limit):
+    before = slurm_conf(lab)
+    run = lab.site("--limit", limit, slurm_skip_unchanged=False)
+    assert run.changed_hosts == set()
+    assert "Outside --limit: node" in run.text
+    assert slurm_conf(lab) == before
+
+
+def test_a_change_that_needs_the_controller_is_refused_without_it(lab):
+    run = lab.try_site("--limit", "node1", slurm_config={"KillWait": 17})
+    assert not run.ok
+    assert "Add node0 to --limit" in run.text
+
+
+@pytest.mark.parametrize(
+    "tag", ["identity", "host_names", "munge", "packages", "time_sync", "slurm", "verify"]
+)
+def test_each_tag_runs_by_itself(lab, tag):
+    run = lab.site("--tags", tag, slurm_skip_unchanged=False)
+    assert f"TASK [{tag}" in run.output
+    assert run.changed_hosts == set()
+
+
+@pytest.mark.usefixtures("restored")
+def test_a_node_that_was_down_keeps_its_line_and_catches_up_by_itself(lab, user):
+    before = slurm_conf(lab)
+    lab.container("node2").stop()
+    try:
+        assert "Unreachable: node2" in lab.site(slurm_config={"KillWait": 19}).text
+    finally:
+        lab.boot("node2")
+    assert slurm_conf(lab).replace("KillWait=19\n", "") == before
+    user.wait_for(
+        "srun --immediate=5 --nodelist=node2 grep ^KillWait /run/slurm/conf/slurm.conf", "KillWait=19"
+    )
+
+
+def test_an_added_gpu_is_put_to_work_and_an_admins_drain_stays(lab, user):
+    lab.root("node0").output("scontrol update NodeName=node2 State=DRAIN Reason='new fan'")
+    for name in ("node1", "node2"):
+        lab.root(name).output(
+            "echo '5 Tesla T4' >>/etc/lab/gpus; mknod -m 666 /dev/nvidia5 c $(cat /etc/lab/gpu-major) 5"
+        )
+    run = lab.site()
+    assert user.output("srun --immediate=10 --gres=gpu:t4:1 nvidia-smi -L").startswith("GPU 0: Tesla T4")
+    assert "Out of service: node2" in run.text
+    assert user.output("sinfo --noheader --nodes=node2 --format=%T") == "drained"
+    lab.root("node0").output("scontrol update NodeName=node2 State=RESUME")
+
+
+def test_the_proof_does_not_wait_behind_users_jobs(lab, user):
+    user.submit("-N2 --exclusive")
+    lab.root("node0").output("rm /var/lib/slurmwright/proven.json")
+    started = time.monotonic()
+    assert "No test job was run, since no node was idle" in lab.site().text
+    assert time.monotonic() - started < 60
+    user.output("scancel --me")
+    user.wait_for("sinfo --noheader --format=%T", "idle")
+    assert "A test GPU job ran on" in lab.site().text

@@ -1,0 +1,13 @@
+---
+argument_specs:
+  main:
+    short_description: Reads the nodes' hardware, and models and checks the whole cluster.
+    options:
+      slurm_node:
+        type: dict
+        description: >-
+          Keys for the node's line in slurm.conf, over the detected ones. Per host. Default: detected.
+      slurm_gpus:
+        type: list
+        description: >-
+          The node's gres.conf lines; an empty list means no GPUs. Per host. Default: detected.

@@ -1,0 +1,28 @@
+---
+argument_specs:
+  main:
+    short_description: Makes the slurm and munge accounts and the declared users, with the same ids everywhere.
+    options:
+      slurm_uid:
+        type: int
+        description: >-
+          The uid of slurm. Default: the one that hosts already have, else 64030.
+      slurm_gid:
+        type: int
+        description: >-
+          The gid of slurm. Default: the one that hosts already have, else 64030.
+      slurm_munge_uid:
+        type: int
+        description: >-
+          The uid of munge. Default: the one that hosts already have, else 64031.
+      slurm_munge_gid:
+        type: int
+        description: >-
+          The gid of munge. Default: the one that hosts already have, else 64031.
+      slurm_users:
+        type: dict
+        description: >-
+          Users by name, each with uid and optionally gid, group, groups, comment, home, shell and ssh_keys.
+      slurm_groups:
+        type: dict
+        description: Groups by name, each with a gid.

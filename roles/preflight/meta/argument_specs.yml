@@ -1,0 +1,14 @@
+---
+argument_specs:
+  main:
+    short_description: Looks at each host once, and refuses what would not work before anything changes.
+    options:
+      slurm_skip_unchanged:
+        type: bool
+        default: true
+        description: Let a host skip the roles whose code, inputs and results have not changed. Per host.
+      slurm_network:
+        type: str
+        description: >-
+          The IPv4 network, as a CIDR, that picks each host's address. Default: the address on the default
+          route.

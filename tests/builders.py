@@ -1,0 +1,103 @@
+"""Builds sites, probes and plans without Ansible or hosts."""
+
+import pytest
+
+from slurmwright._hosts.first_round import plan_hosts
+from slurmwright._hosts.second_round import plan_cluster
+from slurmwright._hosts.survey import take_survey
+from slurmwright._model.cluster import build_cluster
+from slurmwright._model.faults import Refusal, Report
+from slurmwright._model.files import render_files
+from slurmwright._model.hardware import Hardware
+from slurmwright._model.inventory import GROUPS, Inventory
+from slurmwright._model.record import KnownHost
+from slurmwright._model.release import Release
+from slurmwright._model.site import read_site
+
+
+def inventory(nodes=("n1", "n2"), groups=None, hosts=None, **variables):
+    all_groups = {"slurm_controller": ["head"], "slurm_compute": list(nodes)} | (groups or {})
+    members = dict.fromkeys(host for group in GROUPS for host in all_groups.get(group, ()))
+    return Inventory(all_groups, {host: variables | (hosts or {}).get(host, {}) for host in members})
+
+
+def hardware(gpus=(), **overrides):
+    """`gpus` holds (minor, name) or (minor, name, True) for MIG."""
+    cards = [{"minor": gpu[0], "name": gpu[1], "mig": len(gpu) > 2} for gpu in gpus]
+    data = {"boards": 1, "sockets": 2, "cores_per_socket": 10, "threads_per_core": 2, "memory_mb": 64_200}
+    return data | {"gpus": cards} | overrides
+
+
+def cluster(version="24.11", detected=None, **options):
+    report, release = Report(), Release.parse(version)
+    site = read_site(inventory(**options), release, report)
+    report.raise_if_refused()
+    known = {host: KnownHost(None, Hardware.from_data(detected)) for host in site.nodes} if detected else {}
+    built = build_cluster(site, release, known, report)
+    report.raise_if_refused()
+    return built
+
+
+def lines(file="slurm.conf", start="", **options):
+    text = render_files(cluster(**options))[file]
+    return [
+        line for line in text.splitlines() if line.startswith(start) and line and not line.startswith("#")
+    ]
+
+
+def refusal(build=cluster, **options):
+    with pytest.raises(Refusal) as caught:
+        build(**options)
+    return str(caught.value)
+
+
+def probe(host, number, overrides):
+    address = f"192.0.2.{number}"
+    found = {
+        "system": {"id": "debian13", "name": "Debian 13", "has_systemd": True},
+        "clock": {"offset": 0.5, "daemon": None, "is_synchronised": None},
+        "network": {
+            "hostname": host,
+            "addresses": [address],
+            "default_address": address,
+            "unresolved": [],
+            "hosts_file": {},
+        },
+        "slurm": {
+            "version": None,
+            "foreign": [],
+            "has_foreign_config": False,
+            "config_files": [],
+            "plugins": [],
+        },
+        "munge_key": None,
+        "settled": {},
+        "users": {},
+        "groups": {},
+        "hardware": hardware(),
+        "gpu_error": None,
+        "nvidia_devices": [f"/dev/nvidia{minor}" for minor in range(4)],
+        "controller": {"record": None, "announced": None, "files": {}, "drained": []},
+    }
+    for key, value in overrides.items():
+        found[key] = found[key] | value if isinstance(found.get(key), dict) and value else value
+    return found
+
+
+def plan(stage="hosts", probes=None, down=(), outside=(), check_mode=False, **options):
+    """The plan of a round, with its warnings under "warnings"."""
+    report, given = Report(), inventory(**options)
+    site = read_site(given, None, report)
+    report.raise_if_refused()
+    results = {
+        host: probe(host, number, (probes or {}).get(host, {}))
+        for number, host in enumerate(site.members, 1)
+        if host not in down and (host not in outside or host == site.controller)
+    }
+    survey = take_survey(site, results, set(site.members) - set(outside), report)
+    made = (
+        plan_hosts(given, site, survey, report)
+        if stage == "hosts"
+        else plan_cluster(site, survey, check_mode, report)
+    )
+    return made | {"warnings": "\n".join(report.warnings)}
