@@ -17,7 +17,7 @@
   hosts: "~^slurm_(controller|login|compute)$"
   gather_facts: false
   become: true
-  any_errors_fatal: true
+  # Not any_errors_fatal, which would count an unreachable node. The checks stop the run for all.
   tasks:
     - name: Look at the hosts
       ansible.builtin.import_role: {name: preflight, rolespec_validate: false}

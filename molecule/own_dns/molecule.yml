@@ -20,7 +20,7 @@ provisioner:
           SlurmctldPort: "7817"
           SlurmdPort: 7818
         slurm_partitions:
-          short: {Nodes: ALL, MaxTime: "30:00"}
+          short: {Nodes: ALL, MaxTime: "30:00", Default: true}
           long: {Nodes: node2.lab.test, MaxTime: "8-04:00:00", OverSubscribe: false}
         slurm_node: {RealMemory: 2G, Features: [avx2, nvlink]}
         slurm_gpus: [{Type: volta, Count: 1}]

@@ -16,8 +16,8 @@ def test_jobs_run_from_the_separate_login_host(user):
 
 def test_declared_values_win(user):
     assert user.output("sinfo --noheader --format='%P %l %D %m %G %f'").splitlines() == [
-        "short* 30:00 2 2048 gpu:volta:1 avx2,nvlink",
         "long 8-04:00:00 1 2048 gpu:volta:1 avx2,nvlink",
+        "short* 30:00 2 2048 gpu:volta:1 avx2,nvlink",
     ]
     assert user.output("scontrol show config | grep ^ClusterName").split()[2] == "campus"
     assert user.output("srun sh -c 'id -u slurm; id -g munge'").split() == ["990", "980"]

@@ -72,7 +72,7 @@ def test_every_fault_is_listed_at_once(lab):
 
 def test_clock_skew_is_reported_first(lab):
     # Containers share the machine's clock, so this host's Python is made to read it ten minutes ahead.
-    ahead = "import time; real = time.time; time.time = lambda: real() + 600"
+    ahead = "import time; time.time = lambda real=time.time: real() + 600"
     hook = "/usr/lib/python3/dist-packages/ahead.pth"
     with planted(lab, {"node2": (f"echo '{ahead}' >{hook}; hostname gpu7", f"rm {hook}; hostname node2")}):
         text = refusal(lab)
@@ -90,6 +90,11 @@ def test_a_name_that_the_sites_dns_lacks_is_named(lab):
 
 def test_no_key_is_made_while_a_member_is_out_of_sight(lab):
     assert "node2 could not be asked" in refusal(lab, "--limit", "node0,node1")
+
+
+def test_a_host_that_cannot_be_probed_stops_the_run_for_all(lab):
+    with planted(lab, {"node1": ("mv /usr/bin/python3 /root", "mv /root/python3 /usr/bin")}):
+        assert "probe (node1): it failed" in refusal(lab)
 
 
 def test_an_unreachable_controller_is_named(lab):

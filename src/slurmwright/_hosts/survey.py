@@ -33,9 +33,13 @@ class Survey:
 def take_survey(site: Site, results: dict[str, Probe], limit: set[str], report: Report) -> Survey:
     probes = {host: results[host] for host in site.members if "system" in results.get(host, {})}
     unreachable = [host for host in site.members if host in limit and host not in probes]
+    for host, result in results.items():
+        if host not in probes and not result.get("unreachable"):
+            fix = "See that the host has python3, and that ansible_user is root or may use sudo."
+            report.refuse("probe", f"it failed: {_reason(result)}", fix, [host])
     known: record.Record = {}
     if site.controller not in probes:
-        reason = str(results.get(site.controller, {}).get("msg", "no answer")).strip().rstrip(".")
+        reason = _reason(results.get(site.controller, {}))
         fix = "Check ansible_host and ansible_user, and that ssh gets in with no question asked."
         report.refuse(
             "slurm_controller", f"the controller cannot be reached: {reason}", fix, [site.controller]
@@ -47,3 +51,7 @@ def take_survey(site: Site, results: dict[str, Probe], limit: set[str], report: 
             report.refuse(record.PATH, bad.cause, bad.fix, [site.controller])
     report.raise_if_refused()
     return Survey(probes, unreachable, [host for host in site.members if host not in limit], known)
+
+
+def _reason(result: Probe) -> str:
+    return " ".join(str(result.get("msg", "no answer")).removeprefix("Task failed: ").split()).rstrip(".")

@@ -99,3 +99,5 @@ def _choose_default(partitions: list[Partition], report: Report) -> None:
     elif not chosen and undecided:
         # Without a default partition, a plain srun or sbatch fails.
         undecided[0].settings["Default"] = "YES"
+        if len(partitions) > 1:
+            report.warn("slurm_partitions", f"none has Default: true, so {undecided[0].name} is the default.")
