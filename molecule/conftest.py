@@ -1,4 +1,5 @@
 import pytest
+
 from labkit import Lab
 
 

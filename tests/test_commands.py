@@ -88,6 +88,7 @@ def test_ordinary_typing(render):
         ("clean.yml", YAML),
         ("windows.yml", codecs.BOM_UTF8 + YAML.replace("\n", "\r\n").encode()),
         ("hosts", INI),
+        ("inventory", codecs.BOM_UTF8 + YAML.encode()),
         ("windows.ini", INI.replace("\n", "\r\n")),
         ("templated.yml", YAML.replace("64000", '"{{ gigabytes * 1000 }}"') + "    gigabytes: 64\n"),
     ],
@@ -107,6 +108,13 @@ def test_a_folder_with_group_vars_and_a_vault(render, saved):
     files = render(folder, "--vault-password-file", password)[2]
     assert is_the_two_node_cluster(files)
     assert "KillWait=5" in files["slurm.conf"]
+
+
+def test_a_dynamic_inventory(render, saved):
+    listing = '{"slurm_controller": ["head"], "slurm_compute": ["n1"], "_meta": {"hostvars": {}}}'
+    script = saved("dynamic", f"#!/bin/sh\necho '{listing}'\n")
+    script.chmod(0o755)
+    assert "NodeName=n1\n" in render(script)[2]["slurm.conf"]
 
 
 def test_it_says_what_it_left_to_detection(render):
@@ -153,6 +161,9 @@ def test_refused_samples(render, sample, words):
         ("slip.yml", YAML + "    slrum_partitions: {}\n", "did you mean slurm_partitions?"),
         ("undefined.yml", YAML.replace("64000", '"{{ nothing }}"'), "'nothing' is undefined"),
         ("headless.ini", "[slurm_compute]\nnode1\n", "no controller"),
+        ("hosts.YML", YAML, "End its name with .yml"),
+        ("backwards.yml", YAML.replace("[1:2]", "[2:1]"), "node[2:1] runs backwards"),
+        ("dash.yml", YAML.replace("[1:2]", "[1-2]"), "with a colon"),
         ("huge.yml", YAML.replace("[1:2]", "[1:99999999]"), "65,536"),
         ("product.ini", INI.replace("[1:2]", "[1:999]n[1:999]"), "65,536"),
         ("sum.ini", INI.replace("node[1:2]", "a[1:33000]\nb[1:32537]"), "65,536"),

@@ -4,6 +4,7 @@ import base64
 
 import pytest
 from ansible.module_utils._slurmwright import munge as on_hosts
+
 from builders import plan, refusal
 
 TWO_LINKS = {"network": {"addresses": ["192.0.2.2", "198.51.100.2"]}}

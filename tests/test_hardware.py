@@ -1,9 +1,9 @@
 import pytest
 from ansible.module_utils._slurmwright.hardware import has_nvidia_card, parse_gpus
-from builders import hardware, lines, refusal
 from hypothesis import given
 from hypothesis import strategies as st
 
+from builders import hardware, lines, refusal
 from slurmwright._model.hardware import Card, Hardware
 
 T4, A100 = "Tesla T4", "NVIDIA A100-SXM4-40GB"

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 from ansible.module_utils._slurmwright.slurm import parse_nodes
-from builders import cluster, hardware, plan, refusal
 
+from builders import cluster, hardware, plan, refusal
 from slurmwright._model import record, restarts
 
 FORMAT_1 = (Path(__file__).parent / "samples/hosts-format-1.json").read_text()

@@ -3,10 +3,10 @@
 import contextlib
 
 import pytest
-from builders import hardware, lines, refusal
 from hypothesis import given
 from hypothesis import strategies as st
 
+from builders import hardware, lines, refusal
 from slurmwright._model.faults import Refusal
 from slurmwright._model.inventory import VARIABLES
 

@@ -1,4 +1,5 @@
 import pytest
+
 from labkit import eventually
 
 HOSTS = ["node0", "node1", "node2"]

@@ -43,7 +43,7 @@ def load_inventory(names: list[str], loader: DataLoader, report: Report) -> Inve
 def _parse(
     manager: InventoryManager, loader: DataLoader, path: Path, caught: "_Caught", report: Report
 ) -> None:
-    is_yaml = path.suffix in sources.YAML_SUFFIXES
+    is_yaml = sources.is_yaml(path) and not sources.is_program(path)
     # Ansible would go on to read broken YAML as INI, and might even succeed.
     if is_yaml and not loader.load_from_file(str(path), cache="none"):
         return
@@ -81,7 +81,7 @@ def _caught_warnings() -> Iterator[_Caught]:
 
 
 def refuse_unreadable(subject: str, error: BaseException, report: Report) -> None:
-    """Give Ansible's reason and the line's number, but not the line, which may hold a secret."""
+    """Give Ansible's reason and the line's number, but not its excerpt, which may hold a secret."""
     origin = getattr(error, "obj", None)
     path, line = getattr(origin, "path", None), getattr(origin, "line_num", None)
     reason = " ".join(str(error).split()).rstrip(".")
@@ -89,7 +89,11 @@ def refuse_unreadable(subject: str, error: BaseException, report: Report) -> Non
         reason, fix = "it is not in UTF-8", "Save it as UTF-8."
     elif "vault" in reason.lower():
         fix = "Pass --vault-password-file or --ask-vault-pass."
+    elif "host range" in reason:
+        fix = "Write a range of hosts with a colon and both ends equally long, as in gpu[01:10]."
+    elif "YAML" in reason:
+        fix = 'Correct it. Indent with spaces, and quote a value with brackets: "gpu[01-04]".'
     else:
-        fix = 'Correct it. In YAML, indent with spaces, and quote a value with brackets: "gpu[01-04]".'
+        fix = "Correct it."
     where = f"{path or subject}, line {line}" if line else subject
     report.refuse(where, f"it does not parse: {reason}", fix)

@@ -12,10 +12,12 @@ from ansible.inventory.manager import IGNORED
 
 from slurmwright._model.faults import Report
 from slurmwright._model.hostlist import MAX_NODES
+from slurmwright._model.values import BadValue
 
 START_HERE = "Copy inventories/minimal.yml to inventory.yml and list your hosts there, or pass -i INVENTORY."
-YAML_SUFFIXES = (".yml", ".yaml", ".json")
 
+_YAML_SUFFIXES = (".yml", ".yaml", ".json")
+_YAML_GROUP = re.compile(rb"(?m)^ +(hosts|children):(\s|$)")
 _RANGE = re.compile(r"\[([0-9]{0,30}):([0-9]{1,30})(?::([1-9][0-9]{0,9}))?\]")
 _HOST_PATTERN = re.compile(r"""(?m)^[ \t"']*([\w.\[\]:-]+)|[{,][ \t"']*([\w.\[\]:-]+)["']?:""")
 
@@ -34,40 +36,59 @@ def is_host_list(source: str) -> bool:
     return "," in source and not Path(source).exists()
 
 
+def is_program(path: Path) -> bool:
+    return os.access(path, os.X_OK) and path.read_bytes().startswith((b"#!", b"\x7fELF"))
+
+
+def is_yaml(path: Path) -> bool:
+    return path.suffix in _YAML_SUFFIXES or bool(_YAML_GROUP.search(path.read_bytes()))
+
+
 def check_files(files: Iterable[Path], report: Report) -> None:
     for path in files:
         try:
-            content = path.read_bytes()
+            _check_file(path)
         except OSError as error:
             report.refuse(str(path), f"the inventory cannot be read: {error.strerror}", START_HERE)
-            continue
-        if os.access(path, os.X_OK) and content.startswith((b"#!", b"\x7fELF")):
-            continue
-        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content:
-            report.refuse(str(path), "it is saved as UTF-16, or is not text", "Save it as UTF-8.")
-        elif content.startswith(codecs.BOM_UTF8) and _is_ini(path, content):
-            cause = "it starts with a byte order mark (BOM), which Ansible cannot read in an INI file"
-            report.refuse(str(path), cause, "Save it as UTF-8 without a BOM.")
-        elif (count := _count_hosts(content.decode(errors="replace"))) > MAX_NODES:
-            fix = f"Check the ranges: Slurm's limit is {MAX_NODES:,} nodes."
-            report.refuse(str(path), f"its host ranges expand to at least {count:,} names", fix)
+        except BadValue as bad:
+            report.refuse(str(path), bad.cause, bad.fix)
 
 
-def _is_ini(path: Path, content: bytes) -> bool:
-    return path.suffix not in YAML_SUFFIXES and bool(re.search(rb"(?m)^(\xef\xbb\xbf)?\s*\[", content))
+def _check_file(path: Path) -> None:
+    content = path.read_bytes()
+    if is_program(path):
+        return
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content:
+        raise BadValue("it is saved as UTF-16, or is not text", "Save it as UTF-8.")
+    if content.startswith(codecs.BOM_UTF8) and not is_yaml(path):
+        raise BadValue(
+            "it starts with a byte order mark (BOM), which Ansible cannot read in an INI file",
+            "Save it as UTF-8 without a BOM.",
+        )
+    if path.suffix not in ("", *_YAML_SUFFIXES) and is_yaml(path):
+        raise BadValue(
+            f"it is YAML, but Ansible reads a {path.suffix} file as INI", "End its name with .yml."
+        )
+    _check_ranges(content.decode(errors="replace"))
 
 
-def _count_hosts(text: str) -> int:
+def _check_ranges(text: str) -> None:
     """Count the names in host ranges without making them. A range listed twice counts once."""
     numbers: dict[str, set[int]] = defaultdict(set)
     others = 0
-    for pattern in {(first or second).rstrip(":") for first, second in _HOST_PATTERN.findall(text)}:
+    for pattern in sorted({(first or second).rstrip(":") for first, second in _HOST_PATTERN.findall(text)}):
         spans = [(int(low or 0), int(high), int(step or 1)) for low, high, step in _RANGE.findall(pattern)]
-        size = math.prod(max((high - low) // step + 1, 0) for low, high, step in spans)
+        if any(high < low for low, high, _ in spans):
+            raise BadValue(
+                f"{pattern} runs backwards, so Ansible finds no host in it", "Put the lower number first."
+            )
+        size = math.prod((high - low) // step + 1 for low, high, step in spans)
         if len(spans) == 1 and size <= MAX_NODES:
             numbers[_RANGE.sub("[]", pattern)].update(range(spans[0][0], spans[0][1] + 1, spans[0][2]))
         elif spans:
             others += size
-        if others + sum(map(len, numbers.values())) > MAX_NODES:
-            break
-    return others + sum(map(len, numbers.values()))
+        if spans and others + sum(map(len, numbers.values())) > MAX_NODES:
+            raise BadValue(
+                f"with {pattern}, its host ranges expand past Slurm's limit of {MAX_NODES:,} nodes",
+                "Correct the ranges.",
+            )
