@@ -10,6 +10,7 @@ import grp
 import os
 import pwd
 import shutil
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -64,15 +65,19 @@ def _make_home(name: str) -> None:
     user = pwd.getpwnam(name)
     home = Path(user.pw_dir)
     make_parents(home)
+    # Built aside and moved into place, since other hosts that share /home are doing the same.
+    draft = Path(tempfile.mkdtemp(prefix=".slurmwright-", dir=home.parent))
     try:
-        home.mkdir(mode=0o700)
-    except FileExistsError:
-        # Another host that shares this file system was quicker.
-        return
-    shutil.copytree("/etc/skel", home, symlinks=True, dirs_exist_ok=True)
-    home.chmod(0o700)
-    for path in [*home.rglob("*"), home]:
-        os.lchown(path, user.pw_uid, user.pw_gid)
+        shutil.copytree("/etc/skel", draft / name, symlinks=True)
+        (draft / name).chmod(0o700)
+        for path in draft.rglob("*"):
+            os.lchown(path, user.pw_uid, user.pw_gid)
+        (draft / name).rename(home)
+    except OSError:
+        if not home.is_dir():
+            raise
+    finally:
+        shutil.rmtree(draft)
 
 
 def _account_changes(user: dict[str, Any], declared_groups: dict[str, int]) -> Iterator[Change]:

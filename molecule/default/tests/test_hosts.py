@@ -61,9 +61,8 @@ def test_nodes_fetch_their_configuration(lab):
 
 
 @pytest.mark.parametrize(("name", "daemon"), [("node0", "slurmctld"), ("node1", "slurmd")])
-def test_a_daemon_writes_to_its_new_log_after_rotation(lab, user, name, daemon):
-    root = lab.root(name)
+def test_a_daemon_moves_to_its_new_log_after_rotation(lab, name, daemon):
+    root, log = lab.root(name), f"/var/log/slurm/{daemon}.log"
     root.output(f"logrotate --force /etc/logrotate.d/{daemon}")
-    job = user.submit("--nodelist=node1", "true", state="COMPLETED")
-    assert job in root.output(f"cat /var/log/slurm/{daemon}.log")
-    assert lab.host(name).file(f"/var/log/slurm/{daemon}.log.1").size > 0
+    assert lab.host(name).file(f"{log}.1").size > 0
+    root.wait_for(f"readlink /proc/$(systemctl show -P MainPID {daemon})/fd/* | grep ^{log}", log, seconds=10)

@@ -10,7 +10,8 @@ from slurmwright._model.hardware import Hardware, cpu_count
 from slurmwright._model.keys import number
 from slurmwright._model.nodes import DeclaredNode, Node
 
-_PLUGIN_KEYS = re.compile(r"\w+(Type|Plugin)")
+# The exceptions still take values for which newer releases have no plugin file.
+_PLUGIN_KEYS = re.compile(r"(?!CredType|LaunchType|RoutePlugin)\w+(Type|Plugin)")
 _DECLARE = "declare its GPUs in slurm_gpus ([] for none)."
 
 
@@ -56,7 +57,7 @@ def check_plugins(cluster: Cluster, host: str, probe: Probe, report: Report) -> 
         for key, value in settings.items():
             if key == "MpiDefault":
                 value = f"mpi/{value}"
-            elif key == "CredType" or not _PLUGIN_KEYS.fullmatch(key):
+            elif not _PLUGIN_KEYS.fullmatch(key):
                 continue
             for kind, _, name in (item.partition("/") for item in value.lower().split(",")):
                 # Newer releases have the `none` plugins built in.

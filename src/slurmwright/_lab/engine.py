@@ -67,22 +67,18 @@ def _start() -> None:
     if Path("/run/systemd/system").is_dir():
         shell.run_step("Starting Docker", shell.as_root(["systemctl", "start", "docker"]))
         return
-    # A killed engine leaves these behind, and a process that has the same id now would block the start.
-    for name, program in (("docker.pid", "dockerd"), ("docker/containerd/containerd.pid", "containerd")):
-        script = (
-            'grep -qsx "$2" "/proc/$(cat "$1")/comm" && ! grep -qs "^State:.Z" "/proc/$(cat "$1")/status"'
-        )
-        command = [
-            "sh",
-            "-c",
-            f'[ ! -e "$1" ] || {{ {script}; }} || rm "$1"',
-            "-",
-            f"/var/run/{name}",
-            program,
-        ]
-        subprocess.run(shell.as_root(command), check=False)
+    _remove_if_stale("/var/run/docker.pid", "dockerd")
+    _remove_if_stale("/var/run/docker/containerd/containerd.pid", "containerd")
     start = f"PATH=$PATH:/usr/sbin:/sbin setsid --fork dockerd --mtu {link_mtu()} >{_LOG} 2>&1"
     shell.run_step("Starting Docker", shell.as_root(["sh", "-c", start]))
+
+
+def _remove_if_stale(pid_file: str, program: str) -> None:
+    """A killed engine leaves its pid files, and whatever has that id now would block the next start."""
+    pid = subprocess.run(shell.as_root(["cat", pid_file]), capture_output=True, text=True, check=False).stdout
+    status = Path("/proc", pid.strip() or "none", "stat")
+    if pid and not (status.exists() and re.search(rf"\({program}\) [^Z]", status.read_text())):
+        subprocess.run(shell.as_root(["rm", "-f", pid_file]), check=False)
 
 
 def link_mtu() -> int:

@@ -9,7 +9,7 @@ from slurmwright._model.cluster import Cluster
 from slurmwright._model.keys import Settings
 from slurmwright._model.nodes import ADDRESS_KEYS, Node
 
-NAMES = ("slurm.conf", "gres.conf", "cgroup.conf")
+_NAMES = ("slurm.conf", "gres.conf", "cgroup.conf")
 # Tells our files from a hand-built cluster's, so it must stay as it is.
 MARKER = "# Managed by Slurmwright."
 
@@ -32,7 +32,7 @@ def render_files(cluster: Cluster) -> dict[str, str]:
         ],
         "gres_lines": _gres_lines(cluster.nodes),
     }
-    return {name: environment.get_template(f"{name}.j2").render(context) for name in NAMES}
+    return {name: environment.get_template(f"{name}.j2").render(context) for name in _NAMES}
 
 
 def _pairs(settings: Settings) -> list[str]:
