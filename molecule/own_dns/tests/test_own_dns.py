@@ -2,6 +2,8 @@ import base64
 import os
 import subprocess
 
+import yaml
+
 NODES = ["node1.lab.test", "node2.lab.test"]
 
 
@@ -54,6 +56,18 @@ def test_a_vaulted_key_replaces_the_made_one_and_stays_secret(lab, user, tmp_pat
     assert key[:24] not in lab.root(NODES[0]).output("journalctl --no-pager")
     assert nodes_that_run(user) == NODES
     assert lab.site().changed_hosts == set()
+
+
+def test_a_node_that_missed_a_change_takes_it_up_on_the_next_run(lab):
+    settings = yaml.safe_load((lab.inventory / "group_vars/all").read_text())["slurm_config"]
+    change = {"slurm_config": settings | {"SlurmdDebug": "verbose"}, "slurm_skip_unchanged": True}
+    node, debug_level = lab.root(NODES[1]), "scontrol show slurmd | awk '/Slurmd Debug/ {print $NF}'"
+    lab.site("--limit", f"!{NODES[1]}", **change)
+    assert node.output(debug_level) == "3"
+    before = lab.starts()
+    assert lab.site(**change).changed_hosts == {NODES[1]}
+    node.wait_for(debug_level, "4", seconds=10)
+    assert lab.restarted_since(before) == set()
 
 
 def test_switching_to_configless_and_back_keeps_a_job_running(lab, user):

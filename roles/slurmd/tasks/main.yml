@@ -3,7 +3,7 @@
   ansible.builtin.meta: end_role
   when: >-
     'slurm_compute' not in group_names
-    or (_slurmd.stale_files | length == 0 and _slurmd_manages | _is_settled(role_path, _slurm_host.settled))
+    or (not _slurmd_has_work and _slurmd_manages | _is_settled(role_path, _slurm_host.settled))
 
 - name: Set up the service, its folders and its log rotation
   _slurm_files:
@@ -17,6 +17,7 @@
     read_at_start: ["{{ _slurmd_drop_in }}"]
     restart: "{{ _slurmd_drop_in in _slurmd_files.written }}"
     ready_port: "{{ _slurmd.port }}"
+    reload_command: "{{ ['systemctl', 'reload', 'slurmd'] if _slurmd_must_reload else [] }}"
     log_file: "{{ _slurmd.log_file }}"
 
 # Only now, since a slurmd that ran on them until this restart would have missed them.
