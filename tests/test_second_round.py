@@ -73,6 +73,7 @@ ALL = {"slurmctld", "n1", "n2"}
         ({"hosts": {"n2": {"slurm_gpus": [{"File": "/dev/nvidia0"}]}}}, {"slurmctld", "n2"}, set()),
         ({"slurm_cgroup_config": {"ConstrainCores": False}}, {"n1", "n2"}, set()),
         ({"slurm_config": {"SchedulerType": "sched/builtin"}}, ALL, set()),
+        ({"slurm_configless": False}, {"slurmctld"}, set()),
         ({"slurm_config": {"SlurmdPort": 7000}}, ALL, ALL),
     ],
 )

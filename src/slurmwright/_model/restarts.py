@@ -42,8 +42,10 @@ def start_digests(cluster: Cluster) -> tuple[str, dict[str, str]]:
     common = digest(shared)
     hardware = {node.name: _hardware(node) if is_old else node.settings.get("Port") for node in cluster.nodes}
     cgroups = cluster.cgroup_settings if is_old else None
+    # An old slurmctld reads some of these, such as enable_configless, only at start.
+    parameters = cluster.settings.get("SlurmctldParameters")
     return (
-        digest([common, hardware if is_old else None]),
+        digest([common, [hardware, parameters] if is_old else None]),
         {name: digest([common, own, cgroups]) for name, own in hardware.items()},
     )
 
