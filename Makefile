@@ -10,11 +10,12 @@ READY := .venv/ready
 molecule = set -e; for system in $(SYSTEMS); do for scenario in $(1); do \
 	LAB_OS=$$system molecule test --scenario-name $$scenario; done; done
 
-.PHONY: help setup demo lint unit scenarios test test-all
+.PHONY: help setup demo demo-full lint unit scenarios test test-all
 .NOTPARALLEL:
 
 help:
 	@echo "make demo      build a practice cluster in Docker and run a GPU job on it"
+	@echo "make demo-full the same, with CUDA, Open MPI and all the other software"
 	@echo "make test      lint, types, unit tests and the quick scenarios"
 	@echo "make test-all  the same and the slow scenarios"
 	@echo "make setup     only build .venv/"
@@ -29,8 +30,9 @@ $(READY): pyproject.toml constraints.txt
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
-demo: $(READY)
-	inventory=$$(slurmwright lab up) && ansible-playbook -i "$$inventory" site.yml
+demo-full: LAB_OPTIONS := --full
+demo demo-full: $(READY)
+	inventory=$$(slurmwright lab up $(LAB_OPTIONS)) && ansible-playbook -i "$$inventory" site.yml
 	@echo "Log in:  .venv/bin/slurmwright lab exec node0 --user demo"
 	@echo "Stop:    .venv/bin/slurmwright lab down"
 	@echo

@@ -40,13 +40,26 @@
       tags: munge
     - name: Packages
       ansible.builtin.import_role: {name: packages, rolespec_validate: false}
-      tags: packages
+      tags: [packages, software]
     - name: Time
       ansible.builtin.import_role: {name: time_sync, rolespec_validate: false}
       tags: time_sync
     - name: The munge daemon
       ansible.builtin.import_role: {name: munge, rolespec_validate: false}
       tags: munge
+    # Before Slurm, so that a new node takes no job that it cannot run.
+    - name: Mirrors and certificates
+      ansible.builtin.import_role: {name: downloads, rolespec_validate: false}
+      tags: [nvidia_driver, software]
+    - name: NVIDIA's driver
+      ansible.builtin.import_role: {name: nvidia_driver, rolespec_validate: false}
+      tags: nvidia_driver
+    - name: CUDA, Open MPI and the other software
+      ansible.builtin.import_role: {name: software, rolespec_validate: false}
+      tags: software
+    - name: The module command
+      ansible.builtin.import_role: {name: lmod, rolespec_validate: false}
+      tags: software
 
 - name: Configure and start Slurm
   hosts: _slurm_reached

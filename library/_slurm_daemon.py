@@ -23,6 +23,8 @@ def _steps(module: AnsibleModule) -> list[str]:
     steps = ["daemon-reload"] if state.get("NeedDaemonReload") == "yes" else []
     if state.get("UnitFileState") != "enabled":
         steps.append("enable")
+    if module.params["at_boot_only"]:
+        return steps
     if state.get("ActiveState") != "active":
         # Unlike start, this also ends an attempt that still runs with the old settings.
         return [*steps, "restart"]
@@ -69,6 +71,7 @@ def main() -> None:
             "name": {"type": "str", "required": True},
             "read_at_start": strings,
             "restart": {"type": "bool", "default": False},
+            "at_boot_only": {"type": "bool", "default": False},
             "ready_port": {"type": "int"},
             "ready_command": strings,
             "reload_command": strings,
@@ -85,7 +88,8 @@ def main() -> None:
             )
             if not answer.ok:
                 _fail(module, f"did not {step} ({answer.complaint})")
-        _wait(module)
+        if not module.params["at_boot_only"]:
+            _wait(module)
         if reload_command:
             answer = run(*reload_command, timeout=_WAIT_SECONDS)
             if not answer.ok:

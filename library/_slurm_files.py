@@ -1,7 +1,9 @@
 #!/usr/bin/python
 """Makes a list of files right in one call, where a loop over `copy` would cost several calls a file.
 
-files: each has a path and a content, and gets owner root and mode 0644.
+files: each has a path and a content, and gets owner root and mode 0644, or 0755 if it starts with #!.
+    `followed_by` names a file of the host's to add to the content.
+    With no content, a file that we wrote is removed.
 create_if_missing: folders and empty files that the admin may have placed anywhere, such as /var/log.
     One that exists is left exactly as it is.
 put_away: files to move to /var/lib/slurmwright/replaced. A copy also goes there of a file that we
@@ -22,7 +24,9 @@ from ansible.module_utils._slurmwright.files import make_parents, write_atomical
 from ansible.module_utils._slurmwright.system import MARKER, STATE, read_text, run
 from ansible.module_utils.basic import AnsibleModule
 
-_MODE = 0o644
+
+def _mode(content: str) -> int:
+    return 0o755 if content.startswith("#!") else 0o644
 
 
 def _validate(module: AnsibleModule, files: dict[Path, str]) -> None:
@@ -34,9 +38,17 @@ def _validate(module: AnsibleModule, files: dict[Path, str]) -> None:
         module.fail_json(msg=f"The new files were rejected, and the old ones stay: {answer.complaint}")
 
 
-def _has_right_attributes(path: Path) -> bool:
+def _is_marked(content: str) -> bool:
+    return any(line.startswith(MARKER) for line in content.splitlines()[:2])
+
+
+def _content(file: dict[str, str]) -> str:
+    return file["content"] + (read_text(file["followed_by"]) or "" if "followed_by" in file else "")
+
+
+def _has_right_attributes(path: Path, content: str) -> bool:
     status = path.stat()
-    return (stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid) == (_MODE, 0, 0)
+    return (stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid) == (_mode(content), 0, 0)
 
 
 def _keep_copy(path: Path) -> None:
@@ -64,9 +76,13 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    files = {Path(file["path"]): file["content"] for file in module.params["files"]}
+    files = {Path(file["path"]): _content(file) for file in module.params["files"] if file["content"]}
+    unwanted = [Path(file["path"]) for file in module.params["files"] if not file["content"]]
+    withdrawn = [path for path in unwanted if _is_marked(read_text(path) or "")]
     outdated = {path: old for path, content in files.items() if (old := read_text(path)) != content}
-    misowned = [path for path in files if path not in outdated and not _has_right_attributes(path)]
+    misowned = [
+        path for path in files if path not in outdated and not _has_right_attributes(path, files[path])
+    ]
     missing = [item for item in module.params["create_if_missing"] if not Path(item["path"]).exists()]
     in_the_way = [path for path in map(Path, module.params["put_away"]) if path.exists()]
     if outdated and module.params["validate"]:
@@ -77,13 +93,15 @@ def main() -> None:
         for path in in_the_way:
             _keep_copy(path)
             path.unlink()
+        for path in withdrawn:
+            path.unlink()
         for path, old in outdated.items():
-            if old and files[path].startswith(MARKER) and not old.startswith(MARKER):
+            if old and _is_marked(files[path]) and not _is_marked(old):
                 _keep_copy(path)
-            write_atomically(path, files[path].encode(), _MODE, "root")
+            write_atomically(path, files[path].encode(), _mode(files[path]), "root")
         for path in misowned:
             shutil.chown(path, 0, 0)
-            path.chmod(_MODE)
+            path.chmod(_mode(files[path]))
     diff = [
         {"before_header": str(path), "after_header": str(path), "before": old or "", "after": files[path]}
         for path, old in outdated.items()
@@ -91,6 +109,7 @@ def main() -> None:
     diff += [{"prepared": f"reset the owner and mode of {path}"} for path in misowned]
     diff += [{"prepared": f"create {item['path']}"} for item in missing]
     diff += [{"prepared": f"put away {path}"} for path in in_the_way]
+    diff += [{"prepared": f"remove {path}"} for path in withdrawn]
     module.exit_json(changed=bool(diff), written=[str(path) for path in outdated], diff=diff)
 
 

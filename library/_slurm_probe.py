@@ -7,10 +7,12 @@ import time
 
 from ansible.module_utils._slurmwright import (
     accounts,
+    folders,
     hardware,
     installation,
     munge,
     network,
+    nvidia,
     receipts,
     slurm,
     system,
@@ -26,6 +28,7 @@ def main() -> None:
             "is_controller": {"type": "bool", "required": True},
             "is_compute": {"type": "bool", "required": True},
             "accounts": {"type": "dict", "required": True},
+            "folders": {"type": "dict", "default": {"root": None, "installs": []}},
             "resolve": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
@@ -38,6 +41,8 @@ def main() -> None:
         "clock": {"offset": started - options["sent_at"], **installation.probe_time_daemon(packages)},
         "network": network.probe_network(options["resolve"]),
         "slurm": installation.probe_slurm(packages, with_plugins=options["is_controller"]),
+        "nvidia": nvidia.probe_nvidia(packages),
+        "software": folders.probe_folders(**options["folders"]),
         "munge_key": munge.held_fingerprint(),
         "settled": receipts.settled_roles(),
         **accounts.probe_accounts(options["accounts"]),
@@ -51,7 +56,12 @@ def main() -> None:
         drained = [
             name for name, node in nodes.items() if node.is_out_of_service and not node.has_mismatch_reason
         ]
-        found["controller"] = {**installation.probe_controller(), "drained": drained}
+        in_service = [name for name, node in nodes.items() if node.may_run_jobs]
+        found["controller"] = {
+            **installation.probe_controller(),
+            "drained": drained,
+            "in_service": in_service,
+        }
     module.exit_json(changed=False, **found)
 
 

@@ -54,11 +54,12 @@ def refusal(build=cluster, **options):
 def probe(host, number, overrides):
     address = f"192.0.2.{number}"
     found = {
-        "system": {"id": "debian13", "name": "Debian 13", "has_systemd": True},
+        "system": {"id": "debian13", "name": "Debian 13", "machine": "x86_64", "has_systemd": True},
         "clock": {"offset": 0.5, "daemon": None, "is_synchronised": None},
         "network": {
             "hostname": host,
             "addresses": [address],
+            "interfaces": {address: "eth0"},
             "default_address": address,
             "unresolved": [],
             "hosts_file": {},
@@ -70,6 +71,8 @@ def probe(host, number, overrides):
             "config_files": [],
             "plugins": [],
         },
+        "nvidia": {"cards": []},
+        "software": {"unmounted": None, "missing": []},
         "munge_key": None,
         "settled": {},
         "users": {},
@@ -77,7 +80,7 @@ def probe(host, number, overrides):
         "hardware": hardware(),
         "gpu_error": None,
         "nvidia_devices": [f"/dev/nvidia{minor}" for minor in range(4)],
-        "controller": {"record": None, "announced": None, "files": {}, "drained": []},
+        "controller": {"record": None, "announced": None, "files": {}, "drained": [], "in_service": []},
     }
     for key, value in overrides.items():
         found[key] = found[key] | value if isinstance(found.get(key), dict) and value else value

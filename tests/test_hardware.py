@@ -1,5 +1,6 @@
 import pytest
-from ansible.module_utils._slurmwright.hardware import has_nvidia_card, parse_gpus
+from ansible.module_utils._slurmwright.hardware import parse_gpus
+from ansible.module_utils._slurmwright.nvidia import pci_devices
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -177,4 +178,5 @@ def test_the_pci_bus_tells_a_card_without_a_driver(tmp_path, vendor, kind, is_gp
     (tmp_path / "card").mkdir()
     (tmp_path / "card/vendor").write_text(vendor + "\n")
     (tmp_path / "card/class").write_text(kind + "\n")
-    assert has_nvidia_card(tmp_path) is is_gpu
+    (tmp_path / "card/device").write_text("0x1db1\n")
+    assert pci_devices(tmp_path) == (["1db1"] * is_gpu, False)

@@ -8,20 +8,19 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from ansible.module_utils._slurmwright.system import read_text, run
-
-_NVIDIA_VENDOR = "0x10de"
-_DISPLAY_CLASS = "0x03"
+from ansible.module_utils._slurmwright.nvidia import pci_devices
+from ansible.module_utils._slurmwright.system import run
 
 
 def probe_hardware() -> dict[str, Any]:
     # slurmd's own view, since that is what it registers with; Ansible's facts miscount some CPUs.
     answer = run("slurmd", "-C")
     found = {key: int(value) for key, value in re.findall(r"(\w+)=([0-9]+)\b", answer.out)}
+    gpus, driver_version, gpu_error = _gpus()
     if "RealMemory" not in found:
-        return {"hardware": None, "hardware_error": answer.complaint}
-    gpus, gpu_error = _gpus()
+        return {"hardware": None, "hardware_error": answer.complaint, "driver_version": driver_version}
     return {
+        "driver_version": driver_version,
         "hardware": {
             "boards": found["Boards"],
             "sockets": found["Boards"] * found["SocketsPerBoard"],
@@ -38,22 +37,26 @@ def probe_hardware() -> dict[str, Any]:
     }
 
 
-def _gpus() -> tuple[list[dict[str, Any]], str | None]:
+def _gpus() -> tuple[list[dict[str, Any]], str | None, str | None]:
+    """The GPUs, the driver's version, and what is wrong."""
+    has_card = bool(pci_devices()[0])
     if not shutil.which("nvidia-smi"):
         return (
             [],
-            "the PCI bus shows an NVIDIA GPU, but nvidia-smi is not installed" if has_nvidia_card() else None,
+            None,
+            "the PCI bus shows an NVIDIA GPU, but nvidia-smi is not installed" if has_card else None,
         )
     # Only the full report has the minor number, which need not equal the index.
     answer = run("nvidia-smi", "-q", "-x", timeout=120)
     if not answer.ok:
         # One image for all nodes puts nvidia-smi on those without a card too.
-        has_card = has_nvidia_card() or any(Path("/dev").glob("nvidia[0-9]*"))
-        return [], f"nvidia-smi fails: {answer.complaint.rstrip('.')}" if has_card else None
+        has_card = has_card or any(Path("/dev").glob("nvidia[0-9]*"))
+        return [], None, f"nvidia-smi fails: {answer.complaint.rstrip('.')}" if has_card else None
+    version = re.search(r"<driver_version>([0-9.]+)<", answer.out)
     try:
-        return parse_gpus(answer.out), None
+        return parse_gpus(answer.out), version[1] if version else None, None
     except (ElementTree.ParseError, ValueError) as error:
-        return [], f"nvidia-smi's report cannot be read: {error}"
+        return [], None, f"nvidia-smi's report cannot be read: {error}"
 
 
 def parse_gpus(report: str) -> list[dict[str, Any]]:
@@ -67,11 +70,3 @@ def parse_gpus(report: str) -> list[dict[str, Any]]:
         }
         for gpu in ElementTree.fromstring(document[0] if document else "").findall("gpu")
     ]
-
-
-def has_nvidia_card(bus: Path = Path("/sys/bus/pci/devices")) -> bool:
-    return any(
-        (read_text(device / "vendor") or "").strip() == _NVIDIA_VENDOR
-        and (read_text(device / "class") or "").startswith(_DISPLAY_CLASS)
-        for device in bus.glob("*")
-    )

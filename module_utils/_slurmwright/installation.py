@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ def probe_system() -> dict[str, Any]:
     return {
         "id": release.get("ID", "") + release.get("VERSION_ID", ""),
         "name": release.get("PRETTY_NAME", "an unknown system"),
+        "machine": os.uname().machine,
         "has_systemd": Path("/run/systemd/system").is_dir(),
     }
 

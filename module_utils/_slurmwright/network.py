@@ -26,6 +26,7 @@ def probe_network(names: list[str]) -> dict[str, Any]:
     return {
         "hostname": socket.gethostname(),
         "addresses": [address for addresses in by_link.values() for address in addresses],
+        "interfaces": {address: link for link, addresses in by_link.items() for address in addresses},
         "default_address": routed[0] if routed else None,
         "unresolved": [name for index, name in enumerate(names) if not resolves[index]],
         "hosts_file": _sites_own_hosts(),

@@ -25,6 +25,10 @@ class NodeState(NamedTuple):
         return bool(self.flags & {"DRAIN", "DOWN", "FAIL"})
 
     @property
+    def may_run_jobs(self) -> bool:
+        return not self.is_out_of_service or bool(self.flags & {"ALLOCATED", "MIXED", "COMPLETING"})
+
+    @property
     def has_mismatch_reason(self) -> bool:
         return bool(_MISMATCH.search(self.reason))
 

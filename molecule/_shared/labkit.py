@@ -41,11 +41,22 @@ class Session:
         self._host = host
         self._user = user
 
-    def run(self, command):
-        return self._host.run("timeout 90 runuser --login %s --command %s", self._user, command)
+    def run(self, command, seconds=90):
+        return self._host.run(f"timeout {seconds} runuser --login %s --command %s", self._user, command)
 
-    def output(self, command):
-        result = self.run(command)
+    def write(self, path, text):
+        self.output(f"mkdir -p $(dirname {path}) && printf %s {shlex.quote(text)} >{path}")
+
+    def batch(self, script, options="", seconds=90):
+        """The output of a batch script, which must succeed."""
+        self.write("job.sh", script)
+        result = self.run(f"sbatch --quiet --wait --output=job.out {options} job.sh", seconds)
+        printed = self.run("cat job.out").stdout.strip()
+        assert result.rc == 0, result.stderr + printed
+        return printed
+
+    def output(self, command, seconds=90):
+        result = self.run(command, seconds)
         assert result.rc == 0, f"{command}\n{result.stdout}{result.stderr}"
         return result.stdout.strip()
 
@@ -126,25 +137,19 @@ class Lab:
     def remove(self, name):
         self.container(name).remove(force=True)
 
+    def site_command(self, *options, **variables):
+        return ["ansible-playbook", "-i", self.inventory, "site.yml", "-e", json.dumps(variables), *options]
+
     def try_site(self, *options, **variables):
-        command = [
-            "ansible-playbook",
-            "-i",
-            self.inventory,
-            "site.yml",
-            "-e",
-            json.dumps(variables),
-            *options,
-        ]
         process = subprocess.run(
-            command,
+            self.site_command(*options, **variables),
             cwd=PROJECT,
             env=os.environ | {"ANSIBLE_FORCE_COLOR": "0", "ANSIBLE_NOCOLOR": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=600,
+            timeout=3000,
         )
         return Run(process)
 

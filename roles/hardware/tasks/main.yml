@@ -1,12 +1,14 @@
 ---
-- name: Look again at hosts that have just got Slurm
+- name: Look again at hosts that have just got Slurm or a driver
   _slurm_probe:
     sent_at: "{{ now().timestamp() }}"
     is_controller: "{{ 'slurm_controller' in group_names }}"
     is_compute: "{{ 'slurm_compute' in group_names }}"
     accounts: "{{ _slurm_inventory.plan.accounts }}"
   register: _slurm_hardware_probe
-  when: _packages_state.missing | default([]) | length > 0 and not ansible_check_mode
+  when:
+    - not ansible_check_mode
+    - _packages_state.missing | default([]) | length > 0 or _nvidia_driver_state is defined
 
 - name: Model the cluster and check it against the hardware
   _slurm_plan:

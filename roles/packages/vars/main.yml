@@ -13,5 +13,7 @@ _packages_slurm: >-
 _packages_around_slurm: [munge, dbus, logrotate, "{{ _packages_pmix[_slurm_host.system] }}"]
 
 _packages_manages:
-  packages: "{{ _packages_slurm + _packages_around_slurm + ([_slurm_host.time.daemon] if _slurm_host.time else []) }}"
+  packages: >-
+    {{ (_packages_slurm + _packages_around_slurm + ([_slurm_host.time.daemon] if _slurm_host.time else [])
+        + _slurm_hosts.plan.software_packages) | unique }}
   held: "{{ _packages_slurm }}"

@@ -5,6 +5,7 @@
     is_controller: "{{ 'slurm_controller' in group_names }}"
     is_compute: "{{ 'slurm_compute' in group_names }}"
     accounts: "{{ _slurm_inventory.plan.accounts }}"
+    folders: "{{ _slurm_inventory.plan.folders }}"
     resolve: "{{ _slurm_inventory.plan['some_names' if 'slurm_compute' in group_names else 'all_names'] }}"
   register: _slurm_probe
   ignore_unreachable: true
@@ -15,6 +16,7 @@
     is_controller: true
     is_compute: "{{ _slurm_inventory.plan.controller in groups.slurm_compute }}"
     accounts: "{{ _slurm_inventory.plan.accounts }}"
+    folders: "{{ _slurm_inventory.plan.folders }}"
   register: _slurm_controller_probe
   delegate_to: "{{ _slurm_inventory.plan.controller }}"
   run_once: true

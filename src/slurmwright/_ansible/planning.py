@@ -3,6 +3,7 @@
 import base64
 from typing import Any
 
+from ansible import constants
 from ansible.plugins.action import ActionBase
 
 from slurmwright._ansible.loading import load_inventory
@@ -39,7 +40,12 @@ class PlanAction(ActionBase):
         if stage == "munge_key":
             return {"content": base64.b64encode(site.munge_key or b"").decode()}
         if stage == "inventory":
-            return {"plan": plan_probe(site), "warnings": report.warnings}
+            # Ansible removes its local folder when the run ends.
+            return {
+                "plan": plan_probe(site),
+                "scratch": constants.DEFAULT_LOCAL_TMP,
+                "warnings": report.warnings,
+            }
 
         already_shown = report.warnings
         survey = take_survey(site, *_probe_results(site, task_vars), report)

@@ -13,7 +13,8 @@ from slurmwright._ansible.variables import plain
 from slurmwright._model.restarts import digest
 
 
-def receipt(manages: dict[str, Any], role_path: str) -> dict[str, Any]:
+def receipt(manages: dict[str, Any], role_path: str, found: dict[str, Any] | None = None) -> dict[str, Any]:
+    """`found` holds further items to measure, which are known only once the role has run."""
     data = plain(manages)
     role = Path(role_path)
     # The modules are part of what a role does.
@@ -21,17 +22,18 @@ def receipt(manages: dict[str, Any], role_path: str) -> dict[str, Any]:
         _folder_digest(folder)
         for folder in (role, role.parents[1] / "library", role.parents[1] / "module_utils")
     ]
+    stated = {
+        "packages": data.get("packages", []),
+        "paths": [file["path"] for file in data.get("files", [])] + data.get("other_paths", []),
+        "existence": [item["path"] for item in data.get("create_if_missing", [])],
+        "services": data.get("services", []),
+        "users": [user["name"] for user in data.get("users", [])],
+        "groups": list(data.get("groups", [])),
+    }
     return {
         "role": role.name,
         "digest": digest([code, data]),
-        "measure": {
-            "packages": data.get("packages", []),
-            "paths": [file["path"] for file in data.get("files", [])] + data.get("other_paths", []),
-            "existence": [item["path"] for item in data.get("create_if_missing", [])],
-            "services": data.get("services", []),
-            "users": [user["name"] for user in data.get("users", [])],
-            "groups": list(data.get("groups", [])),
-        },
+        "measure": {kind: names + plain(found or {}).get(kind, []) for kind, names in stated.items()},
     }
 
 

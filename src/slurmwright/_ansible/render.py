@@ -14,10 +14,11 @@ from slurmwright._ansible.loading import load_inventory, refuse_unreadable
 from slurmwright._ansible.variables import read_inventory
 from slurmwright._model.cluster import build_cluster, left_to_detection
 from slurmwright._model.faults import Report, name_hosts
-from slurmwright._model.files import MARKER, render_files
+from slurmwright._model.files import render_files
 from slurmwright._model.inventory import Inventory
 from slurmwright._model.release import Release
 from slurmwright._model.site import read_site
+from slurmwright._model.templating import MARKER
 
 
 def render(

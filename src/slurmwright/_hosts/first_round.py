@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from slurmwright._hosts import clocks, identity, munge, names, systems
+from slurmwright._hosts import clocks, driver, identity, munge, names, software, systems
 from slurmwright._hosts.survey import Survey
 from slurmwright._model.faults import Report
 from slurmwright._model.inventory import Inventory
@@ -18,6 +18,7 @@ def plan_probe(site: Site) -> dict[str, Any]:
     return {
         "controller": site.controller,
         "accounts": identity.what_to_look_up(site),
+        "folders": software.paths_to_probe(site),
         "all_names": to_resolve,
         "some_names": to_resolve[:_NAMES_PER_NODE],
     }
@@ -26,13 +27,16 @@ def plan_probe(site: Site) -> dict[str, Any]:
 def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report) -> dict[str, Any]:
     probes = survey.probes
     clocks.check_clocks(probes, site.controller, report)
-    for release in set(systems.check_systems(probes, site.controller, report).values()):
+    releases = systems.check_systems(probes, site.controller, report)
+    for release in set(releases.values()):
         # Read again, now against the keys that this Slurm has.
         read_site(inventory, release, report)
     names.check_names(site, probes, report)
     addresses = names.choose_addresses(site, survey, report)
     accounts = identity.plan_accounts(site, probes, report)
     key = munge.plan_key(site, survey, report)
+    drivers = driver.plan_drivers(site, survey, report) if len(releases) == len(probes) else {}
+    software.check_software(site, survey, drivers, report)
     strangers = [host for host in survey.reached if host not in survey.record]
     if strangers and site.controller in survey.outside_limit:
         fix = f"Add {site.controller} to --limit."
@@ -44,8 +48,15 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
     elif survey.unreachable:
         report.warn("unreachable", "left as it is; run again when it is back.", survey.unreachable)
     report.raise_if_refused()
+    # Two Debian releases cannot be in one cluster.
+    system = probes[site.controller]["system"]["id"]
     return {
         "controller": site.controller,
+        "may_change_controller": site.controller in survey.reached,
+        "downloads": software.plan_downloads(site),
+        "software": software.plan_software(site, system),
+        "software_packages": software.debian_packages(site, system),
+        "default_modules": site.software.default_modules,
         "accounts": asdict(accounts),
         "hosts_block": names.hosts_block(addresses, probes, report) if site.manage_hosts_file else None,
         "addresses": list(addresses.values()),
@@ -56,6 +67,8 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
                 "settled": {} if host in site.never_skipped else probes[host]["settled"],
                 "needs_hostname": not names.has_right_hostname(host, probes[host]),
                 "needs_munge_key": key.fingerprint is None or key.fingerprint != probes[host]["munge_key"],
+                "driver": driver.for_role(drivers[host], site, probes[host]) if host in drivers else None,
+                "nccl_config": software.nccl_config(site, probes[host], addresses.get(host)),
                 "time": clocks.plan_time(site, host, probes[host], report),
             }
             for host in survey.reached

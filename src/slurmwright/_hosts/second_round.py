@@ -3,7 +3,7 @@
 from typing import Any
 
 from slurmwright._hosts import daemons, fitness, names, summary, systems
-from slurmwright._hosts.survey import Survey
+from slurmwright._hosts.survey import Probe, Survey
 from slurmwright._model import record
 from slurmwright._model.cluster import build_cluster
 from slurmwright._model.faults import Report
@@ -21,7 +21,7 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
     reached = set(survey.reached)
     present = [node for node in cluster.nodes if node.name in reached]
     for node in present:
-        if survey.probes[node.name]["hardware"]:
+        if _has_readable_hardware(site, node.name, survey.probes[node.name], check_mode):
             fitness.check_node(cluster, node, survey.probes[node.name], report)
     fitness.check_plugins(cluster, site.controller, survey.probes[site.controller], report)
     files = render_files(cluster)
@@ -47,6 +47,11 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
     }
 
 
+def _has_readable_hardware(site: Site, host: str, probe: Probe, check_mode: bool) -> bool:
+    awaits_driver = check_mode and host in site.drivers.wishes and probe["nvidia"].get("has_smi") is False
+    return bool(probe["hardware"]) and not awaits_driver
+
+
 def _update_record(site: Site, survey: Survey, check_mode: bool, report: Report) -> record.Record:
     addresses = names.choose_addresses(site, survey, report)
     known = {}
@@ -56,7 +61,7 @@ def _update_record(site: Site, survey: Survey, check_mode: bool, report: Report)
         hardware = survey.record.get(host, record.KnownHost()).hardware if host in site.nodes else None
         probe = survey.probes.get(host)
         if probe and host in site.nodes:
-            if probe["hardware"]:
+            if _has_readable_hardware(site, host, probe, check_mode):
                 fitness.check_gpu_detection(host, site.nodes[host], probe, hardware, report)
                 hardware = Hardware.from_data(probe["hardware"]).steadied_by(hardware)
             elif not check_mode:
@@ -65,7 +70,9 @@ def _update_record(site: Site, survey: Survey, check_mode: bool, report: Report)
                     "hardware", cause, "Run site.yml without --tags, and check `slurmd -C`.", [host]
                 )
             elif hardware is None:
-                report.warn("hardware", "not known yet; it is read once slurmd is installed.", [host])
+                report.warn(
+                    "hardware", "not known yet; it is read once slurmd and the driver are installed.", [host]
+                )
         known[host] = record.KnownHost(addresses.get(host), hardware)
     return known
 

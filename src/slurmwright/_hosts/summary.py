@@ -1,6 +1,8 @@
 """What the admin reads at the end of a run."""
 
+from slurmwright._hosts import software
 from slurmwright._hosts.survey import Survey
+from slurmwright._model import compatibility
 from slurmwright._model.cluster import Cluster
 from slurmwright._model.faults import name_hosts
 from slurmwright._model.site import Site
@@ -23,8 +25,16 @@ def describe(site: Site, cluster: Cluster, survey: Survey, left_out: frozenset[s
         f"Nodes: {len(cluster.nodes)} ({name_hosts(node.name for node in cluster.nodes)})",
         f"GPUs: {gpus or ('not known yet' if is_unread else 'none')}",
         f"Partitions: {'; '.join(partitions)}",
+        *_software(site, survey),
         *(f"{label}: {name_hosts(hosts)}" for label, hosts in absent.items() if hosts),
     ]
+
+
+def _software(site: Site, survey: Survey) -> list[str]:
+    if not site.software.entries:
+        return []
+    note = compatibility.ptx_note(site.software, software.gpus_of_nodes(site, survey, {}))
+    return [f"Modules: {' '.join(map(str, site.software.entries))}", *filter(None, [note])]
 
 
 def next_steps(site: Site, cluster: Cluster) -> list[str]:
@@ -34,4 +44,8 @@ def next_steps(site: Site, cluster: Cluster) -> list[str]:
         if partition.nodes & with_gpus:
             job = f"srun {'' if partition.is_default else f'-p {partition.name} '}--gres=gpu:1 nvidia-smi -L"
             break
-    return [f"Try next, on {(site.logins or [site.controller])[0]}:", "  sinfo", f"  {job}"]
+    commands = ["sinfo", job, *["module avail"] * bool(site.software.entries)]
+    return [
+        f"Try next, on {(site.logins or [site.controller])[0]}:",
+        *(f"  {command}" for command in commands),
+    ]

@@ -1,4 +1,4 @@
-"""A lab: its network, its shared /home, its machines and the inventory that lists them."""
+"""A lab: its network, its shared folders, its machines and the inventory that lists them."""
 
 import ipaddress
 import os
@@ -47,10 +47,11 @@ class Lab:
         found = {Machine.of(c).name: c for c in self._client.containers.list(all=True, filters=self._filter)}
         return {name: found[name] for name in sorted(found, key=natural_order)}
 
-    def up(self, wanted: list[Machine], system: str, ssh_user: str) -> None:
+    def up(self, wanted: list[Machine], system: str, variables: dict[str, Any]) -> None:
         """Machines that exist stay as they are, and are started if they are stopped."""
         network = self._ensure_network()
-        self._client.volumes.create(self._name, labels={LAB_LABEL: self._name})
+        for suffix in machine.SHARED:
+            self._client.volumes.create(self._name + suffix, labels={LAB_LABEL: self._name})
         existing = self.containers()
         public_key = self._ensure_key(may_create=not existing)
         taken = {Machine.of(container).address for container in existing.values()}
@@ -77,7 +78,7 @@ class Lab:
             f"{host.address} {key}\n" for host, key in zip(machines, host_keys, strict=True)
         )
         (self.folder / "known_hosts").write_text(known_hosts)
-        self._write_inventory(machines, ssh_user)
+        self._write_inventory(machines, variables)
 
     def down(self) -> None:
         for container in self.containers().values():
@@ -131,7 +132,7 @@ class Lab:
             )
         return key.with_suffix(".pub").read_text()
 
-    def _write_inventory(self, machines: list[Machine], ssh_user: str) -> None:
+    def _write_inventory(self, machines: list[Machine], variables: dict[str, Any]) -> None:
         known_hosts = shlex.quote(f'UserKnownHostsFile="{self.folder / "known_hosts"}"')
         inventory: dict[str, Any] = {
             group: {
@@ -143,7 +144,7 @@ class Lab:
         }
         inventory["all"] = {
             "vars": {
-                "ansible_user": ssh_user,
+                **variables,
                 "ansible_ssh_private_key_file": str(self.folder / "id_ed25519"),
                 "ansible_ssh_common_args": f"-o {known_hosts} -o IdentitiesOnly=yes",
                 # Keeps the lab from calling public time servers.

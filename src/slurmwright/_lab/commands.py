@@ -6,6 +6,8 @@ import os
 import re
 import shlex
 import sys
+from pathlib import Path
+from typing import Any
 
 from docker.errors import DockerException
 
@@ -15,7 +17,19 @@ from slurmwright._lab.machine import Machine
 from slurmwright._model.faults import Refusal
 from slurmwright._model.inventory import COMPUTE, CONTROLLER, LOGIN
 
-_UP_DEFAULTS = {"compute": 2, "os": "debian13", "login": False, "domain": None, "ssh_user": "root"}
+_UP_DEFAULTS = {
+    "compute": 2,
+    "os": "debian13",
+    "login": False,
+    "domain": None,
+    "ssh_user": "root",
+    "full": False,
+}
+_EVERYTHING = {
+    "slurm_software": ["all"],
+    "slurm_manage_nvidia_driver": True,
+    "slurm_accept_licenses": ["nvidia", "intel"],
+}
 _DEFAULT_GPUS = [(0, "Tesla V100-SXM2-16GB"), (1, "Tesla V100-SXM2-16GB")]
 
 
@@ -42,6 +56,10 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     up.add_argument("--login", action="store_true", help="add a separate login host, login1")
     up.add_argument("--domain", type=_domain, help="name the hosts node1.DOMAIN and so on")
     up.add_argument("--ssh-user", choices=["root", "admin"], help="default: root; admin goes through sudo")
+    up.add_argument("--full", action="store_true", help="turn all the software on in the inventory")
+    up.add_argument(
+        "--no-driver", action="store_true", default=False, help="new hosts' GPUs are only on the PCI bus"
+    )
     up.add_argument(
         "--gpu",
         type=_gpu,
@@ -109,9 +127,19 @@ def _machines(args: argparse.Namespace) -> list[Machine]:
             f"{host}.{args.domain}" if args.domain else host,
             own,
             gpus=(list(chosen.get(host, {}).items()) or _DEFAULT_GPUS) if COMPUTE in own else [],
+            has_driver=not args.no_driver,
         )
         for host, own in groups.items()
     ]
+
+
+def _variables(options: dict[str, Any]) -> dict[str, Any]:
+    variables = {"ansible_user": options["ssh_user"]} | (_EVERYTHING if options["full"] else {})
+    # Behind a proxy that opens TLS, the hosts need the certificates that this machine needs.
+    bundle = os.environ.get("SSL_CERT_FILE")
+    return variables | (
+        {"slurm_ca_bundle": str(Path(bundle).resolve())} if bundle and Path(bundle).is_file() else {}
+    )
 
 
 def _up(args: argparse.Namespace) -> None:
@@ -122,9 +150,14 @@ def _up(args: argparse.Namespace) -> None:
     }
     if earlier and options["domain"] != earlier["domain"]:
         raise Refusal("The hosts of a lab cannot be renamed. Run `slurmwright lab down` first.")
-    machines = _machines(argparse.Namespace(**options, gpu=args.gpu))
+    machines = _machines(argparse.Namespace(**options, gpu=args.gpu, no_driver=args.no_driver))
+    if options["full"] and not earlier.get("full"):
+        shell.say(
+            "CUDA, cuDNN and MKL come under NVIDIA's and Intel's licences, which --full accepts for this lab."
+        )
+        shell.confirm("Do you accept them?")
     lab = Lab(engine.ensure_engine(), args.name)
-    lab.up(machines, options["os"], options["ssh_user"])
+    lab.up(machines, options["os"], _variables(options))
     saved.write_text(json.dumps(options))
     print(lab.inventory)
 

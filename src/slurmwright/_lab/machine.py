@@ -13,7 +13,9 @@ from typing import Any
 import docker
 from docker.models.containers import Container
 
+from slurmwright._model import generations
 from slurmwright._model.faults import Refusal
+from slurmwright._model.hardware import Card
 
 LAB_LABEL = "slurmwright.lab"
 _HOST_LABEL = "slurmwright.host"
@@ -21,6 +23,8 @@ _NVIDIA_MAJOR = 195
 # Linux sets these aside for local use, so no driver answers them.
 _SPARE_MAJORS = range(120, 128)
 MOST_GPUS = 16
+# The endings of the volumes' names, and where every host mounts them.
+SHARED = {"": "/home", "-software": "/opt/software"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class Machine:
     address: str = ""
     # Pairs of a minor number and a product name.
     gpus: list[tuple[int, str]] = field(default_factory=list)
+    # Without it, the GPUs are only on the PCI bus.
+    has_driver: bool = True
 
     @classmethod
     def of(cls, container: Container) -> "Machine":
@@ -39,7 +45,7 @@ class Machine:
 def create(
     client: docker.DockerClient, machine: Machine, lab: str, image: str, cache: Path, public_key: str
 ) -> Container:
-    """The lab's network and home volume are both named `lab`."""
+    """The lab's network and volumes are named after `lab`."""
     major = _gpu_major()
     cache.mkdir(parents=True, exist_ok=True)
     options: dict[str, Any] = {
@@ -51,7 +57,10 @@ def create(
         "stop_signal": "SIGRTMIN+3",
         "cgroupns": "private",
         "tmpfs": {"/run": "exec", "/run/lock": ""},
-        "volumes": [f"{lab}:/home", f"{cache}:/var/cache/apt/archives"],
+        "volumes": [
+            *(f"{lab}{suffix}:{path}" for suffix, path in SHARED.items()),
+            f"{cache}:/var/cache/apt/archives",
+        ],
         # Enough for systemd and Slurm's cgroups. Privileged mode would hand over the machine's devices.
         "cap_add": ["SYS_ADMIN", "SYS_NICE", "SYS_PTRACE", "SYS_RESOURCE", "NET_ADMIN"],
         "security_opt": ["seccomp=unconfined", "apparmor=unconfined"],
@@ -71,10 +80,22 @@ def create(
         "etc/lab/gpu-major": (f"{major}\n", 0o644),
         "etc/lab/gpus": ("".join(f"{minor} {name}\n" for minor, name in machine.gpus), 0o644),
     }
-    if machine.gpus:
+    for slot, (_, name) in enumerate(machine.gpus, 1):
+        identity = {"vendor": "0x10de", "class": "0x030200", "device": f"{_pci_id(name):#06x}"}
+        files |= {
+            f"etc/lab/pci/0000:{slot:02x}:00.0/{key}": (f"{text}\n", 0o644) for key, text in identity.items()
+        }
+    if machine.gpus and machine.has_driver:
         files["usr/bin/nvidia-smi"] = (_shipped("fake_nvidia_smi.py"), 0o755)
+        files["etc/lab/has-driver"] = ("", 0o644)
     container.put_archive("/", _archive(files))
     return container
+
+
+def _pci_id(product: str) -> int:
+    """An id of the card's generation."""
+    generation = generations.of_type(Card(0, product).type) or generations.AMPERE
+    return next(start for start, own in generations.FIRST_PCI_IDS.items() if own is generation) + 1
 
 
 def _gpu_major() -> int:

@@ -2,26 +2,16 @@
 
 from collections import defaultdict
 
-import jinja2
-
-from slurmwright._model import gpus, hostlist, values
+from slurmwright._model import gpus, hostlist
 from slurmwright._model.cluster import Cluster
 from slurmwright._model.keys import Settings
 from slurmwright._model.nodes import ADDRESS_KEYS, Node
+from slurmwright._model.templating import MARKER, render_template
 
 _NAMES = ("slurm.conf", "gres.conf", "cgroup.conf")
-# Tells our files from a hand-built cluster's, so it must stay as it is.
-MARKER = "# Managed by Slurmwright."
 
 
 def render_files(cluster: Cluster) -> dict[str, str]:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["pairs"] = _pairs
     context = {
         "header": f"{MARKER} Change the inventory and run site.yml: edits here are overwritten.",
         "cluster": cluster,
@@ -32,11 +22,7 @@ def render_files(cluster: Cluster) -> dict[str, str]:
         ],
         "gres_lines": _gres_lines(cluster.nodes),
     }
-    return {name: environment.get_template(f"{name}.j2").render(context) for name in _NAMES}
-
-
-def _pairs(settings: Settings) -> list[str]:
-    return [f"{key}={values.escape(value)}" for key, value in settings.items()]
+    return {name: render_template(name, **context) for name in _NAMES}
 
 
 def _node_lines(nodes: list[Node]) -> list[Settings]:

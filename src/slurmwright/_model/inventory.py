@@ -11,7 +11,16 @@ from slurmwright._model.faults import Report, closest, did_you_mean, name_hosts
 
 CONTROLLER, LOGIN, COMPUTE = GROUPS = ("slurm_controller", "slurm_login", "slurm_compute")
 
-HOST_VARIABLES = ("slurm_node", "slurm_gpus", "slurm_set_hostname", "slurm_skip_unchanged")
+HOST_VARIABLES = (
+    "slurm_node",
+    "slurm_gpus",
+    "slurm_set_hostname",
+    "slurm_skip_unchanged",
+    "slurm_manage_nvidia_driver",
+    "slurm_nvidia_driver_source",
+    "slurm_nvidia_driver_version",
+    "slurm_nvidia_driver_module",
+)
 CLUSTER_VARIABLES = (
     "slurm_cluster_name",
     "slurm_config",
@@ -32,6 +41,21 @@ CLUSTER_VARIABLES = (
     "slurm_users",
     "slurm_groups",
     "slurm_registration_timeout",
+    "slurm_accept_licenses",
+    "slurm_software",
+    "slurm_software_root",
+    "slurm_default_modules",
+    "slurm_build_packages",
+    "slurm_mca_params",
+    "slurm_nccl_config",
+    "slurm_conda_mirror",
+    "slurm_pip_index",
+    "slurm_pip_wheels",
+    "slurm_proxy",
+    "slurm_no_proxy",
+    "slurm_ca_bundle",
+    "slurm_nvidia_mirror",
+    "slurm_nvidia_key_sha256",
 )
 VARIABLES = HOST_VARIABLES + CLUSTER_VARIABLES
 

@@ -8,8 +8,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from slurmwright._model import config, values
+from slurmwright._model import compatibility, config, values
 from slurmwright._model.accounts import Accounts, account_id, read_accounts
+from slurmwright._model.downloads import Downloads, read_downloads
+from slurmwright._model.drivers import Drivers, read_drivers
 from slurmwright._model.faults import Report, closest
 from slurmwright._model.hostlist import MAX_NODES, natural_order
 from slurmwright._model.inventory import (
@@ -27,6 +29,7 @@ from slurmwright._model.keys import KeyReader, Settings
 from slurmwright._model.nodes import DeclaredNode, read_node
 from slurmwright._model.partitions import Partition, read_partitions
 from slurmwright._model.release import Release
+from slurmwright._model.software import Software, read_software
 
 _HOST_NAME = re.compile(r"(?![0-9.]+$)(?=.{1,64}$)[A-Za-z0-9][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+)*")
 _ID_VARIABLES = ("slurm_uid", "slurm_gid", "slurm_munge_uid", "slurm_munge_gid")
@@ -55,6 +58,9 @@ class Site:
     accounts: Accounts
     is_new: bool
     registration_timeout: int
+    downloads: Downloads
+    drivers: Drivers
+    software: Software
     munge_key: bytes | None = field(repr=False)
 
 
@@ -81,6 +87,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
     controller = next(iter(groups.get(CONTROLLER, ())), "")
     _check_controller_key(slurm_config, controller, report)
     compute = set(groups.get(COMPUTE, ()))
+    downloads = read_downloads(variables)
 
     def hosts_where(variable: str, answer: bool) -> frozenset[str]:
         return frozenset(h for h in members if variables.of_host(h, variable, values.truth, None) is answer)
@@ -109,9 +116,13 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         ),
         is_new=setting("slurm_new_cluster", values.truth, False),
         registration_timeout=setting("slurm_registration_timeout", values.whole_number, 120),
+        downloads=downloads,
+        drivers=read_drivers(members, variables, downloads, report),
+        software=read_software(variables, downloads, report),
         munge_key=setting("slurm_munge_key", _munge_key, None),
     )
     _check_addresses(site.nodes, report)
+    compatibility.check_declared(site.software, site.nodes, report)
     if site.time_servers and not site.manage_time:
         report.refuse("slurm_time_servers", "slurm_manage_time is off", "Remove one of the two.")
     return site

@@ -76,6 +76,7 @@ def _main() -> int:
     parser.add_argument("-L", "--list-gpus", action="store_true")
     parser.add_argument("-q", "--query", action="store_true")
     parser.add_argument("-x", "--xml-format", action="store_true")
+    parser.add_argument("-pm", "--persistence-mode")
     parser.add_argument("--query-gpu")
     parser.add_argument("--format", default="csv")
     args = parser.parse_args()

@@ -1,0 +1,124 @@
+#!/usr/bin/python
+"""Says what an NVIDIA driver still lacks, and changes nothing.
+
+packages: the driver's packages, with the kernel module's first. They must all be at one version.
+resolve: also work out from apt's lists what to install, and fail if that version is not on offer.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from ansible.module_utils._slurmwright import nvidia
+from ansible.module_utils._slurmwright.system import Package, installed_packages, read_text, run
+from ansible.module_utils.basic import AnsibleModule
+
+_HELPERS = ["nvidia-persistenced", "nvidia-modprobe"]
+_BLACKLIST = Path("/etc/modprobe.d/slurmwright-nouveau.conf")
+
+
+def _upstream(version: str) -> str:
+    return re.sub(r"^[0-9]+:|-.*", "", version)
+
+
+def _fits(version: str, wanted: str) -> bool:
+    return f"{_upstream(version)}.".startswith(f"{wanted}.")
+
+
+def _on_offer(names: list[str]) -> dict[str, list[str]]:
+    """Each package's versions, the newest first."""
+    offers: dict[str, list[str]] = {}
+    for line in run("apt-cache", "madison", *names).out.splitlines():
+        name, version, origin = (field.strip() for field in line.split("|"))
+        if origin.endswith("Packages"):
+            offers.setdefault(name, []).append(version)
+    return offers
+
+
+def _headers(installed: dict[str, Package]) -> list[str]:
+    """For the running kernel, and the meta-packages that bring those of each later one."""
+    kernels = [
+        name.removeprefix("linux-image-").removesuffix("-unsigned")
+        for name in installed
+        if name.startswith("linux-image-")
+    ]
+    chosen = [kernel for kernel in kernels if not kernel[0].isdigit()] or kernels
+    return list(_on_offer([f"linux-headers-{kernel}" for kernel in (*chosen, os.uname().release)]))
+
+
+def _family(installed: dict[str, Package], version: str | None) -> list[str]:
+    """The installed packages that belong to the driver of this version."""
+    return [name for name, package in installed.items() if version and _upstream(package.version) == version]
+
+
+def _resolve(module: AnsibleModule, installed: dict[str, Package]) -> list[str]:
+    names, wanted = module.params["packages"], module.params["version"]
+    companions = [
+        name for name in _family(installed, nvidia.installed_version()) if not name.endswith("-dkms")
+    ]
+    offers = _on_offer([*names, *companions, *_HELPERS])
+    common = [
+        v
+        for v in map(_upstream, offers.get(names[0], ()))
+        if all(v in map(_upstream, offers.get(n, ())) for n in names)
+    ]
+    if names[0] in installed:
+        # Mending a driver does not upgrade it.
+        common.sort(key=lambda version: version != _upstream(installed[names[0]].version))
+    target = next((version for version in common if _fits(version, wanted)), None)
+    if target is None:
+        module.fail_json(
+            msg=f"No repository offers {', '.join(names)} at version {wanted}. "
+            f"On offer: {', '.join(dict.fromkeys(common)) or 'none'}. Correct slurm_nvidia_driver_version."
+        )
+    headers = _headers(installed)
+    if not headers and not nvidia.has_own_headers():
+        module.fail_json(
+            msg="No repository offers headers for this host's kernel. Install linux-image-amd64."
+        )
+    # Debian numbers the helpers on their own.
+    chosen = {name: name for name in _HELPERS if name in offers}
+    for name, offered in offers.items():
+        if exact := [version for version in offered if _upstream(version) == target]:
+            chosen[name] = f"{name}={exact[0]}"
+    return [*headers, *chosen.values()]
+
+
+def _build_log() -> str:
+    logs = sorted(Path("/var/lib/dkms").glob("nvidia*/*/build/make.log"))
+    return "\n".join((read_text(logs[-1]) or "").splitlines()[-12:]) if logs else ""
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "packages": {"type": "list", "elements": "str", "default": []},
+            "version": {"type": "str"},
+            "resolve": {"type": "bool", "default": False},
+        },
+        supports_check_mode=True,
+    )
+    options, installed = module.params, installed_packages()
+    family = _family(installed, nvidia.installed_version())
+    initrds = [path.stat().st_mtime for path in Path("/boot").glob("initrd.img-*[a-z0-9]")]
+    module.exit_json(
+        changed=False,
+        missing=[
+            name
+            for name in options["packages"]
+            if name not in installed or not _fits(installed[name].version, options["version"])
+        ],
+        to_install=_resolve(module, installed) if options["resolve"] else [],
+        held=[name for name in family if installed[name].is_held],
+        not_held=[name for name in family if not installed[name].is_held],
+        built_for=nvidia.built_for(),
+        build_log=_build_log(),
+        reboot_reason=nvidia.reboot_reason(),
+        initrd_is_stale=bool(initrds) and _BLACKLIST.exists() and max(initrds) < _BLACKLIST.stat().st_mtime,
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+#!/usr/bin/python
+"""Installs and publishes the prefixes of a software tree.
+
+It runs on the controller first, which returns its `locks` and keeps its builds for the other hosts. One that
+shares the controller's tree then finds nothing to do, and writes nothing.
+"""
+
+from __future__ import annotations
+
+import os
+
+from ansible.module_utils._slurmwright.software.common import SoftwareError
+from ansible.module_utils._slurmwright.software.installing import Installer
+from ansible.module_utils._slurmwright.system import STATE
+from ansible.module_utils.basic import AnsibleModule
+
+_INCOMING = STATE / "builds"
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={"plan": {"type": "dict", "required": True}, "locks": {"type": "dict"}},
+        supports_check_mode=True,
+    )
+    plan, locks = module.params["plan"], module.params["locks"]
+    os.umask(0o022)
+    os.environ.update(plan["environment"])
+    installer = Installer(plan, locks, _INCOMING)
+    try:
+        work = installer.survey()
+        if work and not module.check_mode:
+            work = installer.update()
+    except (SoftwareError, OSError) as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(
+        changed=bool(work),
+        diff=work,
+        locks={prefix.plan["key"]: prefix.lock for prefix in installer.prefixes} if locks is None else {},
+        lacking_builds=[
+            {"from": str(prefix.archive), "name": f"{prefix.plan['key']}.tar.gz"}
+            for prefix in installer.unfinished
+            if prefix.origin == "source" and not prefix.archive.exists()
+        ],
+        measure=installer.to_measure(),
+    )
+
+
+if __name__ == "__main__":
+    main()

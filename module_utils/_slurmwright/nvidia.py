@@ -1,0 +1,119 @@
+"""Reads a host's NVIDIA cards, and the state of their driver, without needing one."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils._slurmwright.system import STATE, Package, read_text
+
+_BUS = Path("/sys/bus/pci/devices")
+_VENDOR = "0x10de"
+_DISPLAY_CLASS = "0x03"
+_NVSWITCH_IDS = ("1af1", "22a3")
+_FIRMWARE = Path("/sys/firmware/efi")
+
+
+def pci_devices(bus: Path = _BUS) -> tuple[list[str], bool]:
+    """The device ids of the GPUs, and whether there is an NVSwitch."""
+    found = [
+        [(read_text(device / name) or "").strip() for name in ("vendor", "class", "device")]
+        for device in sorted(bus.glob("*"))
+    ]
+    ours = [(kind, device.removeprefix("0x")) for vendor, kind, device in found if vendor == _VENDOR]
+    cards = [device for kind, device in ours if kind.startswith(_DISPLAY_CLASS)]
+    return cards, any(device in _NVSWITCH_IDS for _, device in ours)
+
+
+def probe_nvidia(packages: dict[str, Package]) -> dict[str, Any]:
+    cards, has_switches = pci_devices()
+    if not cards:
+        return {"cards": []}
+    sources = [Path("/etc/apt/sources.list"), *Path("/etc/apt/sources.list.d").glob("*")]
+    return {
+        "cards": cards,
+        "has_switches": has_switches,
+        "has_smi": shutil.which("nvidia-smi") is not None,
+        "installed": installed_version(),
+        "loaded": loaded_version(),
+        "is_from_runfile": shutil.which("nvidia-uninstall") is not None,
+        "our_choice": _our_choice(),
+        "has_kernel": any(name.startswith("linux-image-") for name in packages) or has_own_headers(),
+        "secure_boot_rejects": secure_boot_rejects(),
+        "reboot_reason": reboot_reason(),
+        "other_repositories": [
+            address.rstrip("/")
+            for path in sources
+            if path.suffix in (".list", ".sources") and not path.name.startswith("slurmwright")
+            for address in re.findall(r"(?m)^[^#\n]*?(https?://[^\s@]+/x86_64/?)\s", read_text(path) or "")
+        ],
+    }
+
+
+def _our_choice() -> dict[str, str] | None:
+    try:
+        kept = json.loads(read_text(STATE / "nvidia-driver.json") or "")
+        return {key: str(kept[key]) for key in ("source", "version", "module")}
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def installed_version() -> str | None:
+    libraries = Path("/usr/lib/x86_64-linux-gnu")
+    names = [
+        path.name for folder in ("", "nvidia/*/") for path in libraries.glob(f"{folder}libnvidia-ml.so.*.*")
+    ]
+    return max(names).removeprefix("libnvidia-ml.so.") if names else None
+
+
+def loaded_version() -> str | None:
+    return (read_text("/sys/module/nvidia/version") or "").strip() or None
+
+
+def has_own_headers() -> bool:
+    return Path("/lib/modules", os.uname().release, "build").exists()
+
+
+def built_for() -> list[str]:
+    """The kernels for which DKMS has installed the module."""
+    return sorted({path.parents[2].name for path in Path("/lib/modules").glob("*/updates/dkms/nvidia*.ko*")})
+
+
+def reboot_reason() -> str | None:
+    """Why an installed driver cannot work before a reboot."""
+    installed, loaded, kernels = installed_version(), loaded_version(), built_for()
+    if installed and loaded:
+        return (
+            None if loaded == installed else f"driver {installed} is installed, but {loaded} is still loaded"
+        )
+    if installed and Path("/sys/module/nouveau").exists():
+        return "nouveau holds the cards"
+    if installed and kernels and os.uname().release not in kernels:
+        return f"the module is built for kernel {kernels[-1]}, and the host runs {os.uname().release}"
+    return None
+
+
+def secure_boot_rejects(firmware: Path = _FIRMWARE, dkms_key: Path = Path("/var/lib/dkms/mok.pub")) -> bool:
+    """True if the kernel demands signed modules, and the key that DKMS signs with is not enrolled."""
+
+    def variable(name: str) -> bytes:
+        paths = [*firmware.glob(f"efivars/{name}-*"), *firmware.glob(f"mok-variables/{name}")]
+        return b"".join(path.read_bytes() for path in paths)
+
+    if not variable("SecureBoot").endswith(b"\1") or variable("MokSBStateRT").endswith(b"\1"):
+        return False
+    configuration = [
+        Path("/etc/dkms/framework.conf"),
+        *sorted(Path("/etc/dkms/framework.conf.d").glob("*.conf")),
+    ]
+    named = re.findall(
+        r"(?m)^mok_certificate=[\"']?([^\"'\s]+)", "\n".join(read_text(p) or "" for p in configuration)
+    )
+    key = Path(named[-1]) if named else dkms_key
+    return not (
+        key.is_file() and key.stat().st_size and key.read_bytes() in variable("MokListRT") + variable("db")
+    )

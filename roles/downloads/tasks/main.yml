@@ -1,0 +1,12 @@
+---
+- name: Leave hosts that are already right
+  ansible.builtin.meta: end_role
+  when: _downloads_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: Set up the site's certificates and pip's index
+  _slurm_files:
+    files: "{{ _downloads_manages.files }}"
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_downloads_manages | _receipt(role_path)] }}"

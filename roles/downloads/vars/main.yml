@@ -1,0 +1,12 @@
+---
+_downloads: "{{ _slurm_hosts.plan.downloads }}"
+_downloads_system_bundle: /etc/ssl/certs/ca-certificates.crt
+
+_downloads_manages:
+  files:
+    - path: "{{ _downloads.ca_bundle }}"
+      content: "{{ _downloads.certificates and lookup('ansible.builtin.template', 'ca-bundle.pem.j2') }}"
+      followed_by: "{{ _downloads_system_bundle }}"
+    - path: /etc/pip.conf
+      content: "{{ lookup('ansible.builtin.template', 'pip.conf.j2') if _downloads.pip else none }}"
+  other_paths: "{{ [_downloads_system_bundle] if _downloads.certificates else [] }}"

@@ -1,0 +1,72 @@
+---
+- name: See which of the driver's packages are missing
+  _slurm_nvidia:
+    packages: "{{ _nvidia_driver.install.packages }}"
+    version: "{{ _nvidia_driver.install.version }}"
+  register: _nvidia_driver_before
+
+- name: Fetch the key of NVIDIA's repository
+  ansible.builtin.get_url:
+    url: "{{ _nvidia_driver_repository.key_url }}"
+    checksum: "{{ 'sha256:' ~ _nvidia_driver_repository.key_sha256 if _nvidia_driver_repository.key_sha256 else omit }}"
+    dest: "{{ _nvidia_driver_key }}"
+    mode: "0644"
+    force: true
+  environment: "{{ _slurm_hosts.plan.downloads.environment }}"
+  when: _nvidia_driver_repository is not none and _nvidia_driver_must_install
+
+- name: Point apt at NVIDIA's repository, or away from it
+  _slurm_files:
+    files: "{{ _nvidia_driver_apt_files }}"
+
+- name: Install the packages
+  when: _nvidia_driver_must_install
+  block:
+    - name: Read the package lists
+      ansible.builtin.apt:
+        update_cache: true
+
+    - name: Turn on the parts of Debian that the driver needs
+      _slurm_apt_components:
+        components: "{{ _nvidia_driver_components[_nvidia_driver.install.source] }}"
+
+    - name: Read their package lists
+      ansible.builtin.apt:
+        update_cache: true
+
+    - name: Choose the exact version, and the kernel's headers
+      _slurm_nvidia:
+        packages: "{{ _nvidia_driver.install.packages }}"
+        version: "{{ _nvidia_driver.install.version }}"
+        resolve: true
+      register: _nvidia_driver_chosen
+
+# Before the install, so that the next run knows a half-installed driver as ours and finishes it.
+- name: Record the choice, pin it and keep nouveau out
+  _slurm_files:
+    files: "{{ _nvidia_driver_choice_files }}"
+
+- name: Put the chosen driver in place
+  when: _nvidia_driver_must_install
+  block:
+    - name: Release the old driver
+      ansible.builtin.command:
+        argv: "{{ ['apt-mark', 'unhold'] + _nvidia_driver_before.held }}"
+      changed_when: true
+      when: _nvidia_driver_before.held | length > 0
+
+    - name: Install the driver and build its module (may take minutes)
+      ansible.builtin.apt:
+        name: "{{ _nvidia_driver_chosen.to_install }}"
+        install_recommends: false
+        allow_downgrade: true
+        # The daemons wait until the module is loaded.
+        policy_rc_d: 101
+
+- name: Say what would be installed
+  ansible.builtin.debug:
+    msg: >-
+      Would install driver {{ _nvidia_driver.install.version }} ({{ _nvidia_driver.install.module }}, from
+      {{ _nvidia_driver.install.source }}): {{ _nvidia_driver_before.missing | join(', ') }}.
+  changed_when: true
+  when: _nvidia_driver_before.missing | length > 0 and ansible_check_mode

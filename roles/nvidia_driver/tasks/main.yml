@@ -1,0 +1,35 @@
+---
+- name: Leave hosts with no NVIDIA GPU, and those that are already right
+  ansible.builtin.meta: end_role
+  when: _nvidia_driver is none or _nvidia_driver_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: Install the driver
+  ansible.builtin.import_tasks: install.yml
+  when: _nvidia_driver.install is not none
+
+- name: See what is installed now
+  _slurm_nvidia:
+  register: _nvidia_driver_state
+
+- name: Hold the driver against unattended upgrades
+  ansible.builtin.command:
+    argv: "{{ ['apt-mark', 'hold'] + _nvidia_driver_state.not_held }}"
+  changed_when: true
+  when: _nvidia_driver.must_hold and _nvidia_driver_state.not_held | length > 0 and not ansible_check_mode
+
+- name: Say what would be held
+  ansible.builtin.debug:
+    msg: "Would hold: {{ _nvidia_driver_state.not_held | join(', ') }}."
+  changed_when: true
+  when: _nvidia_driver.must_hold and _nvidia_driver_state.not_held | length > 0 and ansible_check_mode
+
+- name: Start the driver at boot, and now if that can be done
+  ansible.builtin.import_tasks: start.yml
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_nvidia_driver_manages | _receipt(role_path, {'packages': family})] }}"
+  vars:
+    family: "{{ _nvidia_driver_state.held + _nvidia_driver_state.not_held }}"
+  # Until the reboot, the role has work left.
+  when: not _nvidia_driver_state.reboot_reason

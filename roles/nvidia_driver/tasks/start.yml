@@ -1,0 +1,29 @@
+---
+- name: Fail if DKMS has built no module
+  ansible.builtin.fail:
+    msg: |-
+      The driver is installed, but DKMS has built its module for no kernel. Try `dkms autoinstall` there.
+      {{ _nvidia_driver_state.build_log }}
+  when: _nvidia_driver.install is not none and _nvidia_driver_state.built_for | length == 0 and not ansible_check_mode
+
+- name: Keep nouveau out of the initial RAM disk
+  ansible.builtin.command: update-initramfs -u
+  changed_when: true
+  when: _nvidia_driver_state.initrd_is_stale
+
+- name: Set up the unit that makes the device files before slurmd starts
+  _slurm_files:
+    files: "{{ _nvidia_driver_unit_files }}"
+  register: _nvidia_driver_unit
+
+- name: Load the driver
+  _slurm_daemon:
+    name: "{{ _nvidia_driver_manages.services | first }}"
+    read_at_start: "{{ _nvidia_driver_unit_files | map(attribute='path') }}"
+    restart: "{{ _nvidia_driver_unit.written | length > 0 }}"
+    at_boot_only: "{{ _nvidia_driver_state.reboot_reason is not none }}"
+
+- name: Say that a reboot is due
+  ansible.builtin.debug:
+    msg: "A reboot is due: {{ _nvidia_driver_state.reboot_reason }}. Slurmwright does not reboot."
+  when: _nvidia_driver_state.reboot_reason is not none

@@ -1,0 +1,34 @@
+---
+_nvidia_driver: "{{ _slurm_host.driver }}"
+_nvidia_driver_repository: "{{ _nvidia_driver.install.repository }}"
+_nvidia_driver_must_install: "{{ _nvidia_driver_before.missing | length > 0 and not ansible_check_mode }}"
+_nvidia_driver_key: /usr/share/keyrings/slurmwright-nvidia.asc
+
+_nvidia_driver_components:
+  debian: [contrib, non-free, non-free-firmware]
+  nvidia: [contrib]
+
+_nvidia_driver_apt_files:
+  - path: /etc/apt/sources.list.d/slurmwright-nvidia.sources
+    content: "{{ _nvidia_driver_repository and lookup('ansible.builtin.template', 'nvidia.sources.j2') }}"
+  - path: /etc/apt/apt.conf.d/80slurmwright-nvidia
+    content: "{{ _nvidia_driver_repository and lookup('ansible.builtin.template', 'apt.conf.j2') }}"
+
+_nvidia_driver_choice_files:
+  - path: /var/lib/slurmwright/nvidia-driver.json
+    content: "{{ _nvidia_driver.install.record }}"
+  - path: /etc/apt/preferences.d/slurmwright-nvidia
+    content: "{{ lookup('ansible.builtin.template', 'preferences.j2') }}"
+  - path: /etc/modprobe.d/slurmwright-nouveau.conf
+    content: "{{ lookup('ansible.builtin.template', 'nouveau.conf.j2') }}"
+
+_nvidia_driver_unit_files:
+  - path: /etc/systemd/system/slurmwright-nvidia.service
+    content: "{{ lookup('ansible.builtin.template', 'slurmwright-nvidia.service.j2') }}"
+
+_nvidia_driver_manages:
+  driver: "{{ _nvidia_driver }}"
+  files: >-
+    {{ _nvidia_driver_unit_files
+       + (_nvidia_driver_apt_files + _nvidia_driver_choice_files if _nvidia_driver.install else []) }}
+  services: [slurmwright-nvidia]

@@ -1,0 +1,41 @@
+---
+summary: CUDA-aware Open MPI, launched by srun or mpirun
+cuda: optional
+pinned: [{version: 5.0.11}]
+specs: ["openmpi {version}.*"]
+shown: [openmpi]
+key_files: [bin/mpicc, bin/mpirun, include/mpi.h, lib/libmpi.so]
+debian_packages: [g++, gfortran]
+# A build with a wrong CUDA path succeeds all the same.
+check:
+  command: [bin/ompi_info, --parsable, --all]
+  expect: mpi_built_with_cuda_support:value:true
+env:
+  MPI_HOME: "{prefix}"
+  MPI_ROOT: "{prefix}"
+source_url: https://download.open-mpi.org/release/open-mpi/v{series}/openmpi-{version}.tar.bz2
+cases:
+  - when: {origin: conda}
+    relink: true
+    # The wrappers would call conda's compilers.
+    env: {OMPI_CC: gcc, OMPI_CXX: g++, OMPI_FC: gfortran}
+  # PMIx, hwloc and libevent are the ones that Slurm uses.
+  - when: {origin: source}
+    debian_packages: [make, perl, bzip2, xz-utils, pkg-config, zlib1g-dev, libpmix-dev, libhwloc-dev, libevent-dev]
+    configure:
+      - --with-slurm
+      - --with-cuda={cuda}
+      - --with-hwloc=external
+      - --with-libevent=external
+      - --disable-dependency-tracking
+  - when: {origin: source, below: "5.0"}
+    debian_packages: [libpmi2-0-dev]
+    configure: [--with-pmix=/usr/lib/x86_64-linux-gnu/pmix2, --with-pmi]
+  - when: {origin: source, from: "5.0"}
+    configure:
+      # Only pkg-config knows where Debian keeps the headers that PRRTE needs.
+      - --with-pmix=external
+      - --with-cuda-libdir={cuda}/lib64/stubs
+      # As plugins, the CUDA parts do not stop a program on a host with no driver.
+      - --enable-mca-dso=btl-smcuda,rcache-rgpusm,rcache-gpusm,accelerator-cuda
+      - --disable-sphinx

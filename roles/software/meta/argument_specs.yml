@@ -1,0 +1,22 @@
+---
+argument_specs:
+  main:
+    short_description: Installs CUDA, cuDNN, NCCL, Open MPI and the rest of components/, each with a module.
+    options:
+      slurm_software:
+        type: list
+        elements: raw
+        description: The modules, as NAME, NAME/VERSION or a mapping. The word all stands for every component.
+      slurm_software_root:
+        type: path
+        default: /opt/software
+        description: The software tree, shared between the hosts or not.
+      slurm_conda_mirror:
+        type: str
+        description: The address of a mirror of the conda-forge channel, or its folder on the hosts.
+      slurm_mca_params:
+        type: dict
+        description: Open MPI's system-wide MCA parameters, over the defaults; null drops a default.
+      slurm_nccl_config:
+        type: dict
+        description: The settings of /etc/nccl.conf, over the defaults; null drops a default.

@@ -1,0 +1,16 @@
+---
+- name: Leave hosts that are already right
+  ansible.builtin.meta: end_role
+  when: _software_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: Install the software and write its modules
+  ansible.builtin.include_tasks: install.yml
+  when: _software_manages.tree is not none
+
+- name: Set NCCL up
+  _slurm_files:
+    files: "{{ _software_manages.files }}"
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_software_manages | _receipt(role_path, _software_found.measure | default({}))] }}"
