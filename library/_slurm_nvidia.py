@@ -23,6 +23,10 @@ def _upstream(version: str) -> str:
     return re.sub(r"^[0-9]+:|-.*", "", version)
 
 
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]+", version.rpartition(":")[2])]
+
+
 def _fits(version: str, wanted: str) -> bool:
     return f"{_upstream(version)}.".startswith(f"{wanted}.")
 
@@ -34,7 +38,8 @@ def _on_offer(names: list[str]) -> dict[str, list[str]]:
         name, version, origin = (field.strip() for field in line.split("|"))
         if origin.endswith("Packages"):
             offers.setdefault(name, []).append(version)
-    return offers
+    # apt lists the pinned version first.
+    return {name: sorted(found, key=_numbers, reverse=True) for name, found in offers.items()}
 
 
 def _headers(installed: dict[str, Package]) -> list[str]:

@@ -1,6 +1,7 @@
 import pytest
 
 from labkit import Lab
+from softwarekit import copy_examples
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +16,9 @@ def user(lab):
     yield session
     session.output("scancel --me")
     session.wait_for("squeue --me --noheader", "")
+
+
+@pytest.fixture(scope="session")
+def examples(lab):
+    """Puts the project's example jobs in demo's home."""
+    copy_examples(lab.session("demo"))

@@ -45,7 +45,8 @@ def _resolves(name: str) -> bool:
 
 
 def _sites_own_hosts() -> dict[str, str]:
-    text = re.sub(r"(?ms)^# BEGIN Slurmwright.*?^# END Slurmwright", "", read_text("/etc/hosts") or "")
+    ours = r"(?ms)^# BEGIN Slurmwright.*?^# END Slurmwright|^[^\n]*# Slurmwright: was"
+    text = re.sub(ours, "#", read_text("/etc/hosts") or "")
     found: dict[str, str] = {}
     for address, names in re.findall(r"(?m)^[ \t]*(?!127\.|0\.)([0-9.]+)[ \t]+([^#\n]+)", text):
         for name in names.split():

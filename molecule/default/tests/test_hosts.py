@@ -13,6 +13,10 @@ def test_accounts_have_the_same_ids_everywhere(lab, name):
     assert host.user("student").gecos == "A `student`; 'quoted'"
 
 
+def test_a_nodes_own_name_leads_to_its_address_and_not_to_loopback(lab, user):
+    assert user.output("srun --nodelist=node1 hostname --ip-address").split()[0] == lab.members["node1"]
+
+
 def test_a_declared_user_runs_jobs_with_their_groups_and_home(lab):
     assert lab.session("student").output("srun sh -c 'id -G; touch new; stat -c %U:%a .'").split() == [
         "2001",

@@ -10,6 +10,14 @@
     block: "{{ _host_names_manages.block }}"
   when: _host_names_manages.block is not none
 
+# Gloo, torchrun and Ray listen on the address of the host's own name, and hand it to the other nodes.
+- name: Point the host's own name at its address, where Debian has 127.0.1.1
+  ansible.builtin.replace:
+    path: /etc/hosts
+    regexp: "{{ _host_names_own_line }}"
+    replace: '{{ _host_names_manages.address }}\1 # Slurmwright: was 127.0.1.1'
+  when: _host_names_manages.block is not none
+
 - name: Set the hostname
   ansible.builtin.hostname:
     name: "{{ inventory_hostname }}"

@@ -1,7 +1,7 @@
 ---
 summary: Intel's Math Kernel Library
 license: intel
-pinned: [{version: 2025.3.1}]
+pinned: [{version: "2025.3"}]
 specs: ["mkl-devel {version}.*"]
 shown: [mkl, mkl-devel, mkl-include]
 left_out: ["*"]

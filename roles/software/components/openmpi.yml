@@ -17,8 +17,13 @@ source_url: https://download.open-mpi.org/release/open-mpi/v{series}/openmpi-{ve
 cases:
   - when: {origin: conda}
     relink: true
-    # The wrappers would call conda's compilers.
-    env: {OMPI_CC: gcc, OMPI_CXX: g++, OMPI_FC: gfortran}
+    env:
+      # The wrappers would call conda's compilers.
+      OMPI_CC: gcc
+      OMPI_CXX: g++
+      OMPI_FC: gfortran
+      # Slurm's PMIx offers munge first. This one lacks it, and would warn in every task.
+      PMIX_MCA_psec: native
   # PMIx, hwloc and libevent are the ones that Slurm uses.
   - when: {origin: source}
     debian_packages: [make, perl, bzip2, xz-utils, pkg-config, zlib1g-dev, libpmix-dev, libhwloc-dev, libevent-dev]

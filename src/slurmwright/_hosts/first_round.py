@@ -65,6 +65,7 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
             host: {
                 "system": probes[host]["system"]["id"],
                 "settled": {} if host in site.never_skipped else probes[host]["settled"],
+                "address": addresses.get(host),
                 "needs_hostname": not names.has_right_hostname(host, probes[host]),
                 "needs_munge_key": key.fingerprint is None or key.fingerprint != probes[host]["munge_key"],
                 "driver": driver.for_role(drivers[host], site, probes[host]) if host in drivers else None,

@@ -1,0 +1,24 @@
+import pytest
+
+from softwarekit import RIGHT_SUM, TWO_TASKS, allreduce, mpi4py_allreduce, run_example
+
+pytestmark = pytest.mark.usefixtures("examples")
+
+
+@pytest.mark.parametrize("launch", [f"srun {TWO_TASKS}", f"salloc --quiet {TWO_TASKS} mpirun"])
+def test_an_allreduce_spans_two_nodes(user, launch):
+    assert allreduce(user, launch) == RIGHT_SUM
+
+
+def test_mpi4py_uses_the_module(user):
+    assert mpi4py_allreduce(user) == "2 3 node1 node2 Open MPI v5.0.11"
+
+
+def test_the_example_job_passes(user):
+    assert run_example(user, "mpi_allreduce") == (0, RIGHT_SUM)
+
+
+def test_cuda_support_is_built_in_and_switched_on(user):
+    info = user.output("module load openmpi && ompi_info --parsable --all | grep cuda_support:value")
+    assert "mpi_built_with_cuda_support:value:true" in info
+    assert ":opal_cuda_support:value:true" in info

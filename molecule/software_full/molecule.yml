@@ -1,0 +1,5 @@
+---
+# What `make demo-full` builds.
+ansible:
+  env:
+    LAB_OPTIONS: --full
