@@ -1,13 +1,13 @@
 PYTHON ?= python3
 SYSTEMS ?= debian12 debian13
 QUICK_SCENARIOS := default add_node
-SLOW_SCENARIOS := all_in_one own_dns refusals repairs
+SLOW_SCENARIOS := all_in_one own_dns refusals repairs software_full software_source driver_debian driver_nvidia
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 READY := .venv/ready
 
-# Runs the given scenarios on each system, one at a time.
-molecule = set -e; for system in $(SYSTEMS); do for scenario in $(1); do \
+# Runs the given scenarios on the given systems, one at a time.
+molecule = set -e; for system in $(2); do for scenario in $(1); do \
 	LAB_OS=$$system molecule test --scenario-name $$scenario; done; done
 
 .PHONY: help setup demo demo-full lint unit scenarios test test-all
@@ -15,7 +15,7 @@ molecule = set -e; for system in $(SYSTEMS); do for scenario in $(1); do \
 
 help:
 	@echo "make demo      build a practice cluster in Docker and run a GPU job on it"
-	@echo "make demo-full the same, with CUDA, Open MPI and all the other software"
+	@echo "make demo-full the same with CUDA, Open MPI and all the other software"
 	@echo "make test      lint, types, unit tests and the quick scenarios"
 	@echo "make test-all  the same and the slow scenarios"
 	@echo "make setup     only build .venv/"
@@ -50,9 +50,11 @@ unit: $(READY)
 	.venv/bin/pytest
 
 scenarios: $(READY)
-	$(call molecule,$(QUICK_SCENARIOS))
+	$(call molecule,$(QUICK_SCENARIOS),$(SYSTEMS))
+	$(call molecule,software,$(lastword $(SYSTEMS)))
 
 test: lint unit scenarios
 
 test-all: test
-	$(call molecule,$(SLOW_SCENARIOS))
+	$(call molecule,software,$(filter-out $(lastword $(SYSTEMS)),$(SYSTEMS)))
+	$(call molecule,$(SLOW_SCENARIOS),$(SYSTEMS))

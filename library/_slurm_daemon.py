@@ -20,19 +20,19 @@ _LISTENING = "0A"
 
 def _steps(module: AnsibleModule) -> list[str]:
     state = unit_state(module.params["name"])
-    steps = ["daemon-reload"] if state.get("NeedDaemonReload") == "yes" else []
-    if state.get("UnitFileState") != "enabled":
-        steps.append("enable")
-    if module.params["at_boot_only"]:
-        return steps
-    if state.get("ActiveState") != "active":
-        # Unlike start, this also ends an attempt that still runs with the old settings.
-        return [*steps, "restart"]
+    steps = ["enable"] if state.get("UnitFileState") != "enabled" else []
+    # Unlike start, restart also ends an attempt that still runs with the old settings.
+    steps += ["restart"] if not module.params["at_boot_only"] and _is_behind(module, state) else []
+    # NeedDaemonReload misses the first drop-in of a unit that is already loaded.
+    return ["daemon-reload", *steps] if steps or state.get("NeedDaemonReload") == "yes" else []
+
+
+def _is_behind(module: AnsibleModule, state: dict[str, str]) -> bool:
+    if module.params["restart"] or state.get("ActiveState") != "active":
+        return True
     started = time.time() - time.monotonic() + int(state["InactiveExitTimestampMonotonic"]) / 1e6
     files = [Path(name) for name in module.params["read_at_start"]]
-    if module.params["restart"] or any(file.exists() and file.stat().st_mtime > started for file in files):
-        return [*steps, "restart"]
-    return steps
+    return any(file.exists() and file.stat().st_mtime > started for file in files)
 
 
 def _is_listening(port: int) -> bool:

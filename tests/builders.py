@@ -104,3 +104,29 @@ def plan(stage="hosts", probes=None, down=(), outside=(), check_mode=False, **op
         else plan_cluster(site, survey, check_mode, report)
     )
     return made | {"warnings": "\n".join(report.warnings)}
+
+
+LICENSED = {"slurm_accept_licenses": ["nvidia", "intel"]}
+PCI_IDS = {"k40": "1023", "v100": "1db1", "a100": "20b0", "h100": "2330", "b200": "2901", "c2050": "06d1"}
+
+
+def with_cards(*cards, **state):
+    """A probe's overrides for a host with these cards on its bus and, unless `state` says so, no driver."""
+    bare = {
+        "cards": [PCI_IDS[card] for card in cards],
+        "has_switches": False,
+        "has_smi": bool(state.get("installed")),
+        "installed": None,
+        "loaded": None,
+        "is_from_runfile": False,
+        "our_choice": None,
+        "has_kernel": True,
+        "secure_boot_rejects": False,
+        "reboot_reason": None,
+        "other_repositories": [],
+    }
+    return {"nvidia": bare | state}
+
+
+def on_system(system, probes):
+    return {host: probes.get(host, {}) | {"system": {"id": system}} for host in ("head", "n1", "n2")}

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from builders import cluster
+from builders import cluster, plan
 from slurmwright._cli import main
+from slurmwright._model import components
 from slurmwright._model.inventory import VARIABLES
 
 PROJECT = Path(__file__).parents[1]
@@ -21,7 +22,7 @@ def yaml_blocks(text):
 def test_every_variable_is_in_one_roles_specification_and_in_the_reference():
     specified = [
         name
-        for role in (PROJECT / "roles").iterdir()
+        for role in (PROJECT / "roles").glob("*/")
         for name in yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"][
             "options"
         ]
@@ -31,14 +32,27 @@ def test_every_variable_is_in_one_roles_specification_and_in_the_reference():
     assert sorted(re.findall(r"slurm_\w+", first_columns)) == sorted(VARIABLES)
 
 
-@pytest.mark.parametrize("variables", yaml_blocks(REFERENCE))
-def test_the_references_examples_are_accepted(variables):
+@pytest.mark.parametrize(
+    "variables",
+    [block for page in sorted(PROJECT.glob("docs/*.md")) for block in yaml_blocks(page.read_text())],
+)
+def test_the_manuals_examples_are_accepted(variables):
     assert [node.name for node in cluster(nodes=["gpu01", "gpu02"], **variables).nodes] == ["gpu01", "gpu02"]
 
 
 def test_the_readmes_inventory_is_the_minimal_example():
     minimal = yaml.safe_load((PROJECT / "inventories/minimal.yml").read_text())
-    assert yaml_blocks((PROJECT / "README.md").read_text()) == [minimal]
+    inventory, variables = yaml_blocks((PROJECT / "README.md").read_text())
+    assert inventory == minimal
+    assert len(plan(**variables)["software"]["prefixes"]) == len(components.NAMES)
+
+
+@pytest.mark.parametrize("name", components.NAMES)
+def test_the_manual_lists_each_default_version(name):
+    row = re.search(rf"(?m)^\| `{name}` \|([^|]*)", (PROJECT / "docs/software.md").read_text())[1]
+    assert set(re.findall(r"(?:^|;) ([\d.]+)", row)) == {
+        pin["version"] for pin in components.component(name).pinned
+    }
 
 
 def test_the_fuller_example_renders(tmp_path):
@@ -51,6 +65,5 @@ def test_the_tags_in_the_docs_are_those_of_the_playbook():
     tags = {
         tag for task in tasks for tag in ([task["tags"]] if isinstance(task["tags"], str) else task["tags"])
     }
-    assert set(re.findall(r"(?m)^\| `(\w+)` \|", (PROJECT / "docs/cluster.md").read_text())) == tags - {
-        "always"
-    }
+    table = (PROJECT / "docs/cluster.md").read_text().partition("| Tag |")[2].partition("\n\n")[0]
+    assert set(re.findall(r"(?m)^\| `(\w+)` \|", table)) == tags - {"always"}

@@ -67,7 +67,9 @@ def installed_version() -> str | None:
     names = [
         path.name for folder in ("", "nvidia/*/") for path in libraries.glob(f"{folder}libnvidia-ml.so.*.*")
     ]
-    return max(names).removeprefix("libnvidia-ml.so.") if names else None
+    found = [name.removeprefix("libnvidia-ml.so.") for name in names]
+    # Another driver's library may lie beside the one in use.
+    return loaded_version() if loaded_version() in found else max(found, default=None)
 
 
 def loaded_version() -> str | None:

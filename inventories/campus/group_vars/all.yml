@@ -11,6 +11,11 @@ slurm_time_servers: [head, ntp.example.org]
 slurm_config:
   SlurmdTimeout: 600
 
+slurm_manage_nvidia_driver: true
+slurm_software: [all]
+# Read NVIDIA's and Intel's licences before you keep this line.
+slurm_accept_licenses: [nvidia, intel]
+
 slurm_partitions:
   short: {Nodes: ALL, MaxTime: "4:00:00", Default: true}
   v100: {Nodes: v100_nodes, MaxTime: "8-04:00:00", AllowGroups: vision}

@@ -53,7 +53,8 @@ def _load_rattler() -> Any:
             shutil.rmtree(folder, ignore_errors=True)
             Path(work, "site").rename(folder)
         sys.path_importer_cache.clear()
-    return importlib.import_module("rattler")
+    importlib.import_module("rattler.exceptions")
+    return sys.modules["rattler"]
 
 
 class Conda:

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils._slurmwright.files import write_atomically
-from ansible.module_utils._slurmwright.software.common import SoftwareError
+from ansible.module_utils._slurmwright.software.common import SoftwareError, call
 from ansible.module_utils._slurmwright.system import read_text
 
 FORMAT = 1
@@ -67,10 +67,10 @@ class Prefix:
             return "damaged"
 
     def mark_whole(self) -> None:
-        watched = [*self.view.rglob("*"), *self.env.glob("lib/*.so*")]
+        watched = [*self.view.rglob("*"), *self.env.glob("lib/*.so*"), self.archive]
         files = sorted(str(path.relative_to(self.folder)) for path in watched if path.exists())
         # Or a power cut could leave a stamp on files that never reached the disk.
-        os.sync()
+        call("Writing to disk", "sync", "--file-system", self.folder)
         write_atomically(
             self.stamp, json.dumps({"format": FORMAT, "lock": self.lock, "files": files}).encode(), 0o644
         )

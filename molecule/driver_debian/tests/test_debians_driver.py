@@ -4,8 +4,10 @@ BRANCH = {"debian12": "535.", "debian13": "550."}
 SECURE_BOOT = """mount -t tmpfs efi /sys/firmware && mkdir -p /sys/firmware/efi/efivars
 printf '\\6\\0\\0\\0\\1' >/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"""
 # The form that Debian's own images and installer write.
-AS_DEB822 = """cd /etc/apt && awk '/^deb / {print "Types: deb\\nURIs: " $2 "\\nSuites: " $3 "\\nComponents: main"
-print "Signed-By: /usr/share/keyrings/debian-archive-keyring.gpg\\n"}' sources.list >sources.list.d/debian.sources
+AS_DEB822 = """cd /etc/apt && awk '/^deb / {
+print "Types: deb\\nURIs: " $2 "\\nSuites: " $3 "\\nComponents: main"
+print "Signed-By: /usr/share/keyrings/debian-archive-keyring.gpg\\n"
+}' sources.list >sources.list.d/debian.sources
 rm sources.list"""
 
 

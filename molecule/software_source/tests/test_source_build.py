@@ -5,7 +5,8 @@ import pytest
 from softwarekit import RIGHT_SUM, TWO_TASKS, allreduce, mpi4py_allreduce
 
 pytestmark = pytest.mark.usefixtures("examples")
-FETCH = """cd /srv && grep -h '^deb ' /etc/apt/sources.list | sed 's/^deb/deb-src/' >/etc/apt/sources.list.d/source.list
+FETCH = """cd /srv
+grep -h '^deb ' /etc/apt/sources.list | sed 's/^deb/deb-src/' >/etc/apt/sources.list.d/source.list
 apt-get update >&2 && apt-get source --download-only openmpi >&2
 grep -m1 -E '^ [0-9a-f]{64} .*orig.tar' openmpi_*.dsc"""
 

@@ -2,6 +2,7 @@
 summary: NVIDIA's library for deep neural networks
 license: nvidia
 cuda: needed
+needs_cublas: true
 pinned:
   - {version: 8.4.1, from_cuda: "11.0", below_cuda: "12.0"}
   # The last release for Pascal and Volta.

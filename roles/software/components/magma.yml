@@ -1,6 +1,7 @@
 ---
 summary: Dense linear algebra on GPUs
 cuda: needed
+needs_cublas: true
 # conda-forge has no headers for CUDA 13.
 pinned:
   - {version: 2.7.2, from_cuda: "11.2", below_cuda: "12.6"}

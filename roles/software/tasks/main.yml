@@ -13,4 +13,5 @@
 
 - name: Note what the host now holds
   ansible.builtin.set_fact:
-    _slurm_receipts: "{{ _slurm_receipts + [_software_manages | _receipt(role_path, _software_found.measure | default({}))] }}"
+    _slurm_receipts: >-
+      {{ _slurm_receipts + [_software_manages | _receipt(role_path, _software_found.measure | default({}))] }}

@@ -38,7 +38,7 @@ def generations_of(site: Site, survey: Survey, host: str) -> set[Generation] | N
 
 
 def present_version(probe: Probe) -> str | None:
-    version: str | None = probe["nvidia"].get("installed") or probe.get("driver_version")
+    version: str | None = probe.get("driver_version") or probe["nvidia"].get("installed")
     return version
 
 

@@ -28,6 +28,7 @@ class Component:
     license: str | None = None
     # "needed" or "optional", if it is built for a CUDA version.
     cuda: str | None = None
+    needs_cublas: bool = False
     # Dependencies that are not installed at all.
     left_out: list[str] = field(default_factory=list)
     # If given, only these files of the shown packages appear.

@@ -177,7 +177,10 @@ def _complete(entry: Entry, toolkits: list[Entry]) -> Entry:
         toolkit = toolkits[0] if toolkits and entry.component.cuda and not entry.path else None
     if toolkit is None:
         return _with_version(entry, None)
-    return _with_version(replace(entry, cuda=toolkit.label), toolkit.version)
+    entry = _with_version(replace(entry, cuda=toolkit.label), toolkit.version)
+    if toolkit.minimal and entry.component.needs_cublas and not entry.path:
+        raise values.BadValue(f"{entry} needs cuBLAS, which the minimal {toolkit} lacks", "Remove minimal.")
+    return entry
 
 
 def _without_repeats(entries: list[Entry], report: Report) -> list[Entry]:
