@@ -1,8 +1,9 @@
 ---
 # Debian's line for the host's own name, or that line as an earlier run left it. The group holds its names.
-_host_names_short: "{{ inventory_hostname.split('.')[0] }}"
-_host_names_own_line: >-
-  ^(?:127\.0\.1\.1|\S+(?=.*# Slurmwright:))(?=[^#\n]*[ \t]{{ _host_names_short }}[.\s])([^#\n]*?)[ \t]*(?:#.*)?$
+_host_names_own_line: |-
+  (?x) ^ (?: 127\.0\.1\.1 | [0-9.]+ (?= .* \#\ Slurmwright: ) )
+  (?= [^\#\n]* [ \t] {{ inventory_hostname.split('.')[0] }} (?! [\w-] ) )
+  ( [ \t] [^\#\n]*? ) [ \t]* (?: \# .* )? $
 
 _host_names_manages:
   other_paths: [/etc/hosts]

@@ -98,8 +98,7 @@ def _check_kernel(found: dict[str, Any]) -> None:
     if found["secure_boot_rejects"]:
         raise BadValue(
             "Secure Boot is on, and the key that DKMS signs the module with is not enrolled",
-            "Turn Secure Boot off. Or install dkms and mokutil, run `dkms generate_mok` and "
-            "`mokutil --import /var/lib/dkms/mok.pub`, and confirm at the console during a reboot.",
+            "Turn Secure Boot off, or enrol a key as docs/nvidia-driver.md shows.",
         )
     if not found["has_kernel"]:
         cause = "the host has neither a kernel package nor headers to build the module against"
