@@ -3,6 +3,8 @@
 import json
 import shutil
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -135,6 +137,23 @@ def test_a_prefix_in_use_is_mended_in_place(install, root, lost):
     assert install(["tool/1.0"]).changes
     assert (prefix.folder / lost).exists()
     assert (prefix.env / "open-in-a-job").exists()
+
+
+def test_an_install_waits_for_another_host_and_not_for_a_dead_one(install, channel, root):
+    (root / ".store").mkdir(parents=True)
+    hold = "import fcntl, sys; f = open(sys.argv[1], 'w'); fcntl.lockf(f, fcntl.LOCK_EX); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        subprocess.Popen([sys.executable, "-c", hold, root / ".store/lock"], **pipes) as other,
+        ThreadPoolExecutor() as pool,
+    ):
+        other.stdout.readline()
+        waiting = pool.submit(install, ["tool"])
+        wait([waiting], timeout=1)
+        asked_meanwhile = list(channel.requests)
+        other.kill()
+        waiting.result()
+    assert (asked_meanwhile, version_of(root / "tool/2.0/bin/tool")) == ([], "2.0")
 
 
 def test_a_new_recipe_leaves_the_old_files_to_running_jobs(install, root):

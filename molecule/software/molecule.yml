@@ -1,5 +1,8 @@
 ---
 # The small part of the stack, in a tree that the hosts share.
+ansible:
+  env:
+    LAB_OPTIONS: --ssh-user admin
 provisioner:
   inventory:
     group_vars:
