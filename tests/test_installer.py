@@ -141,7 +141,7 @@ def test_a_prefix_in_use_is_mended_in_place(install, root, lost):
 
 def test_an_install_waits_for_another_host_and_not_for_a_dead_one(install, channel, root):
     (root / ".store").mkdir(parents=True)
-    hold = "import fcntl, sys; f = open(sys.argv[1], 'w'); fcntl.lockf(f, fcntl.LOCK_EX); print(flush=True); input()"
+    hold = "import fcntl, sys; f = open(sys.argv[1], 'w'); fcntl.lockf(f, fcntl.LOCK_EX); input('held\\n')"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with (
         subprocess.Popen([sys.executable, "-c", hold, root / ".store/lock"], **pipes) as other,

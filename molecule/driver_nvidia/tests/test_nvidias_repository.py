@@ -10,6 +10,15 @@ ADD_SWITCH = """cd /etc/lab/pci && mkdir 0000:09:00.0 && cd 0000:09:00.0
 echo 0x10de >vendor; echo 0x068000 >class; echo 0x22a3 >device
 mkdir -p /lib/modules/$(uname -r)/build"""
 
+HTTPS_SERVER = """
+import http.server, ssl
+server = http.server.HTTPServer(("", 8443), http.server.SimpleHTTPRequestHandler)
+context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+context.load_cert_chain("certificate", "key")
+server.socket = context.wrap_socket(server.socket, server_side=True)
+server.serve_forever()
+"""
+
 
 @pytest.fixture(scope="module")
 def mirror(lab):
@@ -103,3 +112,16 @@ def test_an_unknown_version_fails_and_harms_nothing(lab, mirror):
 def test_a_drained_node_moves_up_and_down_as_a_whole(lab, mirror, asked, version):
     lab.site(**mirror, slurm_nvidia_driver_version=asked)
     assert installed(lab) == {f"hold ok installed {version}-1"}
+
+
+def test_a_mirror_with_the_sites_own_certificate_needs_the_bundle(lab, mirror, tmp_path):
+    server, address = lab.root("node0"), lab.members["node0"]
+    names = f"-subj /CN=mirror -addext subjectAltName=IP:{address}"
+    server.output(f"openssl req -x509 -nodes -newkey rsa:2048 {names} -keyout /srv/key -out /srv/certificate")
+    server.write("/srv/https.py", HTTPS_SERVER)
+    server.output("systemd-run --working-directory=/srv python3 https.py")
+    (tmp_path / "site.pem").write_text(server.output("cat /srv/certificate"))
+    secure = {"slurm_nvidia_mirror": f"https://{address}:8443/repos", "slurm_nvidia_driver_version": 595}
+    assert "CERTIFICATE_VERIFY_FAILED" in lab.try_site(**secure).text
+    lab.site(**secure, slurm_ca_bundle=str(tmp_path / "site.pem"))
+    assert installed(lab) == {"hold ok installed 595.58.03-1"}

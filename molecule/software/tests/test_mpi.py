@@ -22,3 +22,14 @@ def test_cuda_support_is_built_in_and_switched_on(user):
     info = user.output("module load openmpi && ompi_info --parsable --all | grep cuda_support:value")
     assert "mpi_built_with_cuda_support:value:true" in info
     assert ":opal_cuda_support:value:true" in info
+
+
+def test_fortran_programs_build_with_debians_compiler(user):
+    lines = [
+        "use mpi_f08",
+        "integer :: tasks",
+        "call MPI_Init()",
+        "call MPI_Comm_size(MPI_COMM_WORLD, tasks)",
+    ]
+    user.write("size.f90", "\n".join([*lines, "print '(I0)', tasks", "call MPI_Finalize()", "end\n"]))
+    assert user.output(f"module load openmpi && mpifort size.f90 && srun {TWO_TASKS} ./a.out") == "2\n2"

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from softwarekit import mpi4py_allreduce, run_example
@@ -48,3 +50,17 @@ offline/bin/pip install --quiet --no-index six
 offline/bin/python -c 'import six; print(six.__version__)'
 """
     assert user.batch(script) == "1.16.0"
+
+
+def test_users_get_the_sites_mirror_and_proxy(lab, user):
+    record = {"name": "only-here", "version": "1.0", "build": "0", "build_number": 0, "depends": []}
+    root = lab.root("node0")
+    root.write(
+        "/opt/software/mirror/noarch/repodata.json",
+        json.dumps({"packages": {"only-here-1.0-0.tar.bz2": record}}),
+    )
+    lab.site("--tags=software", slurm_conda_mirror="/opt/software/mirror", slurm_proxy="http://node0:3128")
+    assert user.output("module load conda && conda search -c conda-forge only-here | tail -n1").split()[
+        :2
+    ] == ["only-here", "1.0"]
+    assert user.output("module load httpproxy && srun printenv https_proxy") == "http://node0:3128"

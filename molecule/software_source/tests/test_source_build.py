@@ -18,7 +18,7 @@ def tarball(lab):
         "name": "openmpi/" + re.search(r"_([0-9.]+)\.orig", name)[1],
         "source": f"/srv/{name}",
         "sha256": checksum,
-        "configure": ["--disable-oshmem", "--with-ident-string=the site's own $build"],
+        "configure": ["--disable-oshmem", "--disable-mpi-fortran"],
     }
 
 
@@ -49,10 +49,10 @@ def test_mpi4py_uses_it(user, built):
 
 def test_it_has_cuda_the_sites_flags_and_slurms_pmix(user, built):
     info = user.output(
-        "module load openmpi && srun ompi_info --parsable --all | grep -E 'cuda_support:value|^ident'"
+        "module load openmpi && srun ompi_info --parsable --all | grep -E 'cuda_support:value|^bindings'"
     )
     assert "mpi_built_with_cuda_support:value:true" in info
-    assert "ident:the site's own $build" in info
+    assert "bindings:mpif.h:no" in info
     linked = user.output("module load openmpi && ldd $(find -L $MPI_ROOT/lib -name '*.so') | grep libpmix.so")
     assert {line.split()[2].partition("x86_64")[0] for line in linked.splitlines()} <= {"/usr/lib/", "/lib/"}
 
