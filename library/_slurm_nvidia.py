@@ -23,10 +23,6 @@ def _upstream(version: str) -> str:
     return re.sub(r"^[0-9]+:|-.*", "", version)
 
 
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"[0-9]+", version.rpartition(":")[2])]
-
-
 def _fits(version: str, wanted: str) -> bool:
     return f"{_upstream(version)}.".startswith(f"{wanted}.")
 
@@ -38,8 +34,7 @@ def _on_offer(names: list[str]) -> dict[str, list[str]]:
         name, version, origin = (field.strip() for field in line.split("|"))
         if origin.endswith("Packages"):
             offers.setdefault(name, []).append(version)
-    # apt lists the pinned version first.
-    return {name: sorted(found, key=_numbers, reverse=True) for name, found in offers.items()}
+    return offers
 
 
 def _headers(installed: dict[str, Package]) -> list[str]:
@@ -69,10 +64,10 @@ def _resolve(module: AnsibleModule, installed: dict[str, Package]) -> list[str]:
         for v in map(_upstream, offers.get(names[0], ()))
         if all(v in map(_upstream, offers.get(n, ())) for n in names)
     ]
-    if names[0] in installed:
-        # Mending a driver does not upgrade it.
-        common.sort(key=lambda version: version != _upstream(installed[names[0]].version))
-    target = next((version for version in common if _fits(version, wanted)), None)
+    fitting = [version for version in common if _fits(version, wanted)]
+    # Mending a driver does not upgrade it.
+    present = _upstream(installed[names[0]].version) if names[0] in installed else None
+    target = present if present in fitting else next(iter(fitting), None)
     if target is None:
         module.fail_json(
             msg=f"No repository offers {', '.join(names)} at version {wanted}. "
