@@ -165,6 +165,19 @@ def test_a_new_recipe_leaves_the_old_files_to_running_jobs(install, root):
     assert version_of(old) == "1.0"
 
 
+@pytest.mark.parametrize(("cuda", "version"), [("11.4", "1.1"), ("11.8", "1.2"), ("12.9", "1.3")])
+def test_a_package_gets_the_newest_build_that_its_toolkit_runs(install, channel, cuda, version):
+    for toolkit, own in {
+        "cudatoolkit 11.2": "1.1",
+        "cudatoolkit 11.8": "1.2",
+        "cuda-version 12.0": "1.3",
+    }.items():
+        channel.add(*toolkit.split())
+        channel.add("solver", own, depends=[f"{toolkit}.*"])
+    made = install([{"name": f"cuda/{cuda}", "path": "/tools"}, {"name": "solver", "cuda": cuda}])
+    assert str(made.prefixes[1]) == f"solver/{version}"
+
+
 def test_a_package_with_no_files_shows_those_it_stands_for(install, channel, root):
     channel.add("bundle", "1.0", {}, depends=["tool"])
     install(["bundle"])

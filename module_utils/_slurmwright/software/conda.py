@@ -68,8 +68,6 @@ class Conda:
 
     def resolve(self, prefix: Prefix) -> dict[str, Any]:
         recipe = prefix.recipe
-        # Builds for CUDA 11 depend on cudatoolkit, and later ones on cuda-version.
-        limits = [f"{name} {recipe['cuda']}.*" for name in ("cuda-version", "cudatoolkit") if recipe["cuda"]]
         try:
             records = asyncio.run(
                 self._rattler.solve(
@@ -78,7 +76,7 @@ class Conda:
                     gateway=self._gateway,
                     platforms=_PLATFORMS,
                     virtual_packages=self._virtual_packages(recipe["cuda"]),
-                    constraints=limits,
+                    constraints=_cuda_limits(recipe["cuda"]),
                 )
             )
         except self._rattler.exceptions.SolverError as error:
@@ -165,8 +163,9 @@ class Conda:
                 known = list(dict.fromkeys(map(str, sorted(record.version for record in records))))
                 newest = ", ".join(known[-15:])
                 return f"{prefix}: the channel has no {spec.removesuffix('.*')}. It has {newest}."
+        reasons = "\n".join(dict.fromkeys(str(error).splitlines()))
         target = f" for CUDA {prefix.recipe['cuda']}" if prefix.recipe["cuda"] else ""
-        return f"{prefix}: the channel has no build that fits{target}. {str(error)[:1200]}"
+        return f"{prefix}: the channel has no build that fits{target}. {reasons[:1500]}"
 
     def _check_licenses(self, prefix: Prefix, packages: list[dict[str, Any]]) -> None:
         for owner, pattern in _LICENSES.items():
@@ -176,6 +175,15 @@ class Conda:
                     f"{prefix} needs {bound[0]}, whose licence you have not accepted. "
                     f"Read it, and add {owner} to slurm_accept_licenses."
                 )
+
+
+def _cuda_limits(cuda: str | None) -> list[str]:
+    """A toolkit also runs what was built for an earlier release of its major version."""
+    if cuda is None:
+        return []
+    major, minor = map(int, cuda.split("."))
+    # Builds for CUDA 11 depend on cudatoolkit, and later ones on cuda-version.
+    return [f"{name} >={major},<{major}.{minor + 1}" for name in ("cuda-version", "cudatoolkit")]
 
 
 def _one_line(error: Exception) -> str:
