@@ -64,10 +64,10 @@ def _resolve(module: AnsibleModule, installed: dict[str, Package]) -> list[str]:
         for v in map(_upstream, offers.get(names[0], ()))
         if all(v in map(_upstream, offers.get(n, ())) for n in names)
     ]
-    fitting = [version for version in common if _fits(version, wanted)]
-    # Mending a driver does not upgrade it.
-    present = _upstream(installed[names[0]].version) if names[0] in installed else None
-    target = present if present in fitting else next(iter(fitting), None)
+    # Mending a driver must not move it, since jobs may be using it.
+    if (present := nvidia.installed_version()) and _fits(present, wanted):
+        wanted = present
+    target = next((version for version in common if _fits(version, wanted)), None)
     if target is None:
         module.fail_json(
             msg=f"No repository offers {', '.join(names)} at version {wanted}. "

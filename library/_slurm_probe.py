@@ -56,7 +56,7 @@ def main() -> None:
         drained = [
             name for name, node in nodes.items() if node.is_out_of_service and not node.has_mismatch_reason
         ]
-        in_service = [name for name, node in nodes.items() if node.may_run_jobs]
+        in_service = [name for name, node in nodes.items() if node.may_run_jobs] if nodes else None
         found["controller"] = {
             **installation.probe_controller(),
             "drained": drained,

@@ -4,6 +4,7 @@ import pytest
 from ansible.module_utils._slurmwright.nvidia import secure_boot_rejects
 
 from builders import LICENSED, on_system, plan, refusal, with_cards
+from slurmwright._model import record
 
 OURS = {"our_choice": {"source": "debian", "version": "550", "module": "proprietary"}}
 WORKING = {"installed": "550.163.01", "loaded": "550.163.01"}
@@ -102,6 +103,12 @@ def test_someone_elses_driver_stays(wishes, is_held):
 
 def test_a_version_replaces_the_driver_of_a_drained_node():
     assert chosen(with_cards("h100", **WORKING), driver_version=590).startswith("nvidia 590")
+
+
+def test_no_driver_is_replaced_while_the_controller_cannot_tell_of_jobs():
+    silent = {"in_service": None, "record": record.dump({"n1": record.KnownHost()})}
+    probes = {"head": {"controller": silent}, "n1": with_cards("h100", **WORKING)}
+    assert "node in service" in refusal(plan, probes=probes, slurm_nvidia_driver_version=590, **LICENSED)
 
 
 def test_our_driver_does_not_follow_a_new_mirror_and_is_finished_if_half_installed():

@@ -114,6 +114,12 @@ def test_a_drained_node_moves_up_and_down_as_a_whole(lab, mirror, asked, version
     assert installed(lab) == {f"hold ok installed {version}-1"}
 
 
+def test_mending_a_driver_does_not_move_it_to_the_newest_of_its_branch(lab, mirror):
+    lab.root("node1").output("dpkg --purge --force-hold nvidia-kernel-open-dkms")
+    lab.site(**mirror, slurm_nvidia_driver_version=590)
+    assert installed(lab) == {"hold ok installed 590.44.01-1"}
+
+
 def test_a_mirror_with_the_sites_own_certificate_needs_the_bundle(lab, mirror, tmp_path):
     server, address = lab.root("node0"), lab.members["node0"]
     names = f"-subj /CN=mirror -addext subjectAltName=IP:{address}"

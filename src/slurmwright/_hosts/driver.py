@@ -44,7 +44,9 @@ def present_version(probe: Probe) -> str | None:
 
 def plan_drivers(site: Site, survey: Survey, report: Report) -> dict[str, DriverPlan]:
     plans = {}
-    in_service = set(survey.probes[site.controller]["controller"]["in_service"])
+    listed = survey.probes[site.controller]["controller"]["in_service"]
+    # Jobs go on while the controller is down, so every node that it knew may have some.
+    in_service = set(survey.record if listed is None else listed)
     for host in survey.reached:
         cards = generations_of(site, survey, host)
         if cards and host in site.drivers.wishes:
