@@ -12,7 +12,12 @@ mkdir -p /lib/modules/$(uname -r)/build"""
 
 HTTPS_SERVER = """
 import http.server, ssl
-server = http.server.HTTPServer(("", 8443), http.server.SimpleHTTPRequestHandler)
+# apt takes a connection that ends without TLS's own goodbye for an attack, so keep it open.
+http.server.SimpleHTTPRequestHandler.protocol_version = "HTTP/1.1"
+http.server.SimpleHTTPRequestHandler.send_error = lambda self, code, *_: (
+    self.send_response(code), self.send_header("Content-Length", "0"), self.end_headers()
+)
+server = http.server.ThreadingHTTPServer(("", 8443), http.server.SimpleHTTPRequestHandler)
 context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 context.load_cert_chain("certificate", "key")
 server.socket = context.wrap_socket(server.socket, server_side=True)
