@@ -53,8 +53,9 @@ def _family(installed: dict[str, Package], version: str | None) -> list[str]:
     return [name for name, package in installed.items() if version and _upstream(package.version) == version]
 
 
-def _resolve(module: AnsibleModule, installed: dict[str, Package]) -> list[str]:
-    names, wanted = module.params["packages"], module.params["version"]
+def _resolve(module: AnsibleModule, wanted: str, installed: dict[str, Package]) -> tuple[str, list[str]]:
+    """The exact version, and what apt is to install."""
+    names = module.params["packages"]
     companions = [
         name for name in _family(installed, nvidia.installed_version()) if not name.endswith("-dkms")
     ]
@@ -64,9 +65,6 @@ def _resolve(module: AnsibleModule, installed: dict[str, Package]) -> list[str]:
         for v in map(_upstream, offers.get(names[0], ()))
         if all(v in map(_upstream, offers.get(n, ())) for n in names)
     ]
-    # Mending a driver must not move it, since jobs may be using it.
-    if (present := nvidia.installed_version()) and _fits(present, wanted):
-        wanted = present
     target = next((version for version in common if _fits(version, wanted)), None)
     if target is None:
         module.fail_json(
@@ -83,7 +81,7 @@ def _resolve(module: AnsibleModule, installed: dict[str, Package]) -> list[str]:
     for name, offered in offers.items():
         if exact := [version for version in offered if _upstream(version) == target]:
             chosen[name] = f"{name}={exact[0]}"
-    return [*headers, *chosen.values()]
+    return str(target), [*headers, *chosen.values()]
 
 
 def _build_log() -> str:
@@ -101,7 +99,12 @@ def main() -> None:
         supports_check_mode=True,
     )
     options, installed = module.params, installed_packages()
-    family = _family(installed, nvidia.installed_version())
+    version, present = options["version"], nvidia.installed_version()
+    # Mending a driver must not move it, since jobs may be using it.
+    if present and version and _fits(present, version):
+        version = present
+    version, to_install = _resolve(module, version, installed) if options["resolve"] else (version, [])
+    family = _family(installed, present)
     initrds = [path.stat().st_mtime for path in Path("/boot").glob("initrd.img-*[a-z0-9]")]
     module.exit_json(
         changed=False,
@@ -110,7 +113,8 @@ def main() -> None:
             for name in options["packages"]
             if name not in installed or not _fits(installed[name].version, options["version"])
         ],
-        to_install=_resolve(module, installed) if options["resolve"] else [],
+        version=version,
+        to_install=to_install,
         held=[name for name in family if installed[name].is_held],
         not_held=[name for name in family if not installed[name].is_held],
         built_for=nvidia.built_for(),

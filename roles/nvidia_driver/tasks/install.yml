@@ -44,7 +44,7 @@
 # Before the install, so that the next run knows a half-installed driver as ours and finishes it.
 - name: Record the choice, pin it and keep nouveau out
   _slurm_files:
-    files: "{{ _nvidia_driver_choice_files }}"
+    files: "{{ _nvidia_driver_choice_files + [_nvidia_driver_pin] }}"
 
 - name: Put the chosen driver in place
   when: _nvidia_driver_must_install

@@ -17,10 +17,13 @@ _nvidia_driver_apt_files:
 _nvidia_driver_choice_files:
   - path: /var/lib/slurmwright/nvidia-driver.json
     content: "{{ _nvidia_driver.install.record }}"
-  - path: /etc/apt/preferences.d/slurmwright-nvidia
-    content: "{{ lookup('ansible.builtin.template', 'preferences.j2') }}"
   - path: /etc/modprobe.d/slurmwright-nouveau.conf
     content: "{{ lookup('ansible.builtin.template', 'nouveau.conf.j2') }}"
+
+# It holds the exact version, which is known only once the role runs.
+_nvidia_driver_pin:
+  path: /etc/apt/preferences.d/slurmwright-nvidia
+  content: "{{ lookup('ansible.builtin.template', 'preferences.j2') }}"
 
 _nvidia_driver_unit_files:
   - path: /etc/systemd/system/slurmwright-nvidia.service
@@ -31,4 +34,5 @@ _nvidia_driver_manages:
   files: >-
     {{ _nvidia_driver_unit_files
        + (_nvidia_driver_apt_files + _nvidia_driver_choice_files if _nvidia_driver.install else []) }}
+  other_paths: ["{{ _nvidia_driver_pin.path }}"]
   services: [slurmwright-nvidia]
