@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from slurmwright._model import values
 from slurmwright._model.faults import did_you_mean
-from slurmwright._model.inventory import Variables, words
+from slurmwright._model.inventory import Variables, words, words_like
 
 LICENSES = {"nvidia": "NVIDIA's licence terms", "intel": "the Intel Simplified Software License"}
 CA_BUNDLE = "/etc/slurmwright/ca-bundle.pem"
@@ -100,11 +100,9 @@ def _licenses(value: Any) -> list[str]:
 
 
 def _host_names(value: Any) -> list[str]:
-    names = words(value)
-    for name in names:
-        if not re.fullmatch(r"[A-Za-z0-9_.:/*-]+", name):
-            raise values.BadValue(f"{name!r} is not a host, domain or network", "Write it like .example.org.")
-    return names
+    return words_like(
+        value, r"[A-Za-z0-9_.:/*-]+", "a host, domain or network", "Write it like .example.org."
+    )
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """An inventory as plain data, and the variables that Slurmwright reads from it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -147,3 +148,11 @@ def mapping(value: Any) -> dict[Any, Any]:
 def words(value: Any) -> list[str]:
     """A list, or one string with commas or spaces."""
     return values.text(structure(value)).replace(",", " ").split()
+
+
+def words_like(value: Any, pattern: str, what: str, fix: str) -> list[str]:
+    found = words(value)
+    for word in found:
+        if not re.fullmatch(pattern, word):
+            raise values.BadValue(f"{word!r} is not {what}", fix)
+    return found

@@ -24,6 +24,7 @@ from slurmwright._model.inventory import (
     mapping,
     structure,
     words,
+    words_like,
 )
 from slurmwright._model.keys import KeyReader, Settings
 from slurmwright._model.nodes import DeclaredNode, read_node
@@ -217,11 +218,9 @@ def _network(value: Any) -> ipaddress.IPv4Network:
 
 
 def _time_servers(value: Any) -> list[str]:
-    servers = words(value)
-    for server in servers:
-        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:-]*", server):
-            raise values.BadValue(f"{server!r} is not a host name or an address", "List the servers' names.")
-    return servers
+    return words_like(
+        value, r"[A-Za-z0-9][A-Za-z0-9_.:-]*", "a host name or an address", "List the servers' names."
+    )
 
 
 def _munge_key(value: Any) -> bytes:

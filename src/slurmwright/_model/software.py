@@ -10,7 +10,7 @@ from slurmwright._model import values
 from slurmwright._model.downloads import LICENSES, Downloads
 from slurmwright._model.entries import Entry, listed_items, read_entries
 from slurmwright._model.faults import Report, did_you_mean
-from slurmwright._model.inventory import Variables, mapping, words
+from slurmwright._model.inventory import Variables, mapping, words, words_like
 
 BUILD_PACKAGES = [
     *("build-essential", "gfortran", "cmake", "ccache", "git", "pkg-config"),
@@ -87,10 +87,9 @@ def _root(value: Any) -> str:
 
 
 def _debian_packages(value: Any) -> list[str]:
-    names = words(value)
-    for name in names:
-        if not re.fullmatch(r"[a-z0-9][a-z0-9.+-]*[a-z0-9+]", name):
-            raise values.BadValue(f"{name!r} is not the name of a Debian package", "List plain names.")
+    names = words_like(
+        value, r"[a-z0-9][a-z0-9.+-]*[a-z0-9+]", "the name of a Debian package", "List plain names."
+    )
     # `default` lets a site add to the list without repeating it.
     return [package for name in names for package in (BUILD_PACKAGES if name == "default" else [name])]
 
