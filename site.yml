@@ -5,13 +5,7 @@
 # and host, and would reject values as people type them, such as an empty one.
 
 - name: Check the inventory
-  # With localhost in it, this play also runs when the inventory is missing or empty.
-  hosts: [localhost, "~^slurm_(controller|login|compute)$"]
-  gather_facts: false
-  tasks:
-    - name: Check the inventory
-      ansible.builtin.import_role: {name: inventory_check, rolespec_validate: false}
-      tags: always
+  ansible.builtin.import_playbook: playbooks/_check_inventory.yml
 
 - name: Check the hosts
   hosts: "~^slurm_(controller|login|compute)$"
@@ -19,6 +13,9 @@
   become: true
   # Not any_errors_fatal, which would count an unreachable node. The checks stop the run for all.
   tasks:
+    - name: One run at a time
+      ansible.builtin.import_role: {name: lock, rolespec_validate: false}
+      tags: always
     - name: Look at the hosts
       ansible.builtin.import_role: {name: preflight, rolespec_validate: false}
       tags: always
@@ -27,7 +24,8 @@
   hosts: _slurm_reached
   gather_facts: false
   become: true
-  any_errors_fatal: true
+  # A failure stops the run for all, but a node that drops out does not.
+  max_fail_percentage: 0
   tasks:
     - name: Accounts
       ansible.builtin.import_role: {name: identity, rolespec_validate: false}
@@ -61,8 +59,17 @@
       ansible.builtin.import_role: {name: lmod, rolespec_validate: false}
       tags: software
 
+- name: Tell the nodes that add_node.yml and remove_node.yml leave alone
+  hosts: slurm_compute:!_slurm_reached
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Host names
+      ansible.builtin.import_role: {name: bystanders, rolespec_validate: false}
+      tags: host_names
+
 - name: Configure and start Slurm
-  hosts: _slurm_reached
+  hosts: "~^_slurm_(reached|followers)$"
   gather_facts: false
   become: true
   any_errors_fatal: true
@@ -70,18 +77,44 @@
     - name: Hardware
       ansible.builtin.import_role: {name: hardware, rolespec_validate: false}
       tags: [slurm, verify]
-    - name: Slurm's files
-      ansible.builtin.import_role: {name: slurm_config, rolespec_validate: false}
+    - name: Plan and trial
+      ansible.builtin.import_role: {name: trial, rolespec_validate: false}
       tags: slurm
-    - name: The controller
-      ansible.builtin.import_role: {name: slurmctld, rolespec_validate: false}
+    - name: Go live, or go back
+      block:
+        - name: The way back
+          ansible.builtin.import_role: {name: change, rolespec_validate: false}
+          tags: slurm
+        - name: The health check
+          ansible.builtin.import_role: {name: health_check, rolespec_validate: false}
+          tags: slurm
+        - name: Slurm's files
+          ansible.builtin.import_role: {name: slurm_config, rolespec_validate: false}
+          tags: slurm
+        - name: The controller
+          ansible.builtin.import_role: {name: slurmctld, rolespec_validate: false}
+          tags: slurm
+        - name: Nodes that must wait
+          ansible.builtin.import_role: {name: hold, rolespec_validate: false}
+          tags: slurm
+        - name: The nodes
+          ansible.builtin.import_role: {name: slurmd, rolespec_validate: false}
+          tags: slurm
+        - name: Receipts
+          ansible.builtin.import_role: {name: receipts, rolespec_validate: false}
+          tags: always
+        - name: Proof
+          ansible.builtin.import_role: {name: verify, rolespec_validate: false}
+          tags: [slurm, verify]
+      rescue:
+        - name: The last good files
+          ansible.builtin.import_role: {name: roll_back, rolespec_validate: false}
+          tags: always
+    - name: New and mended nodes
+      ansible.builtin.import_role: {name: admit, rolespec_validate: false}
+      vars:
+        _admit: "{{ _slurm_cluster.plan.service.admit }}"
       tags: slurm
-    - name: The nodes
-      ansible.builtin.import_role: {name: slurmd, rolespec_validate: false}
-      tags: slurm
-    - name: Receipts
-      ansible.builtin.import_role: {name: receipts, rolespec_validate: false}
-      tags: always
-    - name: Proof
-      ansible.builtin.import_role: {name: verify, rolespec_validate: false}
+    - name: Summary
+      ansible.builtin.import_role: {name: summary, rolespec_validate: false}
       tags: [slurm, verify]

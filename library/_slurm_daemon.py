@@ -1,8 +1,9 @@
 #!/usr/bin/python
 """Brings a daemon up, waits until it serves, and fails with its own log lines if it does not.
 
-It restarts a daemon that is older than a file in `read_at_start`. A handler would forget that restart when
-a run is interrupted.
+It restarts a daemon that is older than a file in `read_at_start`, and runs `reload_command` if one in
+`read_at_reload` is newer than the last reload. A handler would forget either when a run is interrupted.
+reload: true forces that command, and false says that the daemon has just been reloaded by other means.
 """
 
 from __future__ import annotations
@@ -11,11 +12,11 @@ import time
 from pathlib import Path
 
 from ansible.module_utils._slurmwright.logs import last_words
-from ansible.module_utils._slurmwright.system import read_text, run, unit_state
+from ansible.module_utils._slurmwright.network import listening_ports
+from ansible.module_utils._slurmwright.system import is_older_than, run, unit_state
 from ansible.module_utils.basic import AnsibleModule
 
 _WAIT_SECONDS = 90
-_LISTENING = "0A"
 
 
 def _steps(module: AnsibleModule) -> list[str]:
@@ -30,15 +31,16 @@ def _steps(module: AnsibleModule) -> list[str]:
 def _is_behind(module: AnsibleModule, state: dict[str, str]) -> bool:
     if module.params["restart"] or state.get("ActiveState") != "active":
         return True
-    started = time.time() - time.monotonic() + int(state["InactiveExitTimestampMonotonic"]) / 1e6
-    files = [Path(name) for name in module.params["read_at_start"]]
-    return any(file.exists() and file.stat().st_mtime > started for file in files)
+    return is_older_than(state, map(Path, module.params["read_at_start"]))
 
 
-def _is_listening(port: int) -> bool:
-    tables = "".join(read_text(f"/proc/net/{name}") or "" for name in ("tcp", "tcp6"))
-    rows = (line.split() for line in tables.splitlines())
-    return any(row[1].endswith(f":{port:04X}") and row[3] == _LISTENING for row in rows)
+def _must_reload(module: AnsibleModule, steps: list[str], stamp: Path) -> bool:
+    if module.params["reload"] is not None or "restart" in steps or not module.params["read_at_reload"]:
+        return bool(module.params["reload"])
+    reloaded_at = stamp.stat().st_mtime if stamp.exists() else 0
+    return is_older_than(
+        unit_state(module.params["name"]), map(Path, module.params["read_at_reload"]), reloaded_at
+    )
 
 
 def _wait(module: AnsibleModule) -> None:
@@ -50,7 +52,7 @@ def _wait(module: AnsibleModule) -> None:
             _fail(module, "stopped by itself")
         if (
             state["ActiveState"] == "active"
-            and (not port or _is_listening(port))
+            and (not port or port in listening_ports())
             and (not command or run(*command).ok)
         ):
             return
@@ -75,12 +77,15 @@ def main() -> None:
             "ready_port": {"type": "int"},
             "ready_command": strings,
             "reload_command": strings,
+            "read_at_reload": strings,
+            "reload": {"type": "bool"},
             "log_file": {"type": "str"},
         },
         supports_check_mode=True,
     )
-    name, reload_command = module.params["name"], module.params["reload_command"]
-    steps = _steps(module)
+    name, steps = module.params["name"], _steps(module)
+    stamp = Path(f"/run/slurmwright-{name}.reloaded")
+    reload_command = module.params["reload_command"] if _must_reload(module, steps, stamp) else []
     if not module.check_mode:
         for step in steps:
             answer = run(
@@ -95,6 +100,8 @@ def main() -> None:
             if not answer.ok:
                 _fail(module, f"did not reload ({answer.complaint})")
             _wait(module)
+        if reload_command or module.params["reload"] is False:
+            stamp.touch()
     steps += ["reload"] if reload_command else []
     module.exit_json(changed=bool(steps), diff={"prepared": f"{name}: {', '.join(steps)}"})
 

@@ -8,34 +8,21 @@ create_if_missing: folders and empty files that the admin may have placed anywhe
     One that exists is left exactly as it is.
 put_away: files to move to /var/lib/slurmwright/replaced. A copy also goes there of a file that we
     overwrite and did not write.
-validate: a command that must accept the new files first; {folder} stands for a folder that holds them.
+change: the id of the open change, if the files are to be put back when that fails.
 """
 
 from __future__ import annotations
 
 import shutil
 import stat
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils._slurmwright.files import make_parents, write_atomically
-from ansible.module_utils._slurmwright.system import MARKER, STATE, read_text, run
+from ansible.module_utils._slurmwright import undo
+from ansible.module_utils._slurmwright.files import make_parents, mode_for, write_atomically, write_together
+from ansible.module_utils._slurmwright.system import MARKER, STATE, read_text
 from ansible.module_utils.basic import AnsibleModule
-
-
-def _mode(content: str) -> int:
-    return 0o755 if content.startswith("#!") else 0o644
-
-
-def _validate(module: AnsibleModule, files: dict[Path, str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for path, content in files.items():
-            Path(folder, path.name).write_bytes(content.encode())
-        answer = run(*(word.replace("{folder}", folder) for word in module.params["validate"]))
-    if not answer.ok:
-        module.fail_json(msg=f"The new files were rejected, and the old ones stay: {answer.complaint}")
 
 
 def _is_marked(content: str) -> bool:
@@ -48,7 +35,7 @@ def _content(file: dict[str, str]) -> str:
 
 def _has_right_attributes(path: Path, content: str) -> bool:
     status = path.stat()
-    return (stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid) == (_mode(content), 0, 0)
+    return (stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid) == (mode_for(content), 0, 0)
 
 
 def _keep_copy(path: Path) -> None:
@@ -72,7 +59,7 @@ def main() -> None:
             "files": {"type": "list", "elements": "dict", "default": []},
             "create_if_missing": {"type": "list", "elements": "dict", "default": []},
             "put_away": {"type": "list", "elements": "path", "default": []},
-            "validate": {"type": "list", "elements": "str"},
+            "change": {"type": "str"},
         },
         supports_check_mode=True,
     )
@@ -85,9 +72,10 @@ def main() -> None:
     ]
     missing = [item for item in module.params["create_if_missing"] if not Path(item["path"]).exists()]
     in_the_way = [path for path in map(Path, module.params["put_away"]) if path.exists()]
-    if outdated and module.params["validate"]:
-        _validate(module, files)
     if not module.check_mode:
+        if module.params["change"]:
+            touched = [*outdated, *withdrawn, *in_the_way]
+            undo.remember(module.params["change"], {str(path): read_text(path) for path in touched})
         for item in missing:
             _create(item)
         for path in in_the_way:
@@ -98,10 +86,10 @@ def main() -> None:
         for path, old in outdated.items():
             if old and _is_marked(files[path]) and not _is_marked(old):
                 _keep_copy(path)
-            write_atomically(path, files[path].encode(), _mode(files[path]), "root")
+        write_together({path: files[path] for path in outdated})
         for path in misowned:
             shutil.chown(path, 0, 0)
-            path.chmod(_mode(files[path]))
+            path.chmod(mode_for(files[path]))
     diff = [
         {"before_header": str(path), "after_header": str(path), "before": old or "", "after": files[path]}
         for path, old in outdated.items()

@@ -4,15 +4,12 @@
 from __future__ import annotations
 
 import base64
-import os
 import time
 
-from ansible.module_utils._slurmwright import munge
+from ansible.module_utils._slurmwright import munge, rotation
 from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.system import read_text
 from ansible.module_utils.basic import AnsibleModule
-
-_KEY_BYTES = 128
 
 
 def _install(key: bytes) -> None:
@@ -20,9 +17,7 @@ def _install(key: bytes) -> None:
     if old not in (None, key) and not munge.held_fingerprint():
         # Not ours, so this may be its only copy.
         write_atomically(munge.KEY.with_name(f"munge.key.replaced-{time.time():.0f}"), old, 0o400, "root")
-    if old != key or munge.KEY.is_symlink():
-        write_atomically(munge.KEY, key, 0o400, "munge")
-    write_atomically(munge.MARK, munge.mark_for(key).encode(), 0o600)
+    munge.install(key)
 
 
 def main() -> None:
@@ -39,9 +34,12 @@ def main() -> None:
         key = munge.KEY.read_bytes()
     elif module.params["generate"] or module.check_mode:
         # In check mode, a key that would be made on the controller does not exist to be passed here.
-        key = os.urandom(_KEY_BYTES)
+        key = munge.new_key()
     else:
         module.fail_json(msg="No key was given.")
+    was_rotating = munge.ROTATION.exists()
+    if was_rotating and not module.check_mode:
+        rotation.end()
     is_right = munge.KEY.is_file() and not munge.KEY.is_symlink() and munge.KEY.read_bytes() == key
     changed = not is_right or read_text(munge.MARK) != munge.mark_for(key)
     if changed and not module.check_mode:
@@ -52,7 +50,7 @@ def main() -> None:
                 {"path": str(path), "owner": "munge", "group": "munge", "mode": mode}
             )
             changed = module.set_fs_attributes_if_different(wanted, changed)
-    module.exit_json(changed=changed, is_new=not is_right)
+    module.exit_json(changed=changed or was_rotating, is_new=not is_right)
 
 
 if __name__ == "__main__":

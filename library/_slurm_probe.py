@@ -4,12 +4,14 @@
 from __future__ import annotations
 
 import time
+from typing import Any
 
 from ansible.module_utils._slurmwright import (
     accounts,
     folders,
     hardware,
     installation,
+    journal,
     munge,
     network,
     nvidia,
@@ -18,6 +20,28 @@ from ansible.module_utils._slurmwright import (
     system,
 )
 from ansible.module_utils.basic import AnsibleModule
+
+
+def _can_run(script: str) -> bool:
+    # In a child, since the script may lie on a dead file server. slurmctld itself reads a Lua script.
+    return bool(system.run("test", "-r" if script.endswith(".lua") else "-x", script, timeout=20).ok)
+
+
+def _probe_controller() -> dict[str, Any]:
+    nodes = slurm.node_states() if slurm.is_controller_running() else {}
+    # Noted now, because a failed registration overwrites the admin's reason.
+    drained = {name: node for name, node in nodes.items() if node.is_out_of_service and not node.is_only_away}
+    return {
+        "record": system.read_text(system.STATE / "hosts.json"),
+        "announced": system.read_text(system.STATE / "announced.json"),
+        "files": journal.config_in(journal.CONFIG),
+        "last_good": journal.last_good(),
+        "unfinished": journal.load(),
+        "jobs": slurm.job_listing() if nodes else None,
+        "drained": {name: node.reason for name, node in drained.items()},
+        "mismatched": [name for name, node in drained.items() if node.has_mismatch_reason],
+        "in_service": [name for name, node in nodes.items() if node.may_run_jobs] if nodes else None,
+    }
 
 
 def main() -> None:
@@ -30,6 +54,7 @@ def main() -> None:
             "accounts": {"type": "dict", "required": True},
             "folders": {"type": "dict", "default": {"root": None, "installs": []}},
             "resolve": {"type": "list", "elements": "str", "default": []},
+            "scripts": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
@@ -44,24 +69,15 @@ def main() -> None:
         "nvidia": nvidia.probe_nvidia(packages),
         "software": folders.probe_folders(**options["folders"]),
         "munge_key": munge.held_fingerprint(),
+        "is_rotating_key": munge.ROTATION.exists(),
+        "missing_scripts": [path for path in options["scripts"] if not _can_run(path)],
         "settled": receipts.settled_roles(),
         **accounts.probe_accounts(options["accounts"]),
     }
     if options["is_compute"]:
         found.update(hardware.probe_hardware())
     if options["is_controller"]:
-        is_running = system.unit_state("slurmctld").get("ActiveState") == "active"
-        nodes = slurm.node_states() if is_running else {}
-        # Noted now, because a failed registration overwrites the admin's reason.
-        drained = [
-            name for name, node in nodes.items() if node.is_out_of_service and not node.has_mismatch_reason
-        ]
-        in_service = [name for name, node in nodes.items() if node.may_run_jobs] if nodes else None
-        found["controller"] = {
-            **installation.probe_controller(),
-            "drained": drained,
-            "in_service": in_service,
-        }
+        found["controller"] = _probe_controller()
     module.exit_json(changed=False, **found)
 
 

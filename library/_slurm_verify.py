@@ -1,98 +1,96 @@
 #!/usr/bin/python
-"""Waits on the controller until the nodes have registered, and runs the cluster's first jobs.
+"""Waits on the controller until the nodes have registered, runs test jobs, and closes a change that is good.
 
 It does not fail by itself: `faults` names each node that is wrong, so that its log can be fetched first.
+drained_before: the reason of each drain that is not this run's doing.
+ends: `change` if this run has put Slurm's files in place, and `rollback` if it has put the old ones back.
 """
 
 from __future__ import annotations
 
 import json
-import time
+import re
 
+from ansible.module_utils._slurmwright import journal, proof, registration, slurm
 from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.logs import last_words
-from ansible.module_utils._slurmwright.slurm import NodeState, node_states
-from ansible.module_utils._slurmwright.system import STATE, read_text, run
+from ansible.module_utils._slurmwright.slurm import NodeState
+from ansible.module_utils._slurmwright.system import STATE, read_json, run
 from ansible.module_utils.basic import AnsibleModule
 
 _PROVEN = STATE / "proven.json"
-# A node that registered with the old hardware gets this long to do so again.
-_INVALID_GRACE_SECONDS = 15
-_JOBS = {
-    "job": ["printenv", "SLURMD_NODENAME"],
-    "GPU job": ["--gres=gpu:1", "printenv", "SLURM_STEP_GPUS"],
-}
+_BY_A_BAD_SCRIPT = ("Prolog error", "Epilog error", "Job env setup error", "batch job complete failure")
 
 
-def _fault(node: NodeState | None) -> str | None:
-    if node is None:
-        return "the controller does not list it"
-    if "INVALID_REG" in node.flags:
-        return f"it registered with less than slurm.conf gives it: {node}"
-    is_silent = not node.has_registered or node.flags & {"NOT_RESPONDING", "UNKNOWN"}
-    if is_silent and not node.flags & {"FUTURE", "CLOUD", "POWERED_DOWN"}:
-        return f"it has not registered, or does not answer: {node}"
-    return None
+class _Verdict:
+    def __init__(self, nodes: dict[str, NodeState], faults: dict[str, str]) -> None:
+        self.nodes, self.faults = nodes, faults
+        self.notes: list[str] = []
+        self.has_changed = False
+        self.jobs_fail = False
+
+    def settle_drains(self, before: dict[str, str], is_rollback: bool) -> None:
+        """Slurm drains a node whose hardware and slurm.conf differ for a moment, over any other reason."""
+        caused = {
+            name: node
+            for name, node in self.nodes.items()
+            if node.is_out_of_service
+            and name not in self.faults
+            and (node.has_mismatch_reason or (is_rollback and node.reason.startswith(_BY_A_BAD_SCRIPT)))
+        }
+        overwritten = {
+            name: before[name]
+            for name in caused
+            if before.get(name, caused[name].reason) != caused[name].reason
+        }
+        mended = {name: node for name, node in caused.items() if name not in before}
+        if overwritten or mended:
+            self.notes += slurm.drain(overwritten) + slurm.resume(mended)
+            self.notes += [f"Resumed, now that its configuration is right: {','.join(mended)}"] * bool(mended)
+            self.nodes |= {name: node for name, node in slurm.node_states().items() if name in caused}
+            self.has_changed = True
+
+    def run_jobs(self, after_change: bool) -> None:
+        proven = list((read_json(_PROVEN) or {}).get("jobs", []))
+        has_gpus = any(node.has_gpus for node in self._idle().values())
+        again = ["GPU job" if has_gpus else "job"] * after_change
+        ran = [
+            title for title in proof.JOBS if (title not in proven or title in again) and self._prove(title)
+        ]
+        if set(ran) - set(proven):
+            write_atomically(
+                _PROVEN, json.dumps({"format": 1, "jobs": sorted({*proven, *ran})}).encode(), 0o644
+            )
+            self.has_changed = True
+
+    def _idle(self) -> dict[str, NodeState]:
+        return {
+            n: s
+            for n, s in self.nodes.items()
+            if s.flags == {"IDLE"} and s.partitions and n not in self.faults
+        }
+
+    def _prove(self, title: str) -> bool:
+        if self.jobs_fail or not any(node.has_gpus or title == "job" for node in self.nodes.values()):
+            return False
+        able = [(name, node) for name, node in self._idle().items() if node.has_gpus or title == "job"]
+        if not able:
+            self.notes.append(f"No test {title} was run, since no node was idle.")
+        # A second node tells a bad configuration from one bad node.
+        for name, node in able[:2]:
+            outcome = proof.run_job(title, name, node)
+            self.jobs_fail = outcome.has_failed
+            if not outcome.has_failed:
+                self.notes.append(outcome.message)
+                return outcome.has_run
+            self.faults[name] = outcome.message
+        return False
 
 
-def _wait_for(names: list[str], timeout: int) -> tuple[dict[str, NodeState], dict[str, str]]:
-    started = time.monotonic()
-    while True:
-        states = node_states()
-        faults = {name: fault for name in names if (fault := _fault(states.get(name)))}
-        all_invalid = all(name in states and "INVALID_REG" in states[name].flags for name in faults)
-        if not faults or time.monotonic() - started >= (
-            min(timeout, _INVALID_GRACE_SECONDS) if all_invalid else timeout
-        ):
-            return {name: states[name] for name in names if name in states}, faults
-        time.sleep(0.5)
-
-
-def _prove(title: str, nodes: dict[str, NodeState]) -> tuple[bool, str, str | None]:
-    """Returns whether the job ran, what to tell the admin, and the node if the job failed on one."""
-    idle = [name for name, node in nodes.items() if node.flags == {"IDLE"} and node.partitions]
-    if not idle:
-        return False, f"No test {title} was run, since no node was idle; the next run tries again.", None
-    node = idle[0]
-    place = [f"--nodelist={node}", f"--partition={','.join(nodes[node].partitions)}"]
-    options = ["--immediate=10", "--time=1", "--job-name=slurmwright-proof", "--chdir=/", *place]
-    answer = run(
-        "setpriv",
-        "--reuid=slurm",
-        "--regid=slurm",
-        "--clear-groups",
-        "srun",
-        *options,
-        *_JOBS[title],
-        timeout=90,
-    )
-    if answer.ok:
-        return True, f"A test {title} ran on {node}.", None
-    if "Unable to allocate resources" in answer.err:
-        # Users' jobs or the site's own limits kept it out, which is no fault.
-        return False, f"The test {title} was not let in; the next run tries again. {answer.complaint}", None
-    return False, f"a test {title} failed: {answer.complaint}", node
-
-
-def _run_first_jobs(nodes: dict[str, NodeState], faults: dict[str, str], notes: list[str]) -> bool:
-    try:
-        proven = list(json.loads(read_text(_PROVEN) or "")["jobs"])
-    except (ValueError, KeyError, TypeError):
-        proven = []
-    newly_proven = []
-    for title in _JOBS:
-        able = {name: node for name, node in nodes.items() if node.has_gpus or title == "job"}
-        if title in proven or not able or faults:
-            continue
-        has_run, message, failed_node = _prove(title, able)
-        if failed_node:
-            faults[failed_node] = message
-        else:
-            notes.append(message)
-        newly_proven += [title] if has_run else []
-    if newly_proven:
-        write_atomically(_PROVEN, json.dumps({"format": 1, "jobs": proven + newly_proven}).encode(), 0o644)
-    return bool(newly_proven)
+def _reconfigure_starts_anew() -> bool:
+    """From 23.11 on. A slurmd that cannot then goes on with the old configuration, and tells no one."""
+    version = re.search(r"(\d+)\.(\d+)", run("scontrol", "--version").out)
+    return version is not None and (int(version[1]), int(version[2])) >= (23, 11)
 
 
 def main() -> None:
@@ -100,36 +98,33 @@ def main() -> None:
         argument_spec={
             "nodes": {"type": "list", "elements": "str", "required": True},
             "timeout": {"type": "int", "required": True},
-            "may_change": {"type": "bool", "required": True},
-            "drained_before": {"type": "list", "elements": "str", "required": True},
+            "test_jobs": {"type": "bool", "required": True},
+            "drained_before": {"type": "dict", "required": True},
+            "ends": {"type": "str", "choices": ["change", "rollback"]},
             "log_file": {"type": "str"},
         }
     )
     options = module.params
-    nodes, faults = _wait_for(options["nodes"], options["timeout"])
-    # Slurm drains a node whose hardware and slurm.conf differ for a moment, and keeps it so once they agree.
-    mended = [
-        name
-        for name, node in nodes.items()
-        if node.is_out_of_service
-        and node.has_mismatch_reason
-        and name not in {*faults, *options["drained_before"]}
-    ]
-    changed = (
-        bool(mended and options["may_change"])
-        and run("scontrol", "update", f"NodeName={','.join(mended)}", "State=RESUME").ok
-    )
-    notes = [f"Resumed, now that the hardware matches: {', '.join(mended)}"] if changed else []
-    if changed:
-        nodes, faults = _wait_for(options["nodes"], options["timeout"])
-    notes += [f"Out of service: {name}, {node}" for name, node in nodes.items() if node.is_out_of_service]
-    if options["may_change"]:
-        changed |= _run_first_jobs(nodes, faults, notes)
+    is_rollback = options["ends"] == "rollback"
+    change = journal.load() if options["ends"] else None
+    witnesses = change["witnesses"] if change else {}
+    old_starts = witnesses if witnesses and not is_rollback and _reconfigure_starts_anew() else {}
+    names = list(dict.fromkeys([*options["nodes"], *witnesses]))
+    verdict = _Verdict(*registration.wait_for(names, options["timeout"], list(witnesses), old_starts))
+    is_broken = not witnesses.keys().isdisjoint(verdict.faults)
+    verdict.settle_drains(options["drained_before"], is_rollback)
+    if options["test_jobs"] and not is_broken:
+        verdict.run_jobs(after_change=bool(change))
+    if is_rollback:
+        journal.close()
+    elif options["ends"] and not (is_broken or verdict.jobs_fail):
+        verdict.has_changed |= journal.keep_live_files()
     module.exit_json(
-        changed=changed,
-        faults=faults,
-        notes=notes,
-        controller_log=last_words("slurmctld", options["log_file"]) if faults else [],
+        changed=verdict.has_changed,
+        faults=verdict.faults,
+        notes=verdict.notes,
+        controller_log=last_words("slurmctld", options["log_file"]) if verdict.faults else [],
+        out_of_service=slurm.out_of_service(),
     )
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from slurmwright._hosts.first_round import plan_hosts
+from slurmwright._hosts.first_round import plan_followers, plan_hosts
+from slurmwright._hosts.munge import plan_rotation
 from slurmwright._hosts.second_round import plan_cluster
 from slurmwright._hosts.survey import take_survey
 from slurmwright._model.cluster import build_cluster
@@ -10,6 +11,7 @@ from slurmwright._model.faults import Refusal, Report
 from slurmwright._model.files import render_files
 from slurmwright._model.hardware import Hardware
 from slurmwright._model.inventory import GROUPS, Inventory
+from slurmwright._model.operations import read_request
 from slurmwright._model.record import KnownHost
 from slurmwright._model.release import Release
 from slurmwright._model.site import read_site
@@ -80,30 +82,62 @@ def probe(host, number, overrides):
         "hardware": hardware(),
         "gpu_error": None,
         "nvidia_devices": [f"/dev/nvidia{minor}" for minor in range(4)],
-        "controller": {"record": None, "announced": None, "files": {}, "drained": [], "in_service": []},
+        "is_rotating_key": False,
+        "missing_scripts": [],
+        "controller": {
+            "record": None,
+            "announced": None,
+            "files": {},
+            "last_good": {},
+            "unfinished": None,
+            "jobs": None,
+            "drained": {},
+            "mismatched": [],
+            "in_service": [],
+        },
     }
     for key, value in overrides.items():
         found[key] = found[key] | value if isinstance(found.get(key), dict) and value else value
     return found
 
 
-def plan(stage="hosts", probes=None, down=(), outside=(), check_mode=False, **options):
-    """The plan of a round, with its warnings under "warnings"."""
+def plan(stage="hosts", probes=None, down=(), outside=(), check_mode=False, run=("site", None), **options):
+    """The plan of a round, with its warnings under "warnings". `run` is the playbook and its `nodes`."""
     report, given = Report(), inventory(**options)
-    site = read_site(given, None, report)
+    site, request = read_site(given, None, report), read_request(*run, given.groups, report)
     report.raise_if_refused()
     results = {
         host: probe(host, number, (probes or {}).get(host, {}))
         for number, host in enumerate(site.members, 1)
         if host not in down and (host not in outside or host == site.controller)
     }
-    survey = take_survey(site, results, set(site.members) - set(outside), report)
-    made = (
-        plan_hosts(given, site, survey, report)
-        if stage == "hosts"
-        else plan_cluster(site, survey, check_mode, report)
-    )
+    site, survey = take_survey(site, request, results, set(site.members) - set(outside), report)
+    made = {
+        "hosts": lambda: plan_hosts(given, site, survey, report),
+        "cluster": lambda: plan_cluster(site, survey, check_mode, report),
+        "followers": lambda: plan_followers(site, survey),
+        "rotation": lambda: plan_rotation(site, survey, report),
+    }[stage]()
     return made | {"warnings": "\n".join(report.warnings)}
+
+
+def built(probes=None, live=None, **options):
+    """The probes of a cluster that a run with these options has built. `live` overrides the controller's."""
+    made = plan("cluster", probes, **options)
+    controller = {
+        "record": made["record"]["content"],
+        "announced": made["slurmctld"]["announcement"],
+        "files": {file["path"].rpartition("/")[2]: file["content"] for file in made["files"]},
+        "jobs": "",
+    }
+    head = (probes or {}).get("head", {}) | {"controller": controller | (live or {}), "munge_key": "held"}
+    nodes = {name: {"settled": {"health_check": "digest"}} for name in made["health"]}
+    return nodes | (probes or {}) | {"head": head}
+
+
+def job(number, state="RUNNING", partitions="main", nodes="", required=""):
+    """A line of the probe's squeue."""
+    return f"{number}|ada|{state}|{partitions}|{nodes}|{required}\n"
 
 
 LICENSED = {"slurm_accept_licenses": ["nvidia", "intel"]}

@@ -61,7 +61,10 @@ def test_the_fuller_example_renders(tmp_path):
 
 
 def test_the_tags_in_the_docs_are_those_of_the_playbook():
-    tasks = [task for play in yaml.safe_load((PROJECT / "site.yml").read_text()) for task in play["tasks"]]
+    plays = yaml.safe_load((PROJECT / "site.yml").read_text())
+    tasks = [
+        task for play in plays for outer in play.get("tasks", ()) for task in outer.get("block", [outer])
+    ]
     tags = {
         tag for task in tasks for tag in ([task["tags"]] if isinstance(task["tags"], str) else task["tags"])
     }

@@ -35,7 +35,7 @@ TWO_LINKS = {"network": {"addresses": ["192.0.2.2", "198.51.100.2"]}}
         ),
         ({"n1": {"network": TWO_LINKS["network"] | {"default_address": None}}}, "Set slurm_network"),
         ({"head": {"controller": {"record": "{"}}}, "the record is damaged"),
-        ({"head": {"controller": {"record": '{"format": 2}'}}}, "format 2"),
+        ({"head": {"controller": {"record": '{"format": 3}'}}}, "format 3"),
         ({"n1": {"munge_key": "a"}, "n2": {"munge_key": "b"}}, "members disagree: key 1 on n1; key 2 on n2"),
     ],
 )
@@ -116,7 +116,7 @@ def test_a_supplied_key_is_recognised_on_hosts_and_not_changed_under_a_limit():
         "probes": {"head": {"munge_key": "old"}, "n1": {"munge_key": on_hosts.fingerprint(key)}},
     }
     assert [own["needs_munge_key"] for own in plan(**options)["hosts"].values()] == [True, False, True]
-    assert "Run without --limit" in refusal(plan, outside=["n2"], **options)
+    assert "without --limit" in refusal(plan, outside=["n2"], **options)
 
 
 def test_a_new_host_needs_the_controller_in_the_limit():

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from ansible.module_utils._slurmwright.slurm import parse_nodes
 
-from builders import cluster, hardware, plan, refusal
-from slurmwright._model import record, restarts
+from builders import hardware, plan, refusal
+from slurmwright._model import record
 
 FORMAT_1 = (Path(__file__).parent / "samples/hosts-format-1.json").read_text()
 WITH_RECORD = {"head": {"controller": {"record": FORMAT_1}}}
@@ -33,11 +33,6 @@ def test_a_node_that_was_never_seen_is_left_out_unless_declared():
     assert "no compute node has ever been reached" in refusal(plan, stage="cluster", down=["n1", "n2"])
 
 
-def test_a_node_does_not_quietly_lose_gpus():
-    assert "GPUs (n2): the node shows 0, but it had 1" in refusal(plan, stage="cluster", probes=WITH_RECORD)
-    assert "Gres=" not in slurm_conf(plan("cluster", WITH_RECORD, slurm_gpus=[]))
-
-
 def test_check_mode_on_bare_hosts_does_not_claim_that_there_are_no_gpus():
     bare = {host: {"hardware": None, "hardware_error": "slurmd: not found"} for host in ("n1", "n2")}
     assert "GPUs: not known yet" in plan("cluster", bare, check_mode=True)["summary"]
@@ -61,39 +56,9 @@ def test_the_next_step_names_a_partition_that_has_gpus():
     assert made["next_steps"][-1].strip() == "srun -p gpu --gres=gpu:1 nvidia-smi -L"
 
 
-ALL = {"slurmctld", "n1", "n2"}
-
-
-@pytest.mark.parametrize(
-    ("change", "on_22_05", "on_24_11"),
-    [
-        ({"slurm_config": {"KillWait": 5}, "slurm_node": {"Weight": 2}}, set(), set()),
-        ({"slurm_partitions": {"other": {}}}, set(), set()),
-        ({"nodes": ["n1", "n2", "n3"]}, ALL, set()),
-        ({"hosts": {"n2": {"slurm_gpus": [{"File": "/dev/nvidia0"}]}}}, {"slurmctld", "n2"}, set()),
-        ({"slurm_cgroup_config": {"ConstrainCores": False}}, {"n1", "n2"}, set()),
-        ({"slurm_config": {"SchedulerType": "sched/builtin"}}, ALL, set()),
-        ({"slurm_configless": False}, {"slurmctld"}, set()),
-        ({"slurm_config": {"SlurmdPort": 7000}}, ALL, ALL),
-    ],
-)
-def test_which_daemons_a_change_restarts(change, on_22_05, on_24_11):
-    for version, expected in (("22.05", on_22_05), ("24.11", on_24_11)):
-        before, after = (
-            restarts.start_digests(cluster(version, hardware(), **options)) for options in ({}, change)
-        )
-        old, new = ({"slurmctld": controller} | nodes for controller, nodes in (before, after))
-        assert {daemon for daemon in old if old[daemon] != new[daemon]} == expected
-
-
-def test_a_node_list_edited_by_hand_needs_a_restart_on_22_05():
-    assert restarts.live_nodes_differ(cluster("22.05"), "NodeName=n[1-2]\nnodename=extra\n")
-    assert not restarts.live_nodes_differ(cluster("22.05"), "NodeName=n1 CPUs=2\nNodeName=n2\n")
-
-
 def test_a_reason_cannot_pose_as_a_field_of_the_node():
     node = parse_nodes(
         "NodeName=n1 Arch=x86_64\n   Gres=gpu:t4:1\n   State=IDLE+DRAIN ThreadsPerCore=1\n   Partitions=a,b\n"
-        "   BootTime=None SlurmdStartTime=None\n   Reason=was State=DOWN [root@2026-01-01T00:00:00]\n"
+        "   BootTime=None SlurmdStartTime=None\n   Reason=was State=DOWN Port=x [root@2026-01-01T00:00:00]\n"
     )["n1"]
-    assert node == ({"IDLE", "DRAIN"}, False, True, ["a", "b"], "was State=DOWN")
+    assert node == ({"IDLE", "DRAIN"}, None, True, ["a", "b"], "was State=DOWN Port=x", "n1", None)

@@ -119,7 +119,7 @@ def test_a_dotted_controller_is_found_by_its_short_name():
         ({"slurm_config": {"StateSaveLocation": None}}, "needs this folder"),
         ({"slurm_config": {"SlurmdLogFile": "/x {\n"}}, "plain absolute path"),
         ({"slurm_config": {"SelectType": "select/cons_res"}}, "select/cons_tres"),
-        ({"slurm_config": {"SlurmctldHost": "other"}}, "not the host in slurm_controller"),
+        ({"slurm_config": {"SlurmctldHost": "other"}}, "not the first host in slurm_controller"),
         ({"slurm_config": {"SlurmctldPort": "high"}}, "not a port"),
         ({"slurm_config": {"DefMemPerCPU": 1, "DefMemPerNode": 1}}, "exclude each other"),
         ({"slurm_config": {"ClusterName": "a"}, "slurm_cluster_name": "b"}, "slurm_cluster_name is b"),
@@ -150,7 +150,6 @@ def test_a_dotted_controller_is_found_by_its_short_name():
         ({"nodes": []}, "no compute node"),
         ({"groups": {"slurm_controller": []}}, "no controller"),
         ({"groups": {"slurm_logins": ["x"]}}, "did you mean slurm_login?"),
-        ({"groups": {"slurm_controller": ["a", "b"]}}, "backup controller"),
         ({"nodes": ["n1", "N1"]}, "letter case"),
         *(
             ({"nodes": [name]}, f"{name!r} cannot be")

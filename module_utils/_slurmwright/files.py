@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
@@ -16,7 +18,28 @@ def make_parents(path: Path) -> None:
             folder.chmod(0o755)
 
 
+def mode_for(content: str) -> int:
+    return 0o755 if content.startswith("#!") else 0o644
+
+
 def write_atomically(path: Path, content: bytes, mode: int, owner: str | None = None) -> None:
+    with _draft(path, content, mode, owner) as draft:
+        draft.replace(path)
+
+
+def write_together(files: dict[Path, str]) -> None:
+    """All are on the disk before the first is put in place, so a full disk leaves the old set whole."""
+    with ExitStack() as stack:
+        drafts = {
+            path: stack.enter_context(_draft(path, content.encode(), mode_for(content), "root"))
+            for path, content in files.items()
+        }
+        for path, draft in drafts.items():
+            draft.replace(path)
+
+
+@contextmanager
+def _draft(path: Path, content: bytes, mode: int, owner: str | None) -> Iterator[Path]:
     make_parents(path)
     handle, draft = tempfile.mkstemp(prefix=".slurmwright-", dir=path.parent)
     try:
@@ -27,6 +50,6 @@ def write_atomically(path: Path, content: bytes, mode: int, owner: str | None = 
             os.fsync(handle)
         if owner:
             shutil.chown(draft, owner, owner)
-        Path(draft).replace(path)
+        yield Path(draft)
     finally:
         Path(draft).unlink(missing_ok=True)

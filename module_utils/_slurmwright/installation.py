@@ -7,14 +7,13 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ansible.module_utils._slurmwright.journal import CONFIG, CONFIG_FILES
 from ansible.module_utils._slurmwright.system import MARKER, STATE, Package, read_text, run
 
 _TIME_DAEMONS = ("chrony", "ntpsec", "openntpd", "systemd-timesyncd")
 # Every Slurm package of Debian's depends on this one, at the same version.
 _BASE_PACKAGE = "slurm-wlm-basic-plugins"
 _PACKAGE_OF = {"sbin/slurmd": "slurmd", "sbin/slurmctld": "slurmctld", "bin/sinfo": "slurm-client"}
-_CONFIG = Path("/etc/slurm")
-_CONFIG_FILES = ("slurm.conf", "gres.conf", "cgroup.conf")
 
 
 def probe_system() -> dict[str, Any]:
@@ -34,7 +33,7 @@ def probe_time_daemon(packages: dict[str, Package]) -> dict[str, Any]:
 
 
 def probe_slurm(packages: dict[str, Package], with_plugins: bool) -> dict[str, Any]:
-    config = read_text(_CONFIG / "slurm.conf")
+    config = read_text(CONFIG / "slurm.conf")
     # On a host that we have configured, a file without the marker is drift and not someone else's.
     is_ours = (STATE / "receipts/slurmd.json").exists() or (STATE / "receipts/slurm_config.json").exists()
     plugins = Path("/usr/lib").glob("*/slurm-wlm/*.so") if with_plugins else ()
@@ -42,7 +41,7 @@ def probe_slurm(packages: dict[str, Package], with_plugins: bool) -> dict[str, A
         "version": packages[_BASE_PACKAGE].version if _BASE_PACKAGE in packages else None,
         "foreign": _foreign_slurm(packages),
         "has_foreign_config": config is not None and not config.startswith(MARKER) and not is_ours,
-        "config_files": [str(_CONFIG / name) for name in _CONFIG_FILES if (_CONFIG / name).exists()],
+        "config_files": [str(CONFIG / name) for name in CONFIG_FILES if (CONFIG / name).exists()],
         "plugins": sorted(path.stem for path in plugins),
     }
 
@@ -59,11 +58,3 @@ def _foreign_slurm(packages: dict[str, Package]) -> list[str]:
         if re.search(r"(?m)^ExecStart=(?!/usr/sbin/)\S", read_text(unit) or ""):
             found.append(str(unit))
     return found
-
-
-def probe_controller() -> dict[str, Any]:
-    return {
-        "record": read_text(STATE / "hosts.json"),
-        "announced": read_text(STATE / "announced.json"),
-        "files": {name: text for name in _CONFIG_FILES if (text := read_text(_CONFIG / name)) is not None},
-    }

@@ -9,6 +9,8 @@ from pathlib import Path
 from ansible.module_utils._slurmwright.system import run
 
 _TAIL_BYTES = 32_768
+# What a daemon says when we only try its port.
+_KNOCK = "Zero Bytes were transmitted"
 
 
 def last_words(unit: str, log_file: str | None) -> list[str]:
@@ -17,7 +19,7 @@ def last_words(unit: str, log_file: str | None) -> list[str]:
     journal = run("journalctl", "--no-pager", "--quiet", "--output=cat", "--lines=60", f"--unit={unit}").out
     words: list[str] = []
     for text in (_tail(log_file), journal):
-        lines = [line.strip() for line in text.splitlines() if line.strip()]
+        lines = [line.strip() for line in text.splitlines() if line.strip() and _KNOCK not in line]
         words += ([line for line in lines if re.search(r"(?i)error|fatal", line)] or lines)[-4:]
     return list(dict.fromkeys(words))
 

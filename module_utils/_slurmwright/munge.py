@@ -4,12 +4,26 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
+from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.system import STATE, read_text
 
 KEY = Path("/etc/munge/munge.key")
 MARK = STATE / "munge-key.json"
+ROTATION = KEY.parent / "rotation"
+_KEY_BYTES = 128
+
+
+def new_key() -> bytes:
+    return os.urandom(_KEY_BYTES)
+
+
+def install(key: bytes) -> None:
+    if not KEY.is_file() or KEY.is_symlink() or KEY.read_bytes() != key:
+        write_atomically(KEY, key, 0o400, "munge")
+    write_atomically(MARK, mark_for(key).encode(), 0o600)
 
 
 def fingerprint(key: bytes) -> str:

@@ -10,6 +10,8 @@ from typing import Any
 
 from ansible.module_utils._slurmwright.system import read_text, run
 
+_LISTENING = "0A"
+
 
 def probe_network(names: list[str]) -> dict[str, Any]:
     # A bridge with nothing on it, such as docker0, is down.
@@ -21,14 +23,12 @@ def probe_network(names: list[str]) -> dict[str, Any]:
     }
     routes = sorted(_ip("route", "show", "default"), key=lambda route: route.get("metric", 0))
     routed = [a for route in routes for a in [route.get("prefsrc"), *by_link.get(route.get("dev"), [])] if a]
-    with ThreadPoolExecutor(16) as pool:
-        resolves = list(pool.map(_resolves, names))
     return {
         "hostname": socket.gethostname(),
         "addresses": [address for addresses in by_link.values() for address in addresses],
         "interfaces": {address: link for link, addresses in by_link.items() for address in addresses},
         "default_address": routed[0] if routed else None,
-        "unresolved": [name for index, name in enumerate(names) if not resolves[index]],
+        "unresolved": [name for name, address in resolve(names).items() if address is None],
         "hosts_file": _sites_own_hosts(),
     }
 
@@ -37,11 +37,38 @@ def _ip(*arguments: str) -> list[dict[str, Any]]:
     return list(json.loads(run("ip", "-json", "-4", *arguments).out or "[]"))
 
 
-def _resolves(name: str) -> bool:
-    try:
-        return not socket.gethostbyname(name).startswith("127.")
-    except OSError:
-        return False
+def resolve(names: list[str]) -> dict[str, str | None]:
+    """Each name's address, unless it has none that another host could use."""
+
+    def look_up(name: str) -> str | None:
+        try:
+            address = socket.gethostbyname(name)
+        except OSError:
+            return None
+        return None if address.startswith("127.") else address
+
+    with ThreadPoolExecutor(16) as pool:
+        return dict(zip(names, pool.map(look_up, names)))
+
+
+def closed_ports(targets: dict[str, tuple[str, int]]) -> dict[str, str]:
+    """For each name whose address and port take no connection, the reason."""
+
+    def knock(target: tuple[str, int]) -> str | None:
+        try:
+            socket.create_connection(target, timeout=3).close()
+        except OSError as error:
+            return f"{target[0]}:{target[1]}, {(error.strerror or str(error)).lower()}"
+        return None
+
+    with ThreadPoolExecutor(64) as pool:
+        return {name: why for name, why in zip(targets, pool.map(knock, targets.values())) if why}
+
+
+def listening_ports() -> list[int]:
+    tables = "".join(read_text(f"/proc/net/{name}") or "" for name in ("tcp", "tcp6"))
+    rows = (line.split() for line in tables.splitlines())
+    return sorted({int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == _LISTENING})
 
 
 def _sites_own_hosts() -> dict[str, str]:

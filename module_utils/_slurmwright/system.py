@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import subprocess
+import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 STATE = Path("/var/lib/slurmwright")
 MARKER = "# Managed by Slurmwright."
@@ -53,6 +56,15 @@ def read_text(path: str | Path) -> str | None:
         return None
 
 
+def read_json(path: Path) -> dict[str, Any] | None:
+    """One of our records of format 1. A damaged one counts as missing."""
+    try:
+        kept = json.loads(read_text(path) or "")
+    except ValueError:
+        return None
+    return kept if isinstance(kept, dict) and kept.get("format") == 1 else None
+
+
 class Package(NamedTuple):
     version: str
     is_held: bool
@@ -67,3 +79,9 @@ def installed_packages() -> dict[str, Package]:
 def unit_state(unit: str) -> dict[str, str]:
     wanted = "LoadState,ActiveState,SubState,UnitFileState,NeedDaemonReload,InactiveExitTimestampMonotonic"
     return dict(re.findall(r"(?m)^(\w+)=(.*)$", run("systemctl", "show", f"--property={wanted}", unit).out))
+
+
+def is_older_than(state: dict[str, str], files: Iterable[Path], reloaded_at: float = 0) -> bool:
+    """Whether a file was written after the running unit started, or was last reloaded."""
+    started = time.time() - time.monotonic() + int(state["InactiveExitTimestampMonotonic"]) / 1e6
+    return any(file.exists() and file.stat().st_mtime > max(started, reloaded_at) for file in files)

@@ -11,3 +11,6 @@ argument_specs:
         type: list
         description: >-
           The node's gres.conf lines; an empty list means no GPUs. Per host. Default: detected.
+      slurm_accept_hardware:
+        type: list
+        description: Nodes whose present hardware replaces their record, although it is less.

@@ -2,7 +2,7 @@
 - name: Look again at hosts that have just got Slurm or a driver
   _slurm_probe:
     sent_at: "{{ now().timestamp() }}"
-    is_controller: "{{ 'slurm_controller' in group_names }}"
+    is_controller: "{{ inventory_hostname == _slurm_hosts.plan.controller }}"
     is_compute: "{{ 'slurm_compute' in group_names }}"
     accounts: "{{ _slurm_inventory.plan.accounts }}"
   register: _slurm_hardware_probe

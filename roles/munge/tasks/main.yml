@@ -11,21 +11,8 @@
     ready_command: [munge, --no-input]
     log_file: /var/log/munge/munged.log
 
-# As nobody, because the credential passes through Ansible's output.
-- name: Make a credential on the controller
-  ansible.builtin.command: setpriv --reuid=nobody --regid=nogroup --clear-groups munge --no-input --ttl=-1
-  register: _munge_credential
-  delegate_to: "{{ _slurm_hosts.plan.controller }}"
-  run_once: true
-  changed_when: false
-  when: not ansible_check_mode
-
-- name: Decode it on each host
-  ansible.builtin.command:
-    cmd: unmunge --no-output
-    stdin: "{{ _munge_credential.stdout }}"
-  changed_when: false
-  when: not ansible_check_mode
+- name: See that all have the same key
+  ansible.builtin.import_tasks: prove.yml
 
 - name: Note what the host now holds
   ansible.builtin.set_fact:

@@ -1,37 +1,15 @@
 ---
-- name: Look at each host
-  _slurm_probe:
-    sent_at: "{{ now().timestamp() }}"
-    is_controller: "{{ 'slurm_controller' in group_names }}"
-    is_compute: "{{ 'slurm_compute' in group_names }}"
-    accounts: "{{ _slurm_inventory.plan.accounts }}"
-    folders: "{{ _slurm_inventory.plan.folders }}"
-    resolve: "{{ _slurm_inventory.plan['some_names' if 'slurm_compute' in group_names else 'all_names'] }}"
-  register: _slurm_probe
-  ignore_unreachable: true
+- name: Look at the hosts and check them
+  ansible.builtin.import_tasks: check.yml
 
-- name: Read the record on a controller that is outside --limit
-  _slurm_probe:
-    sent_at: "{{ now().timestamp() }}"
-    is_controller: true
-    is_compute: "{{ _slurm_inventory.plan.controller in groups.slurm_compute }}"
-    accounts: "{{ _slurm_inventory.plan.accounts }}"
-    folders: "{{ _slurm_inventory.plan.folders }}"
-  register: _slurm_controller_probe
-  delegate_to: "{{ _slurm_inventory.plan.controller }}"
+- name: See that the controllers share their state
+  ansible.builtin.include_tasks: shared_state.yml
   run_once: true
-  ignore_unreachable: true
-  when: _slurm_inventory.plan.controller not in ansible_play_hosts_all
-
-- name: Check the hosts before any change
-  _slurm_plan:
-    stage: hosts
-  register: _slurm_hosts
-  run_once: true
+  when: _slurm_hosts.plan.shared_state.backups | length > 0 and not ansible_check_mode
 
 - name: Go on with the hosts that answered
   ansible.builtin.group_by:
-    key: _slurm_reached
+    key: "{{ _slurm_hosts.plan.hosts[inventory_hostname].group }}"
   changed_when: false
   when: inventory_hostname in _slurm_hosts.plan.hosts
 

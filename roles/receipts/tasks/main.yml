@@ -2,4 +2,6 @@
 - name: Keep receipts for the next run
   _slurm_receipts:
     receipts: "{{ _slurm_receipts }}"
+  # They only spare the next run work, and say nothing of the cluster.
+  changed_when: false
   when: _slurm_receipts | length > 0 and not ansible_check_mode

@@ -6,10 +6,7 @@
 - name: Write slurm.conf, gres.conf and cgroup.conf
   _slurm_files:
     files: "{{ _slurm_config_manages.files }}"
-    validate: "{{ omit if ansible_check_mode and not _slurm_probe.slurm.version else _slurm_config_parse }}"
-  register: _slurm_config_files
-  vars:
-    _slurm_config_parse: [env, "SLURM_CONF={folder}/slurm.conf", scontrol, show, hostnames, any]
+    change: "{{ _slurm_change.id | default(omit) }}"
 
 - name: Note what the host now holds
   ansible.builtin.set_fact:

@@ -2,13 +2,14 @@
 - name: Leave other hosts, and nodes that are already right
   ansible.builtin.meta: end_role
   when: >-
-    'slurm_compute' not in group_names
+    inventory_hostname not in _slurm_cluster.plan.slurmd
     or (not _slurmd_has_work and _slurmd_manages | _is_settled(role_path, _slurm_host.settled))
 
 - name: Set up the service, its folders and its log rotation
   _slurm_files:
     files: "{{ _slurmd_manages.files }}"
     create_if_missing: "{{ _slurmd_manages.create_if_missing }}"
+    change: "{{ _slurm_change.id | default(omit) }}"
   register: _slurmd_files
 
 - name: Run slurmd
@@ -17,15 +18,25 @@
     read_at_start: ["{{ _slurmd_drop_in }}"]
     restart: "{{ _slurmd_drop_in in _slurmd_files.written }}"
     ready_port: "{{ _slurmd.port }}"
-    reload_command: "{{ ['systemctl', 'reload', 'slurmd'] if _slurmd_must_reload else [] }}"
+    read_at_reload: "{{ _slurm_cluster.plan.files | map(attribute='path') if _slurmd.local_files_digest else [] }}"
+    # A reconfigure of the controller has reached every node.
+    reload: "{{ false if _slurm_cluster.plan.slurmctld.must_reconfigure else omit }}"
+    reload_command: [systemctl, reload, slurmd]
     log_file: "{{ _slurmd.log_file }}"
+  register: _slurmd_run
+  # A node that did not work before the change is no reason to roll it back. Its fault is reported later.
+  failed_when:
+    - _slurmd_run.msg is defined
+    - _slurm_change.id is undefined or inventory_hostname in _slurm_change.witnesses
 
 # Only now, since a slurmd that ran on them until this restart would have missed them.
 - name: Put away local files that would hide the controller's
   _slurm_files:
     put_away: "{{ _slurmd.stale_files }}"
+    change: "{{ _slurm_change.id | default(omit) }}"
   when: _slurmd.stale_files | length > 0
 
 - name: Note what the host now holds
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_slurmd_manages | _receipt(role_path)] }}"
+  when: _slurmd_run.msg is undefined

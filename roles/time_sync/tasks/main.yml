@@ -12,8 +12,10 @@
 - name: Run the time daemon
   _slurm_daemon:
     name: "{{ _time_sync_manages.services | first }}"
-    read_at_start: "{{ _time_sync_manages.files | map(attribute='path') }}"
-    restart: "{{ _time_sync_files.written | default([]) | length > 0 }}"
+    read_at_start: "{{ [_time_sync_chrony_conf.path] if _slurm_host.time.is_configured else [] }}"
+    restart: "{{ _time_sync_chrony_conf.path in _time_sync_files.written | default([]) }}"
+    read_at_reload: "{{ [_time_sync_members.path] if _slurm_host.time.is_configured else [] }}"
+    reload_command: [sh, -c, "{ echo deny all; grep ^allow {{ _time_sync_members.path }}; } | chronyc"]
 
 - name: Note what the host now holds
   ansible.builtin.set_fact:

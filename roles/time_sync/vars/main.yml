@@ -3,6 +3,11 @@ _time_sync_chrony_conf:
   path: /etc/chrony/chrony.conf
   content: "{{ lookup('ansible.builtin.template', 'chrony.conf.j2') }}"
 
+# Apart from the rest, since chrony takes a new member without a restart.
+_time_sync_members:
+  path: /etc/chrony/slurmwright-members.conf
+  content: "{{ lookup('ansible.builtin.template', 'members.conf.j2') if _slurm_host.time.serves else '' }}"
+
 _time_sync_manages:
-  files: "{{ [_time_sync_chrony_conf] if _slurm_host.time.is_configured else [] }}"
+  files: "{{ [_time_sync_members, _time_sync_chrony_conf] if _slurm_host.time.is_configured else [] }}"
   services: ["{{ _slurm_host.time.daemon }}"]

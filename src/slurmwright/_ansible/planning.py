@@ -8,12 +8,20 @@ from ansible.plugins.action import ActionBase
 
 from slurmwright._ansible.loading import load_inventory
 from slurmwright._ansible.variables import plain, read_inventory
-from slurmwright._hosts.first_round import plan_hosts, plan_probe
+from slurmwright._doctor import diagnosis
+from slurmwright._doctor.case import open_case
+from slurmwright._hosts import munge
+from slurmwright._hosts.first_round import plan_followers, plan_hosts, plan_probe
 from slurmwright._hosts.second_round import plan_cluster
 from slurmwright._hosts.survey import Probe, take_survey
 from slurmwright._model.faults import Refusal, Report
-from slurmwright._model.inventory import concerns_us
+from slurmwright._model.inventory import Inventory, concerns_us
+from slurmwright._model.operations import Request, read_request
 from slurmwright._model.site import Site, read_site
+
+_STAGES = ["inventory", "followers", "hosts", "munge_key", "cluster", "rotation", "examination", "diagnosis"]
+# The names that the roles register a host's probes under, the latest last.
+_PROBES = ("_slurm_probe", "_slurm_follower_probe", "_slurm_hardware_probe")
 
 
 class PlanAction(ActionBase):
@@ -21,8 +29,7 @@ class PlanAction(ActionBase):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        stages = ["inventory", "hosts", "munge_key", "cluster"]
-        _, args = self.validate_argument_spec({"stage": {"required": True, "choices": stages}})
+        _, args = self.validate_argument_spec({"stage": {"required": True, "choices": _STAGES}})
         try:
             return {"changed": False} | self._plan(args["stage"], task_vars or {})
         except Refusal as refusal:
@@ -36,24 +43,48 @@ class PlanAction(ActionBase):
             task_vars["groups"], task_vars["hostvars"], report, self._play_variables(task_vars)
         )
         site = read_site(inventory, None, report)
+        playbook = str(task_vars.get("_slurm_playbook", "site"))
+        # A site's own playbook may well have a variable of this name for something else.
+        named = None if playbook == "site" else plain(self._templar.template(task_vars.get("nodes")))
+        request = read_request(playbook, named, inventory.groups, report)
         report.raise_if_refused()
         if stage == "munge_key":
             return {"content": base64.b64encode(site.munge_key or b"").decode()}
         if stage == "inventory":
             # Ansible removes its local folder when the run ends.
             return {
-                "plan": plan_probe(site),
+                "plan": plan_probe(site, request),
                 "scratch": constants.DEFAULT_LOCAL_TMP,
                 "warnings": report.warnings,
             }
-
         already_shown = report.warnings
-        survey = take_survey(site, *_probe_results(site, task_vars), report)
-        if stage == "hosts":
-            plan = plan_hosts(inventory, site, survey, report)
-        else:
-            plan = plan_cluster(site, survey, self._task.check_mode, report)
+        plan = self._plan_from_probes(stage, inventory, site, request, task_vars, report)
         return {"plan": plan, "warnings": [line for line in report.warnings if line not in already_shown]}
+
+    def _plan_from_probes(
+        self,
+        stage: str,
+        inventory: Inventory,
+        site: Site,
+        request: Request,
+        task_vars: dict[str, Any],
+        report: Report,
+    ) -> dict[str, Any]:
+        results, limit = _probe_results(site, task_vars, stage)
+        if stage == "examination":
+            return diagnosis.plan_examination(open_case(site, results, {}))
+        if stage == "diagnosis":
+            return diagnosis.diagnose(
+                open_case(site, results, _registered(site, task_vars, "_slurm_examination"))
+            )
+        site, survey = take_survey(site, request, results, limit, report)
+        if stage == "followers":
+            return plan_followers(site, survey)
+        if stage == "rotation":
+            return munge.plan_rotation(site, survey, report)
+        if stage == "hosts":
+            return plan_hosts(inventory, site, survey, report)
+        return plan_cluster(site, survey, self._task.check_mode, report)
 
     def _play_variables(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         """Variables that a playbook which imports ours has set, and which hostvars therefore lacks."""
@@ -62,15 +93,31 @@ class PlanAction(ActionBase):
         return {name: plain(self._templar.template(task_vars[name])) for name in names}
 
 
-def _probe_results(site: Site, task_vars: dict[str, Any]) -> tuple[dict[str, Probe], set[str]]:
-    """Each host's latest probe, as the roles preflight and hardware register it, and the hosts in --limit."""
+def _registered(site: Site, task_vars: dict[str, Any], *names: str) -> dict[str, Probe]:
+    """For each host, the last of these results that it has."""
     results = {}
     for host in site.members:
         registered = task_vars["hostvars"].raw_get(host)
-        for name in ("_slurm_probe", "_slurm_hardware_probe"):
-            if name in registered and not registered[name].get("skipped"):
-                results[host] = plain(registered[name])
+        found = [
+            registered[name] for name in names if not registered.get(name, {"skipped": True}).get("skipped")
+        ]
+        if found:
+            results[host] = plain(found[-1])
+    return results
+
+
+def _probe_results(site: Site, task_vars: dict[str, Any], stage: str) -> tuple[dict[str, Probe], set[str]]:
+    """Each host's latest probe, and the hosts in --limit."""
+    results = _registered(site, task_vars, *_PROBES)
+    if stage == "cluster":
+        groups, present = task_vars["groups"], set(task_vars["ansible_play_hosts"])
+        for host in {*groups.get("_slurm_reached", ()), *groups.get("_slurm_followers", ())} - present:
+            results[host] = {"unreachable": True}
+        missed = _registered(site, task_vars, "_slurm_bystander")
+        results |= {host: result for host, result in missed.items() if result.get("unreachable")}
     limit = set(results)
     if not task_vars["_slurm_controller_probe"].get("skipped"):
         results[site.controller] = plain(task_vars["_slurm_controller_probe"])
+    if "jobs" in task_vars.get("_slurm_trial", {}):
+        results[site.controller]["controller"]["jobs"] = plain(task_vars["_slurm_trial"]["jobs"])
     return results, limit

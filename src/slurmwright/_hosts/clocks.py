@@ -11,13 +11,17 @@ from slurmwright._model.site import Site
 _MOST_SKEW_SECONDS = 120
 
 
-def check_clocks(probes: dict[str, Probe], controller: str, report: Report) -> None:
+def skewed_hosts(probes: dict[str, Probe], controller: str) -> dict[str, list[str]]:
     skewed = defaultdict(list)
     for host, probe in probes.items():
         skew = probe["clock"]["offset"] - probes[controller]["clock"]["offset"]
         if abs(skew) > _MOST_SKEW_SECONDS:
             skewed[f"{abs(skew) / 60:.0f} minutes {'ahead' if skew > 0 else 'behind'}"].append(host)
-    if skewed:
+    return skewed
+
+
+def check_clocks(probes: dict[str, Probe], controller: str, report: Report) -> None:
+    if skewed := skewed_hosts(probes, controller):
         report.refuse(
             "clock skew",
             f"against the controller {controller}, the clock is {describe_sides(skewed)}, "

@@ -1,66 +1,71 @@
 """How slurmctld and each slurmd are to run, and what they are owed."""
 
-import json
 from pathlib import PurePosixPath
 from typing import Any
 
+from slurmwright._hosts.modelling import Model
 from slurmwright._hosts.survey import Survey
 from slurmwright._model import config, restarts
+from slurmwright._model.change import Change
 from slurmwright._model.cluster import Cluster
-from slurmwright._model.keys import number
 from slurmwright._model.nodes import Node
 from slurmwright._model.release import Release
-from slurmwright._model.site import Site, short_name
+from slurmwright._model.site import Site
 
 
 def plan_daemons(
-    site: Site, cluster: Cluster, files: dict[str, str], survey: Survey, releases: dict[str, Release]
+    site: Site, survey: Survey, model: Model, change: Change, releases: dict[str, Release]
 ) -> dict[str, Any]:
+    cluster = model.cluster
     controller_digest, node_digests = restarts.start_digests(cluster)
-    live = survey.probes[site.controller]["controller"]
-    announcement = json.dumps({"format": 1, "config": restarts.digest(files)}) + "\n"
-    reached = set(survey.reached)
+    announcement = restarts.announcement(model.files)
+    files_digest = restarts.digest(model.files)
+    # slurmd does not start without its GPUs, so an unfit node's is left running as it is.
+    reached = set(survey.reached) - model.unfit.keys()
     return {
         "slurmctld": {
             **_paths(cluster, site.controller, "StateSaveLocation", "SlurmctldLogFile", "slurm"),
             "start_digest": controller_digest,
             "port": config.port(cluster.settings, "slurmctld"),
             "announcement": announcement,
-            "must_restart": restarts.live_nodes_differ(cluster, live["files"].get("slurm.conf", "")),
-            "must_reconfigure": live["announced"] != announcement or live["files"] != files,
+            "must_restart": change.restarts_slurmctld,
+            "must_reconfigure": change.reconfigures
+            or (survey.live["announced"], survey.live["files"]) != (announcement, model.files),
         },
         "slurmd": {
-            node.name: _slurmd(site, cluster, node, releases[node.name], survey)
+            node.name: _slurmd(site, cluster, node, releases[node.name], survey, files_digest)
             | {"start_digest": node_digests[node.name]}
             for node in cluster.nodes
             if node.name in reached
         },
+        "new_nodes": sorted(change.added_nodes),
     }
 
 
-def _slurmd(site: Site, cluster: Cluster, node: Node, release: Release, survey: Survey) -> dict[str, Any]:
+def _slurmd(
+    site: Site, cluster: Cluster, node: Node, release: Release, survey: Survey, files_digest: str
+) -> dict[str, Any]:
     # The name is given outright, since cloud-init or DHCP may change the hostname at the next boot.
     options = [*(["--systemd"] if release >= (23, 11) else ["-D", "-s"]), "-N", node.name]
-    fetches = site.configless and node.name != site.controller
+    fetches = site.configless and node.name not in site.controllers
     if fetches:
+        port = config.port(cluster.settings, "slurmctld")
         options += [
             "--conf-server",
-            f"{cluster.controller_address}:{config.port(cluster.settings, 'slurmctld')}",
+            ",".join(f"{address}:{port}" for address in cluster.controller_addresses),
         ]
     return {
         **_paths(cluster, node.name, "SlurmdSpoolDir", "SlurmdLogFile", "root"),
         "options": options,
-        "port": number(node.settings, "Port") or config.port(cluster.settings, "slurmd"),
+        "port": cluster.port_of(node),
         "has_gpus": bool(node.gpus),
+        "local_files_digest": None if fetches else files_digest,
         "stale_files": survey.probes[node.name]["slurm"]["config_files"] if fetches else [],
     }
 
 
 def _paths(cluster: Cluster, host: str, folder_key: str, log_key: str, owner: str) -> dict[str, Any]:
-    folder, log = (
-        cluster.settings.get(key, "").replace("%n", host).replace("%h", short_name(host))
-        for key in (folder_key, log_key)
-    )
+    folder, log = (cluster.path_on(host, key) for key in (folder_key, log_key))
     has_log = bool(log) and not PurePosixPath(log).is_relative_to("/dev")
     needed = [{"path": folder, "type": "folder", "owner": owner}]
     needed += [{"path": log, "type": "file", "owner": owner}] if has_log else []

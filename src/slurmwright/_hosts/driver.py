@@ -44,10 +44,10 @@ def present_version(probe: Probe) -> str | None:
 
 def plan_drivers(site: Site, survey: Survey, report: Report) -> dict[str, DriverPlan]:
     plans = {}
-    listed = survey.probes[site.controller]["controller"]["in_service"]
+    listed, maintained = survey.live["in_service"], survey.request.nodes_if("maintain")
     # Jobs go on while the controller is down, so every node that it knew may have some.
-    in_service = set(survey.record if listed is None else listed)
-    for host in survey.reached:
+    in_service = set(survey.record if listed is None else listed) - maintained
+    for host in (host for host in survey.prepared if not maintained or host in maintained):
         cards = generations_of(site, survey, host)
         if cards and host in site.drivers.wishes:
             try:
@@ -89,7 +89,7 @@ def _plan(site: Site, wish: Wish, probe: Probe, cards: set[Generation], is_in_se
     if is_replaced and is_working and is_in_service:
         raise BadValue(
             f"driver {present} would be replaced on a node in service, whose jobs would then fail",
-            "Drain it (scontrol update NodeName=NODE State=DRAIN Reason=driver), and wait until it is empty.",
+            "Use playbooks/maintain.yml, which drains it and waits until it is empty.",
         )
     if is_replaced or not is_working:
         _check_kernel(found)

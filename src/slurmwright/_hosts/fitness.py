@@ -8,31 +8,10 @@ from slurmwright._model.cluster import Cluster
 from slurmwright._model.faults import Report, did_you_mean
 from slurmwright._model.hardware import Hardware, cpu_count
 from slurmwright._model.keys import number
-from slurmwright._model.nodes import DeclaredNode, Node
+from slurmwright._model.nodes import Node
 
 # The exceptions still take values for which newer releases have no plugin file.
 _PLUGIN_KEYS = re.compile(r"(?!CredType|LaunchType|RoutePlugin)\w+(Type|Plugin)")
-_INSTALL = "Install a driver, as slurm_manage_nvidia_driver: true does"
-_DECLARE = "declare its GPUs in slurm_gpus ([] for none)."
-
-
-def check_gpu_detection(
-    host: str, declared: DeclaredNode, probe: Probe, recorded: Hardware | None, report: Report
-) -> None:
-    """A node must not turn into a smaller one, or a CPU node, because its driver is unwell."""
-    if declared.gpus != [] and (reason := probe["nvidia"].get("reboot_reason")):
-        fix = "Reboot the node when it suits you, and run site.yml again."
-        report.refuse("GPUs", f"a reboot is due: {reason}", fix, [host])
-        return
-    if declared.gpus is not None and all(map(gpus.has_devices, declared.gpus)):
-        return
-    found = len(probe["hardware"]["gpus"])
-    if probe["gpu_error"]:
-        mend = "Mend the node's NVIDIA driver" if probe["nvidia"].get("has_smi", True) else _INSTALL
-        report.refuse("GPUs", probe["gpu_error"], f"{mend}, or {_DECLARE}", [host])
-    elif declared.gpus is None and recorded and found < len(recorded.gpus):
-        cause = f"the node shows {found}, but it had {len(recorded.gpus)}"
-        report.refuse("GPUs", cause, f"Check it with nvidia-smi, or {_DECLARE}", [host])
 
 
 def check_node(cluster: Cluster, node: Node, probe: Probe, report: Report) -> None:

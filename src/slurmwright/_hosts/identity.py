@@ -10,7 +10,7 @@ from slurmwright._model.site import Site
 
 # Debian reserves 64030 for slurm. Its munge takes any free id, so we pick the next one.
 _SERVICES = {"slurm": ("slurm", 64030), "munge": ("slurm_munge", 64031)}
-_RENUMBER = "usermod -u or groupmod -g, then chown its files"
+RENUMBER = "usermod -u or groupmod -g, then chown its files"
 
 
 def what_to_look_up(site: Site) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def _service_id(site: Site, name: str, kind: str, found: dict[str, dict[str, int
         if name in ids:
             sides[str(ids[name])].append(host)
     if len(sides) > 1:
-        fix = f"Give it one {kind} everywhere: stop its daemons, {_RENUMBER}."
+        fix = f"Give it one {kind} everywhere: stop its daemons, {RENUMBER}."
         report.refuse(f"{name}'s {kind}", f"the hosts disagree: {describe_sides(sides)}", fix)
     return int(next(iter(sides), default))
 
@@ -67,7 +67,7 @@ def _check_existing(
         for name, number in ids.items():
             if wanted.get(name, number) != number:
                 cause = f"it is {number} there, but the inventory says {wanted[name]}"
-                report.refuse(f"{name}'s {kind}", cause, f"Change the inventory, or {_RENUMBER}.", [host])
+                report.refuse(f"{name}'s {kind}", cause, f"Change the inventory, or {RENUMBER}.", [host])
 
 
 def _check_free(
@@ -82,7 +82,7 @@ def _check_free(
     for host, ids in found.items():
         for name, number in ids.items():
             if owners.get(number, name) != name:
-                fix = f"Pick another {kind} for {owners[number]}, or renumber {name}: {_RENUMBER}."
+                fix = f"Pick another {kind} for {owners[number]}, or renumber {name}: {RENUMBER}."
                 report.refuse(f"{owners[number]}'s {kind}", f"{number} belongs to {name}", fix, [host])
 
 

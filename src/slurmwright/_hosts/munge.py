@@ -3,10 +3,12 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from slurmwright._hosts.survey import Survey
+from slurmwright._model.change import OVERRIDE
 from slurmwright._model.faults import Report, describe_sides, name_hosts
+from slurmwright._model.hazards import name_jobs, read_jobs
 from slurmwright._model.site import Site
 
 
@@ -33,7 +35,9 @@ def plan_key(site: Site, survey: Survey, report: Report) -> KeyPlan:
         plan = KeyPlan("supplied", site.controller, fingerprint(site.munge_key))
         if controllers_key not in (None, plan.fingerprint) and survey.outside_limit:
             cause = "it is a new key, and the hosts outside --limit would be cut off"
-            report.refuse("slurm_munge_key", cause, "Run without --limit.")
+            report.refuse("slurm_munge_key", cause, "Run playbooks/rotate_munge_key.yml, without --limit.")
+        elif controllers_key not in (None, plan.fingerprint):
+            _refuse_cutting_off_jobs(site, survey, report)
         return plan
     if controllers_key:
         return KeyPlan("held", site.controller, controllers_key)
@@ -54,3 +58,34 @@ def plan_key(site: Site, survey: Survey, report: Report) -> KeyPlan:
             "Run with every host, or add -e slurm_new_cluster=true if this cluster never had a key.",
         )
     return KeyPlan("new", site.controller, None)
+
+
+def plan_rotation(site: Site, survey: Survey, report: Report) -> dict[str, Any]:
+    held = survey.probes[site.controller]["munge_key"]
+    if held is None or survey.live["jobs"] is None:
+        report.refuse("munge key", "the controller is not running with a key of ours", "Run site.yml first.")
+    elif site.munge_key and fingerprint(site.munge_key) == held:
+        cause = "the inventory names the key in use, so site.yml would undo a rotation"
+        report.refuse("slurm_munge_key", cause, "Put a new key there, and run this playbook again.")
+    if left_out := set(site.controllers).difference(survey.reached):
+        report.refuse("munge key", "a controller is unreachable or outside --limit", "Bring it in.", left_out)
+    _refuse_cutting_off_jobs(site, survey, report)
+    report.raise_if_refused()
+    return {
+        "controller": site.controller,
+        "hosts": {host: True for host in survey.reached if host in survey.record},
+        "away": name_hosts(host for host in survey.unseen if host in survey.record),
+    }
+
+
+def _refuse_cutting_off_jobs(site: Site, survey: Survey, report: Report) -> None:
+    """A node that SSH does not reach may well be running jobs, which end once it has the wrong key."""
+    away = set(survey.unseen)
+    jobs = [job for job in read_jobs(survey.live["jobs"]) or () if not away.isdisjoint(job.nodes)]
+    if jobs and not site.operations.allow_job_loss:
+        report.refuse(
+            "munge key",
+            f"a new key would cut off nodes that this run does not reach, and so end {name_jobs(jobs)}",
+            f"Bring those nodes into the run, or wait for their jobs. {OVERRIDE}",
+            away.intersection(node for job in jobs for node in job.nodes),
+        )

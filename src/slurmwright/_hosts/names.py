@@ -22,7 +22,7 @@ def check_names(site: Site, probes: dict[str, Probe], report: Report) -> None:
                 "Use that name in the inventory, or set slurm_set_hostname: true to rename the host.",
                 [host],
             )
-        if unresolved := set(probe["network"]["unresolved"]) - {host}:
+        if unresolved := set(probe["network"]["unresolved"]) - {host} - site.removed:
             report.refuse(
                 "slurm_manage_hosts_file",
                 f"it is off, but {name_hosts(unresolved)} does not resolve to a network address",

@@ -17,7 +17,8 @@ def describe(site: Site, cluster: Cluster, survey: Survey, left_out: frozenset[s
     ]
     absent = {
         "Unreachable": survey.unreachable,
-        "Outside --limit": survey.outside_limit,
+        "Outside --limit": set(survey.outside_limit) - survey.bystanders,
+        "Removed, until add_node.yml brings it back": site.removed & site.listed_nodes,
         "Left out of slurm.conf": left_out,
     }
     return [

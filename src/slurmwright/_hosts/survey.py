@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from slurmwright._hosts import scope
 from slurmwright._model import record
 from slurmwright._model.faults import Report
+from slurmwright._model.operations import Request
 from slurmwright._model.site import Site
 from slurmwright._model.values import BadValue
 
@@ -18,6 +20,10 @@ class Survey:
     unreachable: list[str]
     outside_limit: list[str]
     record: record.Record
+    # The controller's files, queue and drains.
+    live: dict[str, Any]
+    request: Request
+    bystanders: frozenset[str]
 
     @property
     def reached(self) -> list[str]:
@@ -26,32 +32,50 @@ class Survey:
         return [host for host in self.probes if host not in excluded]
 
     @property
+    def prepared(self) -> list[str]:
+        """Those of them that go through every role. A bystander only follows Slurm's configuration."""
+        return [host for host in self.reached if host not in self.bystanders]
+
+    @property
     def unseen(self) -> list[str]:
         return [host for host in self.unreachable + self.outside_limit if host not in self.probes]
 
 
-def take_survey(site: Site, results: dict[str, Probe], limit: set[str], report: Report) -> Survey:
+def take_survey(
+    site: Site, request: Request, results: dict[str, Probe], limit: set[str], report: Report
+) -> tuple[Site, Survey]:
+    """The site comes back without the nodes that were removed."""
+    known = _load_record(site.controller, results.get(site.controller, {}), report)
+    removed = {host for host, kept in known.items() if kept.is_removed} - request.nodes_if("add_node")
+    site = site.without_nodes(request.nodes_if("remove_node") | removed)
     probes = {host: results[host] for host in site.members if "system" in results.get(host, {})}
-    unreachable = [host for host in site.members if host in limit and host not in probes]
-    for host, result in results.items():
-        if host not in probes and not result.get("unreachable"):
+    for host in site.members:
+        if host in results and host not in probes and not results[host].get("unreachable"):
             fix = "See that the host has python3, and that ansible_user is root or may use sudo."
-            report.refuse("probe", f"it failed: {_reason(result)}", fix, [host])
-    known: record.Record = {}
-    if site.controller not in probes:
-        reason = _reason(results.get(site.controller, {}))
-        fix = "Check ansible_host and ansible_user, and that ssh gets in with no question asked."
-        report.refuse(
-            "slurm_controller", f"the controller cannot be reached: {reason}", fix, [site.controller]
-        )
-    else:
-        try:
-            known = record.load(probes[site.controller]["controller"]["record"])
-        except BadValue as bad:
-            report.refuse(record.PATH, bad.cause, bad.fix, [site.controller])
+            report.refuse("probe", f"it failed: {why_unseen(results[host])}", fix, [host])
     report.raise_if_refused()
-    return Survey(probes, unreachable, [host for host in site.members if host not in limit], known)
+    return site, Survey(
+        probes,
+        unreachable=[host for host in site.members if host in limit and host not in probes],
+        outside_limit=[host for host in site.members if host not in limit],
+        record=known,
+        live=probes[site.controller]["controller"],
+        request=request,
+        bystanders=scope.bystanders(site, request),
+    )
 
 
-def _reason(result: Probe) -> str:
+def _load_record(controller: str, result: Probe, report: Report) -> record.Record:
+    try:
+        if "controller" in result:
+            return record.load(result["controller"]["record"])
+        fix = "Check ansible_host and ansible_user, and that ssh gets in with no question asked."
+        cause = f"the controller cannot be reached: {why_unseen(result)}"
+        report.refuse("slurm_controller", cause, fix, [controller])
+    except BadValue as bad:
+        report.refuse(record.PATH, bad.cause, bad.fix, [controller])
+    return {}
+
+
+def why_unseen(result: Probe) -> str:
     return " ".join(str(result.get("msg", "no answer")).removeprefix("Task failed: ").split()).rstrip(".")

@@ -21,6 +21,7 @@ _UP_DEFAULTS = {
     "compute": 2,
     "os": "debian13",
     "login": False,
+    "backup": False,
     "domain": None,
     "ssh_user": "root",
     "full": False,
@@ -54,6 +55,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     up.add_argument("--compute", type=_count, metavar="N", help="default: 2; with 0, node0 does it all")
     up.add_argument("--os", choices=image.SUITES, help="for new hosts; default: debian13")
     up.add_argument("--login", action="store_true", help="add a separate login host, login1")
+    up.add_argument("--backup", action="store_true", help="add a backup controller, standby1")
     up.add_argument("--domain", type=_domain, help="name the hosts node1.DOMAIN and so on")
     up.add_argument("--ssh-user", choices=["root", "admin"], help="default: root; admin goes through sudo")
     up.add_argument("--full", action="store_true", help="turn all the software on in the inventory")
@@ -116,6 +118,7 @@ def _run(args: argparse.Namespace) -> int:
 def _machines(args: argparse.Namespace) -> list[Machine]:
     groups = {"node0": [CONTROLLER] + [LOGIN] * (not args.login) + [COMPUTE] * (not args.compute)}
     groups |= {"login1": [LOGIN]} if args.login else {}
+    groups |= {"standby1": [CONTROLLER]} if args.backup else {}
     groups |= {f"node{number}": [COMPUTE] for number in range(1, args.compute + 1)}
     chosen: dict[str, dict[int, str]] = {}
     for host, minor, product in args.gpu:
@@ -135,6 +138,8 @@ def _machines(args: argparse.Namespace) -> list[Machine]:
 
 def _variables(options: dict[str, Any]) -> dict[str, Any]:
     variables = {"ansible_user": options["ssh_user"]} | (_EVERYTHING if options["full"] else {})
+    if options["backup"]:
+        variables["slurm_config"] = {"StateSaveLocation": "/home/.slurm-state"}
     # Behind a proxy that opens TLS, the hosts need the certificates that this machine needs.
     bundle = os.environ.get("SSL_CERT_FILE")
     return variables | (

@@ -55,6 +55,8 @@ def create(
         "environment": {"container": "docker"},
         "tty": True,
         "stop_signal": "SIGRTMIN+3",
+        # How a host reboots: see files/lab-boot.
+        "restart_policy": {"Name": "on-failure"},
         "cgroupns": "private",
         "tmpfs": {"/run": "exec", "/run/lock": ""},
         "volumes": [

@@ -1,11 +1,11 @@
 """The whole cluster: the admin's site joined with what is known of its hosts."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from slurmwright._model import config, gpus
 from slurmwright._model.faults import Report
-from slurmwright._model.keys import Settings, without_empty
+from slurmwright._model.keys import Settings, number, without_empty
 from slurmwright._model.nodes import Node, node_settings
 from slurmwright._model.partitions import Partition
 from slurmwright._model.record import KnownHost, Record
@@ -21,11 +21,28 @@ class Cluster:
     cgroup_settings: Settings
     nodes: list[Node]
     partitions: list[Partition]
+    # The values of the SlurmctldHost lines after the first.
+    backups: list[str] = field(default_factory=list)
 
     @property
-    def controller_address(self) -> str:
-        name, _, address = self.settings["SlurmctldHost"].partition("(")
-        return address.removesuffix(")") or name
+    def controller_addresses(self) -> list[str]:
+        hosts = (host.partition("(") for host in (self.settings["SlurmctldHost"], *self.backups))
+        return [address.removesuffix(")") or name for name, _, address in hosts]
+
+    @property
+    def node_names(self) -> frozenset[str]:
+        return frozenset(node.name for node in self.nodes)
+
+    @property
+    def is_configless(self) -> bool:
+        return "enable_configless" in self.settings.get("SlurmctldParameters", "")
+
+    def path_on(self, host: str, key: str) -> str:
+        path = config.effective(self.settings, key, self.release)
+        return path.replace("%n", host).replace("%h", short_name(host))
+
+    def port_of(self, node: Node) -> int:
+        return number(node.settings, "Port") or config.port(self.settings, "slurmd")
 
     @property
     def gpus_by_type(self) -> Counter[str]:
@@ -46,7 +63,7 @@ def build_cluster(
             report.refuse("slurm_gpus", bad.cause, bad.fix, [name])
             lines = []
         nodes.append(Node(name, node_settings(declared, detected, _address(site, known, name), lines), lines))
-    head = {"ClusterName": site.name, "SlurmctldHost": _slurmctld_host(site, known)}
+    head = {"ClusterName": site.name, "SlurmctldHost": _slurmctld_host(site, known, site.controller)}
     return Cluster(
         release=release,
         settings=head
@@ -54,6 +71,7 @@ def build_cluster(
         cgroup_settings=without_empty(config.CGROUP_DEFAULTS | site.cgroup_config),
         nodes=nodes,
         partitions=[replace(partition, nodes=partition.nodes - left_out) for partition in site.partitions],
+        backups=[_slurmctld_host(site, known, host) for host in site.controllers[1:]],
     )
 
 
@@ -64,10 +82,10 @@ def _address(site: Site, known: Record, host: str) -> str | None:
     return known.get(host, KnownHost()).address if site.manage_hosts_file or site.network else None
 
 
-def _slurmctld_host(site: Site, known: Record) -> str:
+def _slurmctld_host(site: Site, known: Record, host: str) -> str:
     # slurmctld looks for its own hostname here, and the short form matches either way.
-    name = short_name(site.controller)
-    address = _address(site, known, site.controller) or site.controller
+    name = short_name(host)
+    address = _address(site, known, host) or host
     return name if address == name else f"{name}({address})"
 
 

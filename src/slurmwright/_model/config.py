@@ -5,6 +5,8 @@ from slurmwright._model.hardware import cpu_count
 from slurmwright._model.keys import Settings, number, without_empty
 from slurmwright._model.release import Release
 
+HEALTH_PROGRAM = "/usr/local/sbin/slurmwright-health"
+
 SLURM_DEFAULTS = {
     "SlurmUser": "slurm",
     "AuthType": "auth/munge",
@@ -34,6 +36,18 @@ CGROUP_DEFAULTS = {
     # Without it, a job over its memory swaps instead of being killed.
     "ConstrainSwapSpace": "YES",
 }
+
+_SLURMS_OWN = {
+    "PriorityType": "priority/multifactor",
+    "ProctrackType": "proctrack/cgroup",
+    "SelectType": "select/cons_tres",
+    "SlurmctldPort": "6817",
+    "SlurmdPort": "6818",
+    "SlurmdTimeout": "300",
+    "SwitchType": "switch/none",
+    "TmpFS": "/tmp",
+}
+_SLURMS_OWN_BEFORE_23_11 = {"PriorityType": "priority/basic", "SelectType": "select/linear"}
 
 # The roles set up these accounts and munge, and nothing else.
 _FIXED = {
@@ -69,6 +83,8 @@ def slurm_settings(given: Settings, nodes: list[Settings], configless: bool) -> 
     defaults = SLURM_DEFAULTS | _default_memory(nodes, given)
     if given.get("SelectType") == "select/linear":
         defaults["SelectTypeParameters"] = "CR_Memory"
+    if given.get("HealthCheckProgram", HEALTH_PROGRAM) == HEALTH_PROGRAM:
+        defaults |= {"HealthCheckProgram": HEALTH_PROGRAM, "HealthCheckInterval": "300"}
     for key, rivals in _DISPLACED_BY.items():
         if any(given.get(rival) for rival in rivals):
             defaults.pop(key, None)
@@ -97,6 +113,13 @@ def _add_items(settings: Settings, key: str, items: list[str]) -> None:
     settings[key] = ",".join(filter(None, dict.fromkeys([*settings.get(key, "").split(","), *items])))
 
 
+def effective(settings: Settings, key: str, release: Release) -> str:
+    """The key's value, or what Slurm takes in its absence."""
+    unset = _SLURMS_OWN | (_SLURMS_OWN_BEFORE_23_11 if release < (23, 11) else {})
+    return settings.get(key) or unset.get(key, "")
+
+
 def port(settings: Settings, daemon: str) -> int:
-    key, default = {"slurmctld": ("SlurmctldPort", "6817"), "slurmd": ("SlurmdPort", "6818")}[daemon]
-    return int(settings.get(key, default).partition("-")[0])
+    key = f"{daemon.capitalize()}Port"
+    first = settings.get(key, "").partition("-")[0]
+    return int(first if first.isdecimal() else _SLURMS_OWN[key])

@@ -30,6 +30,10 @@ class Report:
     def warnings(self) -> list[str]:
         return _lines(self._warnings)
 
+    @property
+    def has_faults(self) -> bool:
+        return bool(self._faults)
+
     def refusal(self) -> Refusal:
         faults = _lines(self._faults)
         heading = f"Refused, for {len(faults)} {'fault' if len(faults) == 1 else 'faults'}:"

@@ -82,6 +82,14 @@ def device_files(entry: Settings) -> list[str]:
         ) from None
 
 
+def listed_files(entry: Settings) -> list[str]:
+    """As `device_files`, for a line of a live file, which may hold anything."""
+    try:
+        return device_files(entry)
+    except BadValue:
+        return []
+
+
 def has_devices(entry: Settings) -> bool:
     return "File" in entry or "MultipleFiles" in entry
 

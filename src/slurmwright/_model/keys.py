@@ -30,8 +30,8 @@ STRUCTURAL = {
     "include": "Put the included settings in the inventory.",
     "controlmachine": "List the host in the group slurm_controller.",
     "controladdr": "Set slurm_network, or SlurmctldHost: NAME(ADDRESS).",
-    "backupcontroller": "Remove it: a backup controller is not supported yet.",
-    "backupaddr": "Remove it: a backup controller is not supported yet.",
+    "backupcontroller": "List the host second in the group slurm_controller.",
+    "backupaddr": "List the host second in the group slurm_controller, and set slurm_network.",
 }
 _EXCLUSIVE = [
     ("DefMemPerCPU", "DefMemPerNode"),
@@ -76,6 +76,11 @@ def _tables() -> dict[str, dict[str, _Key]]:
     return tables
 
 
+def spelling(section: str, name: str) -> str:
+    key = _tables()[section].get(name.lower())
+    return key.name if key else name
+
+
 @dataclass(frozen=True)
 class KeyReader:
     """Without a release, a key passes if any known release has it."""
@@ -92,8 +97,8 @@ class KeyReader:
             self.report.refuse(setting, "it is not a mapping", "Write it as {Key: value, ...}.", hosts)
             return {}
         settings: Settings = {}
-        for spelling, value in given.items():
-            name = str(spelling).strip()
+        for typed, value in given.items():
+            name = str(typed).strip()
             try:
                 key = self._find(section, name)
                 name = key.name

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from slurmwright._model import hostlist
-from slurmwright._model.faults import Report, did_you_mean, name_hosts
+from slurmwright._model.faults import Report, did_you_mean
 from slurmwright._model.inventory import COMPUTE
 from slurmwright._model.keys import KeyReader, Settings, without_empty
+from slurmwright._model.selection import known_nodes
+from slurmwright._model.values import BadValue
 
 _DEFAULT_PARTITIONS = {"main": {"MaxTime": "INFINITE", "State": "UP"}}
 
@@ -64,31 +65,13 @@ def _members(
     text: str, groups: dict[str, list[str]], compute: frozenset[str], setting: str, report: Report
 ) -> frozenset[str]:
     try:
-        names = dict.fromkeys(hostlist.expand(text))
-    except hostlist.HostlistError as error:
-        fix = "Write group names, ALL, or a hostlist such as gpu[01-04,07]."
-        report.refuse(setting, f"{text[:200]!r} is not a usable hostlist: {error}", fix)
+        nodes = known_nodes(text, groups, compute)
+    except BadValue as bad:
+        report.refuse(setting, bad.cause, bad.fix)
         return frozenset()
-    nodes: set[str] = set()
-    unknown = []
-    for name in names:
-        if name in compute:
-            nodes.add(name)
-        elif name.upper() == "ALL":
-            nodes |= compute
-        elif name in groups and not (groups[name] and compute.isdisjoint(groups[name])):
-            nodes |= compute.intersection(groups[name])
-        else:
-            unknown.append(name)
-    if unknown:
-        report.refuse(
-            setting,
-            f"{name_hosts(unknown)} is neither a host of {COMPUTE} nor a group that holds one",
-            f"{did_you_mean(unknown[0], groups)}Correct the name, or add the host to {COMPUTE}.",
-        )
-    elif not nodes:
+    if not nodes:
         report.warn(setting, "the partition has no nodes.")
-    return frozenset(nodes)
+    return nodes
 
 
 def _choose_default(partitions: list[Partition], report: Report) -> None:

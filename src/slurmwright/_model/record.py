@@ -7,13 +7,15 @@ from slurmwright._model.hardware import Hardware
 from slurmwright._model.values import BadValue
 
 PATH = "/var/lib/slurmwright/hosts.json"
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
 class KnownHost:
     address: str | None = None
     hardware: Hardware | None = None
+    # Taken out by remove_node.yml. Format 1 lacks this.
+    is_removed: bool = False
 
 
 Record = dict[str, KnownHost]
@@ -30,9 +32,13 @@ def load(text: str | None) -> Record:
     try:
         data = json.loads(text)
         version = data["format"]
-        if version == FORMAT:
+        if version in (1, FORMAT):
             return {
-                name: KnownHost(host["address"], host["hardware"] and Hardware.from_data(host["hardware"]))
+                name: KnownHost(
+                    host["address"],
+                    host["hardware"] and Hardware.from_data(host["hardware"]),
+                    version > 1 and host["is_removed"],
+                )
                 for name, host in data["hosts"].items()
             }
     except (ValueError, KeyError, TypeError, AttributeError):
@@ -40,4 +46,6 @@ def load(text: str | None) -> Record:
             "the record is damaged",
             "Restore it, or move it away and run with every node reachable and no --limit.",
         ) from None
-    raise BadValue(f"the record has format {version}, and this release reads {FORMAT}", "Update Slurmwright.")
+    raise BadValue(
+        f"the record has format {version}, and this release reads up to {FORMAT}", "Update Slurmwright."
+    )

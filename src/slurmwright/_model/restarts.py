@@ -9,7 +9,6 @@ import json
 import re
 from typing import Any
 
-from slurmwright._model import hostlist
 from slurmwright._model.cluster import Cluster
 from slurmwright._model.hardware import LAYOUT_KEYS
 from slurmwright._model.nodes import ADDRESS_KEYS, Node
@@ -28,6 +27,11 @@ def digest(data: Any) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def announcement(files: dict[str, str]) -> str:
+    """The content of announced.json, once the nodes have been told of these files."""
+    return json.dumps({"format": 1, "config": digest(files)}) + "\n"
+
+
 def start_digests(cluster: Cluster) -> tuple[str, dict[str, str]]:
     """The digest for slurmctld, and one for each node's slurmd."""
     is_old = cluster.release < (23, 11)
@@ -36,8 +40,8 @@ def start_digests(cluster: Cluster) -> tuple[str, dict[str, str]]:
         for item in cluster.settings.items()
         if _ALWAYS.fullmatch(item[0]) or (is_old and _BEFORE_23_11.fullmatch(item[0]))
     ]
-    shared.sort()
-    if _node_list_is_fixed(cluster):
+    shared = [*sorted(shared), *cluster.backups]
+    if cluster.release < (24, 11):
         shared.append([[node.name, *map(node.settings.get, ADDRESS_KEYS)] for node in cluster.nodes])
     common = digest(shared)
     hardware = {node.name: _hardware(node) if is_old else node.settings.get("Port") for node in cluster.nodes}
@@ -54,16 +58,15 @@ def _hardware(node: Node) -> list[Any]:
     return [*map(node.settings.get, _NODE_KEYS), node.gpus]
 
 
-def _node_list_is_fixed(cluster: Cluster) -> bool:
-    return cluster.release < (24, 11)
-
-
-def live_nodes_differ(cluster: Cluster, live_slurm_conf: str) -> bool:
-    """Catches a node list that was edited by hand: reconfiguring away from it would kill slurmctld."""
-    if not _node_list_is_fixed(cluster):
-        return False
-    try:
-        live = hostlist.expand(",".join(re.findall(r"(?im)^\s*NodeName=(\S+)", live_slurm_conf)))
-    except hostlist.HostlistError:
-        return True
-    return set(live) != {node.name for node in cluster.nodes}
+def needed_between(live: Cluster, new: Cluster) -> tuple[bool, set[str]]:
+    """Whether slurmctld must restart, and the nodes whose slurmd must."""
+    (old_controller, old_nodes), (controller, nodes) = start_digests(live), start_digests(new)
+    # These two are in slurmd's drop-in as options, not in its digest.
+    has_gpus = {node.name: bool(node.gpus) for node in live.nodes}
+    return controller != old_controller, {
+        node.name
+        for node in new.nodes
+        if node.name in old_nodes
+        and (old_nodes[node.name], has_gpus[node.name], live.is_configless)
+        != (nodes[node.name], bool(node.gpus), new.is_configless)
+    }

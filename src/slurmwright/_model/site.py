@@ -5,7 +5,7 @@ import binascii
 import ipaddress
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from slurmwright._model import compatibility, config, values
@@ -13,6 +13,7 @@ from slurmwright._model.accounts import Accounts, account_id, read_accounts
 from slurmwright._model.downloads import Downloads, read_downloads
 from slurmwright._model.drivers import Drivers, read_drivers
 from slurmwright._model.faults import Report, closest
+from slurmwright._model.health import HealthLimits, read_health_limits
 from slurmwright._model.hostlist import MAX_NODES, natural_order
 from slurmwright._model.inventory import (
     COMPUTE,
@@ -28,6 +29,7 @@ from slurmwright._model.inventory import (
 )
 from slurmwright._model.keys import KeyReader, Settings
 from slurmwright._model.nodes import DeclaredNode, read_node
+from slurmwright._model.operations import Operations, read_operations
 from slurmwright._model.partitions import Partition, read_partitions
 from slurmwright._model.release import Release
 from slurmwright._model.software import Software, read_software
@@ -41,7 +43,8 @@ class Site:
     """What the admin asked for, checked and normalised."""
 
     name: str
-    controller: str
+    # The first is the primary, and the others are its backups.
+    controllers: list[str]
     logins: list[str]
     nodes: dict[str, DeclaredNode]
     members: list[str]
@@ -59,10 +62,34 @@ class Site:
     accounts: Accounts
     is_new: bool
     registration_timeout: int
+    test_jobs: bool
     downloads: Downloads
     drivers: Drivers
     software: Software
+    operations: Operations
+    health: dict[str, HealthLimits]
     munge_key: bytes | None = field(repr=False)
+    removed: frozenset[str] = frozenset()
+
+    @property
+    def controller(self) -> str:
+        return self.controllers[0]
+
+    @property
+    def listed_nodes(self) -> frozenset[str]:
+        """The inventory's nodes, the removed ones too."""
+        return frozenset(self.health)
+
+    def without_nodes(self, removed: frozenset[str]) -> "Site":
+        """A removed node that is also a controller or a login host stays a member."""
+        gone = removed - {*self.controllers, *self.logins}
+        return replace(
+            self,
+            nodes={name: node for name, node in self.nodes.items() if name not in removed},
+            members=[host for host in self.members if host not in gone],
+            partitions=[replace(partition, nodes=partition.nodes - removed) for partition in self.partitions],
+            removed=removed,
+        )
 
 
 def members_of(groups: dict[str, list[str]], report: Report) -> list[str]:
@@ -95,7 +122,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
 
     site = Site(
         name=_choose_name(setting("slurm_cluster_name", _cluster_name, None), slurm_config, report),
-        controller=controller,
+        controllers=list(groups.get(CONTROLLER, ())),
         logins=sorted(groups.get(LOGIN, ()), key=natural_order),
         nodes={host: read_node(host, variables, reader) for host in members if host in compute},
         members=members,
@@ -117,9 +144,12 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         ),
         is_new=setting("slurm_new_cluster", values.truth, False),
         registration_timeout=setting("slurm_registration_timeout", values.whole_number, 120),
+        test_jobs=setting("slurm_test_jobs", values.truth, True),
         downloads=downloads,
         drivers=read_drivers(members, variables, downloads, report),
         software=read_software(variables, downloads, report),
+        operations=read_operations(variables, groups),
+        health={host: read_health_limits(host, variables) for host in members if host in compute},
         munge_key=setting("slurm_munge_key", _munge_key, None),
     )
     _check_addresses(site.nodes, report)
@@ -140,10 +170,6 @@ def _check_groups(groups: dict[str, list[str]], report: Report) -> None:
             what = "controller" if group == CONTROLLER else "compute node"
             fix = f"List a host in the group {group}. One host may be in every group."
             report.refuse(group, f"the inventory has no {what}", fix)
-    if len(groups.get(CONTROLLER, ())) > 1:
-        report.refuse(
-            CONTROLLER, "a backup controller is not supported yet", "Keep one host.", groups[CONTROLLER]
-        )
 
 
 def _check_host_names(members: list[str], report: Report) -> None:
@@ -180,7 +206,7 @@ def _check_controller_key(slurm_config: Settings, controller: str, report: Repor
     names = f"{re.escape(controller)}|{re.escape(short_name(controller))}"
     if given and not re.fullmatch(rf"({names})(\([A-Za-z0-9_.:-]+\))?", given):
         fix = f"Remove it, or write {controller}(ADDRESS)."
-        report.refuse("slurm_config.SlurmctldHost", f"{given} is not the host in {CONTROLLER}", fix)
+        report.refuse("slurm_config.SlurmctldHost", f"{given} is not the first host in {CONTROLLER}", fix)
 
 
 def _choose_name(name: str | None, slurm_config: Settings, report: Report) -> str:

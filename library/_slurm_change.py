@@ -1,0 +1,51 @@
+#!/usr/bin/python
+"""Opens a change on the controller, or takes up the one that an interrupted run left open.
+
+witnesses: the nodes that may show whether the change is good. Those of them that work now must work after it.
+drained: the reason of each drain that must outlast the change.
+state: slurmctld's state folder and cluster name before and after, if they change.
+"""
+
+from __future__ import annotations
+
+import uuid
+
+from ansible.module_utils._slurmwright import journal, registration, rollback, slurm, undo
+from ansible.module_utils._slurmwright.process import detach
+from ansible.module_utils.basic import AnsibleModule
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "witnesses": {"type": "list", "elements": "str", "required": True},
+            "drained": {"type": "dict", "required": True},
+            "state": {"type": "dict"},
+        }
+    )
+    candidates = module.params["witnesses"]
+    states = slurm.node_states() if slurm.is_controller_running() else {}
+    live, last_good = journal.config_in(journal.CONFIG), journal.last_good()
+    change = journal.load() or {
+        "id": uuid.uuid4().hex,
+        # Files on which no slurmctld runs are nothing to go back to.
+        "files": last_good | live if states else live | last_good,
+        "witnesses": {},
+        "drained": module.params["drained"],
+        "state": None,
+    }
+    faults = registration.find_faults(states, candidates, candidates, {})
+    change["witnesses"] = {
+        name: states[name].started if name in states else None
+        for name in candidates
+        if name not in faults or name in change["witnesses"]
+    }
+    change["state"] = module.params["state"] or change["state"]
+    undo.remember(change["id"], {str(journal.CONFIG / name): text for name, text in change["files"].items()})
+    journal.save(change)
+    detach(lambda: rollback.watch_over(change["id"]))
+    module.exit_json(changed=True, id=change["id"], witnesses=dict.fromkeys(change["witnesses"], True))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+#!/usr/bin/python
+"""Stops a removed node's slurmd and, unless the host stays a member, wipes every munge key from it."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from ansible.module_utils._slurmwright import munge
+from ansible.module_utils._slurmwright.system import run, unit_state
+from ansible.module_utils.basic import AnsibleModule
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={"keep_key": {"type": "bool", "required": True}}, supports_check_mode=True
+    )
+    keep_key = module.params["keep_key"]
+    states = {unit: unit_state(unit) for unit in ["slurmd"] + ["munge"] * (not keep_key)}
+    units = [
+        unit
+        for unit, state in states.items()
+        if state.get("UnitFileState") == "enabled" or state.get("ActiveState") not in ("inactive", "failed")
+    ]
+    keys = [] if keep_key else [*munge.KEY.parent.glob("munge.key*"), *munge.ROTATION.glob("*"), munge.MARK]
+    keys = [path for path in keys if path.exists()]
+    if not module.check_mode:
+        answer = run("systemctl", "disable", "--now", *units, timeout=180) if units else None
+        for path in keys:
+            path.unlink()
+        if not keep_key:
+            shutil.rmtree(munge.ROTATION, ignore_errors=True)
+        # Slurm's commands would go on reading slurmd's last copy of the files.
+        Path("/run/slurm/conf").unlink(missing_ok=True)
+        if answer and not answer.ok:
+            module.fail_json(msg=f"{' and '.join(units)} did not stop: {answer.complaint}")
+    diff = [{"prepared": f"stop {unit}"} for unit in units] + [
+        {"prepared": f"remove {path}"} for path in keys
+    ]
+    module.exit_json(changed=bool(diff), diff=diff)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+#!/usr/bin/python
+"""Takes the cluster's lock, or says who has it. The action _slurm_lock then keeps it."""
+
+from __future__ import annotations
+
+import time
+
+from ansible.module_utils._slurmwright import lock
+from ansible.module_utils.basic import AnsibleModule
+
+# A run that has just ended needs this long to give the lock back.
+_LAST_RENEWAL_SECONDS = 3
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={"holder": {"type": "str", "required": True}})
+    name = module.params["holder"]
+    is_new, first_seen = lock.holder() != name, lock.renewed_at()
+    gives_up_at = None
+    # Only a renewal shows that the holder lives. Without one, the lock runs out.
+    while not lock.take(name):
+        if gives_up_at is None and lock.renewed_at() != first_seen:
+            gives_up_at = time.monotonic() + _LAST_RENEWAL_SECONDS
+        if gives_up_at and time.monotonic() > gives_up_at:
+            module.fail_json(
+                msg=f"Another run is changing the cluster: {lock.holder()}.\n"
+                f"  Fix: Let it end. If it dies, its lock goes within {lock.LEASE_SECONDS} s."
+            )
+        time.sleep(0.2)
+    module.exit_json(changed=False, is_new=is_new, path=str(lock.PATH), renew_seconds=lock.RENEW_SECONDS)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+#!/usr/bin/python
+"""Waits for the jobs on drained nodes to end, for half a minute at most, so that the task can say so.
+
+deadline: by the controller's clock. After it, the module fails, or with `kill` ends the jobs.
+is_for_good: `kill` then also cancels the waiting jobs that name one of the nodes.
+"""
+
+from __future__ import annotations
+
+import time
+
+from ansible.module_utils._slurmwright import slurm
+from ansible.module_utils._slurmwright.system import run
+from ansible.module_utils.basic import AnsibleModule
+
+_ROUND_SECONDS = 30
+# KillWait is 30 s by default. A job that outlasts this has a dead node, or is stuck in the kernel.
+_KILL_SECONDS = 60
+
+
+def _jobs_on(nodes: list[str]) -> list[str] | None:
+    listing = slurm.queue("%i (%u, %L left)", f"--nodelist={','.join(nodes)}")
+    return None if listing is None else listing.splitlines()
+
+
+def _wait(nodes: list[str], seconds: float) -> list[str] | None:
+    until = time.monotonic() + seconds
+    while (jobs := _jobs_on(nodes)) != [] and time.monotonic() < until:
+        time.sleep(1)
+    return jobs
+
+
+def _kill(nodes: list[str], jobs: list[str]) -> list[str] | None:
+    run("scancel", *(job.split()[0] for job in jobs))
+    states = slurm.node_states()
+    _wait([name for name in nodes if "NOT_RESPONDING" not in states[name].flags] or nodes, _KILL_SECONDS)
+    # Only this lets go of a job whose node cannot confirm its end.
+    for name, node in slurm.node_states().items():
+        if name in nodes and node.is_busy:
+            slurm.update_nodes([name], "State=DOWN", f"Reason={node.reason}")
+    return _wait(nodes, _ROUND_SECONDS)
+
+
+def _cancel_waiting(nodes: list[str]) -> list[str]:
+    rows = [row.split() for row in (slurm.queue("%i %n", "--states=PENDING") or "").splitlines()]
+    lists = {row[1] for row in rows if len(row) > 1}
+    hit = {text for text in lists if set(nodes) & set(run("scontrol", "show", "hostnames", text).out.split())}
+    jobs = [row[0] for row in rows if row[-1] in hit]
+    if jobs:
+        run("scancel", *(job.split("%")[0] + "]" * ("%" in job) for job in jobs))
+    return jobs
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "nodes": {"type": "list", "elements": "str", "required": True},
+            "deadline": {"type": "int", "required": True},
+            "kill": {"type": "bool", "required": True},
+            "is_for_good": {"type": "bool", "default": False},
+        }
+    )
+    nodes, deadline, kill = (module.params[option] for option in ("nodes", "deadline", "kill"))
+    jobs = _wait(nodes, min(deadline - time.time(), _ROUND_SECONDS))
+    if jobs != [] and time.time() < deadline:
+        module.exit_json(changed=False, is_over=False, jobs=jobs)
+    ended = []
+    if jobs and kill:
+        ended, jobs = jobs, _kill(nodes, jobs)
+    if jobs != []:
+        left = f"these jobs still run there: {', '.join(jobs[:20])}" if jobs else "slurmctld does not answer"
+        module.fail_json(
+            msg=f"{','.join(nodes)}: the time to drain is up, and {left}. The nodes stay drained.\n"
+            "  Fix: Run this again later, raise slurm_drain_timeout, "
+            "or end the jobs with -e slurm_kill_jobs=true.",
+            is_over=True,
+        )
+    if kill and module.params["is_for_good"]:
+        ended += _cancel_waiting(nodes)
+    if ended:
+        module.warn(f"Cancelled, as slurm_kill_jobs asks: {', '.join(ended)}")
+    module.exit_json(changed=bool(ended), is_over=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""The controller's note of a change that has begun and is not proven yet, and its last good files."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils._slurmwright.files import write_together
+from ansible.module_utils._slurmwright.system import STATE, read_json, read_text
+
+CONFIG = Path("/etc/slurm")
+CONFIG_FILES = ("slurm.conf", "gres.conf", "cgroup.conf")
+_LAST_GOOD = STATE / "last-good"
+_PATH = STATE / "change.json"
+
+
+def config_in(folder: Path) -> dict[str, str]:
+    return {name: text for name in CONFIG_FILES if (text := read_text(folder / name)) is not None}
+
+
+def last_good() -> dict[str, str]:
+    return config_in(_LAST_GOOD)
+
+
+def load() -> dict[str, Any] | None:
+    return read_json(_PATH)
+
+
+def save(change: dict[str, Any]) -> None:
+    write_together({_PATH: json.dumps({"format": 1, **change})})
+
+
+def close() -> None:
+    _PATH.unlink(missing_ok=True)
+
+
+def keep_live_files() -> bool:
+    """Ends the change as a good one. Returns whether there was anything to do."""
+    live, was_open = config_in(CONFIG), load() is not None
+    is_new = live != last_good()
+    if is_new:
+        write_together({_LAST_GOOD / name: text for name, text in live.items()})
+    close()
+    return is_new or was_open

@@ -1,0 +1,43 @@
+"""Carries slurmctld's saved state to another folder or cluster name. slurmctld must be stopped."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import time
+from pathlib import Path
+
+from ansible.module_utils._slurmwright.process import acting_as
+from ansible.module_utils._slurmwright.system import read_text
+
+# slurmctld writes it at every stop, so it dates the folder.
+_DATED = "node_state"
+
+
+def carry(before: dict[str, str], after: dict[str, str]) -> None:
+    """Both have a `folder` and a `cluster_name`. The old folder stays as it is."""
+    source, target = Path(before["folder"]), Path(after["folder"])
+    # A shared folder may squash root.
+    with acting_as("slurm"):
+        if _saved_at(source) > _saved_at(target):
+            _copy(source, target)
+        name_file = target / "clustername"
+        if old := read_text(name_file):
+            # From 24.11 on, the cluster's id follows the name.
+            name_file.write_text(re.sub(r"^[^|\n]*", after["cluster_name"], old))
+
+
+def _saved_at(folder: Path) -> float:
+    return (folder / _DATED).stat().st_mtime if (folder / _DATED).exists() else 0
+
+
+def _copy(source: Path, target: Path) -> None:
+    aside = target / f"replaced-{time.time_ns()}"
+    # The dated file goes last, so that an interrupted copy is made again.
+    for entry in sorted(source.iterdir(), key=lambda entry: entry.name == _DATED):
+        if entry.name.startswith(("replaced-", "lost+found")) or target.is_relative_to(entry):
+            continue
+        if (target / entry.name).exists():
+            aside.mkdir(exist_ok=True)
+            (target / entry.name).rename(aside / entry.name)
+        (shutil.copytree if entry.is_dir() else shutil.copy2)(entry, target / entry.name)

@@ -1,0 +1,9 @@
+---
+# Brings nodes of the inventory into the cluster: -e nodes=HOSTLIST
+#
+# It is site.yml with a narrow scope. The other nodes are left alone as far as this Slurm allows.
+
+- name: Prepare the new nodes, and tell the cluster
+  ansible.builtin.import_playbook: ../site.yml
+  vars:
+    _slurm_playbook: add_node

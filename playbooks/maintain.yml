@@ -1,0 +1,54 @@
+---
+# Takes nodes through maintenance, a batch at a time, and stops at the first batch that fails.
+# Without -e nodes=HOSTLIST, it takes them all.
+
+- name: Check the inventory
+  ansible.builtin.import_playbook: _check_inventory.yml
+  vars:
+    _slurm_playbook: maintain
+
+- name: Check the hosts
+  hosts: "~^slurm_(controller|login|compute)$"
+  gather_facts: false
+  become: true
+  vars:
+    _slurm_playbook: maintain
+  tasks:
+    - name: One run at a time
+      ansible.builtin.import_role: {name: lock, rolespec_validate: false}
+    - name: Look at the hosts
+      ansible.builtin.import_role: {name: preflight, rolespec_validate: false}
+    - name: Go on with the nodes to maintain
+      ansible.builtin.group_by:
+        key: _slurm_maintained
+      changed_when: false
+      when: inventory_hostname in _slurm_hosts.plan.errand.nodes
+
+- name: Maintain a batch of nodes
+  hosts: _slurm_maintained
+  order: sorted
+  serial: "{{ hostvars[groups._slurm_maintained[0]]._slurm_hosts.plan.errand.batch | default(1) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Drain and wait
+      ansible.builtin.import_role: {name: drain, rolespec_validate: false}
+      vars:
+        _drain: "{{ _slurm_hosts.plan.errand.drain | combine({'nodes': ansible_play_batch}) }}"
+    - name: Packages
+      ansible.builtin.import_role: {name: maintenance, rolespec_validate: false}
+    - name: Mirrors and certificates
+      ansible.builtin.import_role: {name: downloads, rolespec_validate: false}
+    - name: NVIDIA's driver
+      ansible.builtin.import_role: {name: nvidia_driver, rolespec_validate: false}
+    - name: Reboot if asked, and start slurmd
+      ansible.builtin.import_role: {name: maintenance, tasks_from: restart, rolespec_validate: false}
+    - name: Check and resume
+      ansible.builtin.import_role: {name: admit, rolespec_validate: false}
+      vars:
+        _admit: "{{ _slurm_hosts.plan.errand.admit | combine({'nodes': ansible_play_batch}) }}"
+    - name: Say how the batch went
+      ansible.builtin.debug:
+        msg: "{{ _admit_result.notes | default(['Would maintain ' ~ ansible_play_batch | join(',')]) | join('\n') }}"
+      run_once: true # noqa: run-once[task]

@@ -1,0 +1,31 @@
+---
+# The caller sets _admit: the nodes, and what plan_admission in _hosts/service.py gives.
+- name: Leave when no node is waiting
+  ansible.builtin.meta: end_role
+  when: ansible_check_mode or _admit.nodes | length == 0
+
+- name: Run the health check on each node that is to take jobs
+  ansible.builtin.command: /usr/local/sbin/slurmwright-health --report
+  register: _admit_health
+  changed_when: false
+  # 1 means that it found faults, which the next task weighs.
+  failed_when: _admit_health.rc not in [0, 1] or _admit_health.stderr != ""
+  when: inventory_hostname in _admit.nodes
+
+- name: Run a test job on each, and let those that pass take users' jobs
+  _slurm_admit:
+    nodes: "{{ _admit.nodes }}"
+    unwell: "{{ dict(_admit.nodes | zip(_admit.nodes | map('extract', hostvars, ['_admit_health', 'stdout']))) }}"
+    lifts: "{{ _admit.lifts }}"
+    timeout: "{{ _admit.timeout }}"
+    test_jobs: "{{ _admit.test_jobs }}"
+    log_file: "{{ _slurm_cluster.plan.slurmctld.log_file | default(omit) }}"
+  register: _admit_result
+  delegate_to: "{{ _slurm_hosts.plan.controller }}"
+  run_once: true
+
+- name: Explain nodes that do not work
+  ansible.builtin.include_tasks: ../../verify/tasks/explain.yml
+  vars:
+    _verify_outcome: "{{ _admit_result }}"
+  when: _admit_result.faults | length > 0

@@ -1,0 +1,42 @@
+---
+- name: Choose what to try on each host
+  _slurm_plan:
+    stage: examination
+  register: _doctor_questions
+  run_once: true
+
+- name: Examine each host
+  _slurm_examine:
+    names: "{{ _doctor_questions.plan[inventory_hostname].names }}"
+    ports: "{{ _doctor_questions.plan[inventory_hostname].ports }}"
+  register: _slurm_examination
+  ignore_unreachable: true
+  when: inventory_hostname in _doctor_questions.plan
+
+- name: Weigh the answers
+  _slurm_plan:
+    stage: diagnosis
+  register: _doctor_diagnosis
+  run_once: true
+
+- name: Write the findings as JSON
+  ansible.builtin.copy:
+    content: "{{ _doctor_diagnosis.plan.report | to_nice_json }}\n"
+    dest: "{{ _doctor_diagnosis.plan.json_path }}"
+    mode: "0644"
+  delegate_to: localhost
+  run_once: true
+  # The report is no change to the cluster.
+  changed_when: false
+  check_mode: false
+  vars:
+    ansible_become: false
+    ansible_connection: local
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  when: _doctor_diagnosis.plan.json_path is not none
+
+- name: Findings
+  ansible.builtin.debug:
+    msg: "{{ _doctor_diagnosis.plan.text }}"
+  failed_when: _doctor_diagnosis.plan.report.findings | length > 0
+  run_once: true

@@ -1,0 +1,16 @@
+---
+# As nobody, because the credential passes through Ansible's output.
+- name: Make a credential on the controller
+  ansible.builtin.command: setpriv --reuid=nobody --regid=nogroup --clear-groups munge --no-input --ttl=-1
+  register: _munge_credential
+  delegate_to: "{{ _slurm_inventory.plan.controller }}"
+  run_once: true
+  changed_when: false
+  when: not ansible_check_mode
+
+- name: Decode it on each host
+  ansible.builtin.command:
+    cmd: unmunge --no-output
+    stdin: "{{ _munge_credential.stdout }}"
+  changed_when: false
+  when: not ansible_check_mode

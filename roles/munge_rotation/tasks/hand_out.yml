@@ -1,0 +1,28 @@
+---
+- name: Read the key that the admin supplied
+  _slurm_plan:
+    stage: munge_key
+  register: _munge_rotation_supplied
+  run_once: true
+  no_log: true
+
+- name: Put the new key beside the old one on the controller
+  _slurm_rotate_key:
+    step: begin
+    is_controller: true
+    content: "{{ _munge_rotation_supplied.content or omit }}"
+  when: inventory_hostname == _slurm_rotation.plan.controller
+
+- name: Read it there
+  ansible.builtin.slurp:
+    src: /etc/munge/rotation/new
+  register: _munge_rotation_new
+  delegate_to: "{{ _slurm_rotation.plan.controller }}"
+  run_once: true
+  no_log: true
+
+- name: Put it beside the old one on the other hosts
+  _slurm_rotate_key:
+    step: begin
+    content: "{{ _munge_rotation_new.content }}"
+  when: inventory_hostname != _slurm_rotation.plan.controller

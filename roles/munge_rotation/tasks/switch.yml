@@ -1,0 +1,11 @@
+---
+- name: Switch the controller's munged to the key that is {{ _munge_rotation_key }}
+  _slurm_rotate_key:
+    step: "{{ _munge_rotation_key }}"
+    is_controller: true
+  when: inventory_hostname == _slurm_rotation.plan.controller
+
+- name: Switch every other munged to the key that is {{ _munge_rotation_key }}
+  _slurm_rotate_key:
+    step: "{{ _munge_rotation_key }}"
+  when: inventory_hostname != _slurm_rotation.plan.controller

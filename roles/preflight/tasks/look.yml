@@ -1,0 +1,41 @@
+---
+- name: Look at each host
+  _slurm_probe: &probe
+    sent_at: "{{ now().timestamp() }}"
+    is_controller: "{{ inventory_hostname == _slurm_inventory.plan.controller }}"
+    is_compute: "{{ 'slurm_compute' in group_names }}"
+    accounts: "{{ _slurm_inventory.plan.accounts }}"
+    folders: "{{ _slurm_inventory.plan.folders }}"
+    scripts: "{{ _slurm_inventory.plan.scripts }}"
+    resolve: "{{ _slurm_inventory.plan['some_names' if 'slurm_compute' in group_names else 'all_names'] }}"
+  register: _slurm_probe
+  ignore_unreachable: true
+  when: inventory_hostname not in _slurm_inventory.plan.spared
+
+- name: Read the record on a controller that is outside --limit
+  _slurm_probe:
+    sent_at: "{{ now().timestamp() }}"
+    is_controller: true
+    is_compute: "{{ _slurm_inventory.plan.controller in groups.slurm_compute }}"
+    accounts: "{{ _slurm_inventory.plan.accounts }}"
+    folders: "{{ _slurm_inventory.plan.folders }}"
+  register: _slurm_controller_probe
+  delegate_to: "{{ _slurm_inventory.plan.controller }}"
+  run_once: true
+  ignore_unreachable: true
+  when: _slurm_inventory.plan.controller not in ansible_play_hosts_all
+
+- name: Take in the other nodes, where this Slurm cannot do without them
+  when: _slurm_inventory.plan.spared | length > 0
+  block:
+    - name: See which other nodes are needed
+      _slurm_plan:
+        stage: followers
+      register: _slurm_followers_needed
+      run_once: true
+
+    - name: Look at those
+      _slurm_probe: *probe
+      register: _slurm_follower_probe
+      ignore_unreachable: true
+      when: inventory_hostname in _slurm_followers_needed.plan

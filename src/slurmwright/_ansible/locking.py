@@ -1,0 +1,72 @@
+"""The action behind `_slurm_lock`: one run at a time, from whichever control machine.
+
+The lock is a file on the controller (see library/_slurm_take_lock.py). Ansible has no hook for the end of
+a run that fails or is killed, so a process of our own renews the lock while ansible-playbook lives, and then
+removes it.
+"""
+
+import contextlib
+import getpass
+import os
+import shlex
+import socket
+import time
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ansible import constants
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+
+class LockAction(ActionBase):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        playbook = os.getppid()
+        # Unlike a process id, the name of Ansible's local folder is not used again.
+        run = Path(constants.DEFAULT_LOCAL_TMP).name.removeprefix("ansible-local-")
+        holder = f"{getpass.getuser()}@{socket.gethostname()}, process {playbook}, run {run}"
+        result: dict[str, Any] = self._execute_module(
+            "_slurm_take_lock", {"holder": holder}, task_vars=task_vars
+        )
+        self._remove_tmp_path(self._connection._shell.tmpdir)
+        if result.get("is_new") and os.fork() == 0:
+            self._keep(playbook, shlex.quote(holder), shlex.quote(result["path"]), result["renew_seconds"])
+        return result
+
+    def _keep(self, playbook: int, holder: str, path: str, seconds: int) -> NoReturn:
+        if_ours = f"grep -qxF -- {holder} {path} &&"
+        try:
+            _let_go_of_ansible()
+            while _lives_on(playbook, seconds):
+                # A reboot of the controller takes the file away.
+                self._try(f"[ -e {path} ] || echo {holder} >{path}; {if_ours} touch {path}")
+            self._try(f"{if_ours} rm {path}")
+        finally:
+            os._exit(0)
+
+    def _try(self, command: str) -> None:
+        # If the controller stays out of reach, the lock runs out by itself.
+        with contextlib.suppress(AnsibleError):
+            self._low_level_execute_command(command)
+
+
+def _let_go_of_ansible() -> None:
+    """Outlive a Ctrl-C, and hold none of the pipes whose end Ansible or its caller waits for."""
+    os.setsid()
+    Display().verbosity = 0
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in [int(path.name) for path in Path("/dev/fd").iterdir()]:
+        os.dup2(nowhere, descriptor)
+
+
+def _lives_on(process: int, seconds: int) -> bool:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            os.kill(process, 0)
+        except OSError:
+            return False
+        time.sleep(0.1)
+    return True

@@ -1,0 +1,1 @@
+"""What doctor.yml asks of the hosts, and what it makes of their answers. Imports no Ansible."""

@@ -1,0 +1,75 @@
+"""All that is known of a cluster under examination."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from slurmwright._hosts.survey import Probe
+from slurmwright._hosts.systems import PACKAGED_RELEASE
+from slurmwright._model import config, record
+from slurmwright._model.cluster import Cluster
+from slurmwright._model.reading import read_files
+from slurmwright._model.release import Release
+from slurmwright._model.site import Site
+from slurmwright._model.values import BadValue
+
+# Every host asking for every other would grow with the square of the cluster.
+_NAMES_PER_NODE = 64
+
+
+class Finding(NamedTuple):
+    kind: str
+    host: str
+    cause: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class Case:
+    site: Site
+    # The probes that failed, and those that did not.
+    silent: dict[str, Probe]
+    probes: dict[str, Probe]
+    # Empty while the controller is out of reach.
+    live: dict[str, Any]
+    cluster: Cluster
+    known: record.Record
+    exams: dict[str, dict[str, Any]]
+
+    def ports_to_try(self, host: str) -> dict[str, tuple[str, int]]:
+        """Each host tries the controllers, and the primary tries every node."""
+        port = config.port(self.cluster.settings, "slurmctld")
+        addresses = zip(self.site.controllers, self.cluster.controller_addresses, strict=False)
+        ports = {f"slurmctld {name}": (address, port) for name, address in addresses if address}
+        for node in self.cluster.nodes if host == self.site.controller else ():
+            if node.name in self.probes:
+                address = node.settings.get("NodeAddr", node.name)
+                ports[f"slurmd {node.name}"] = address, self.cluster.port_of(node)
+        return ports
+
+    def names_to_resolve(self, host: str) -> list[str]:
+        members = [name for name in [*self.site.controllers, *self.site.members] if name in self.known]
+        names = [name for name in dict.fromkeys(members) if name != host]
+        return names[:_NAMES_PER_NODE] if host in self.site.nodes and host != self.site.controller else names
+
+
+def open_case(site: Site, results: dict[str, Probe], exams: dict[str, dict[str, Any]]) -> Case:
+    head = results.get(site.controller, {})
+    live = head.get("controller", {})
+    try:
+        known = record.load(live.get("record"))
+    except BadValue:
+        known = {}
+    site = site.without_nodes(frozenset(host for host, kept in known.items() if kept.is_removed))
+    probes = {host: results[host] for host in site.members if "system" in results.get(host, {})}
+    version = head.get("slurm", {}).get("version")
+    return Case(
+        site=site,
+        silent={host: results[host] for host in site.members if host in results and host not in probes},
+        probes=probes,
+        live=live,
+        cluster=read_files(
+            live.get("files", {}), Release.parse(version) if version else max(PACKAGED_RELEASE.values())
+        ),
+        known=known,
+        exams={host: exam for host, exam in exams.items() if host in probes and "daemons" in exam},
+    )

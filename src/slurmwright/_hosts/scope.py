@@ -1,0 +1,11 @@
+"""Which hosts a playbook for a few nodes leaves alone."""
+
+from slurmwright._model.operations import Request
+from slurmwright._model.site import Site
+
+
+def bystanders(site: Site, request: Request) -> frozenset[str]:
+    """The compute nodes that the admin did not name. They are not probed, unless they must follow."""
+    if not request.nodes:
+        return frozenset()
+    return frozenset(site.nodes.keys() - request.nodes - set(site.controllers))

@@ -1,0 +1,78 @@
+"""Plans which nodes this run keeps from users' jobs, and which it checks and lets back in."""
+
+from typing import Any
+
+from slurmwright._hosts.modelling import Model
+from slurmwright._hosts.survey import Survey
+from slurmwright._model import config, drains, gpus
+from slurmwright._model.change import Change
+from slurmwright._model.nodes import Node
+from slurmwright._model.site import Site
+
+
+def drains_to_keep(site: Site, survey: Survey, change: Change) -> dict[str, str]:
+    """The reason of each drain that must outlast the run. Slurm overwrites it when a registration fails."""
+    drained = dict(survey.live["drained"])
+    earlier = survey.live["unfinished"]
+    for name in survey.live["mismatched"]:
+        if earlier and name in earlier["drained"]:
+            drained[name] = earlier["drained"][name]
+        elif earlier or name in site.operations.accepted_hardware or name in change.altered_nodes:
+            del drained[name]
+    return drained
+
+
+def plan_service(site: Site, survey: Survey, model: Model, change: Change) -> dict[str, Any]:
+    nodes, prepared = model.cluster.node_names, set(survey.prepared)
+    new = nodes.difference(survey.reached) if change.is_first else change.added_nodes
+    holds = dict.fromkeys(new, drains.NEW) | {n: drains.HARDWARE + why for n, why in model.unfit.items()}
+    kept = drains_to_keep(site, survey, change)
+
+    def lifts(name: str) -> tuple[str, ...]:
+        accepted = [drains.HEALTH] * (name in site.operations.accepted_hardware)
+        recalled = [drains.REMOVAL] * (name in survey.request.nodes_if("add_node"))
+        return drains.NEW, drains.HARDWARE, *accepted, *recalled
+
+    waiting = {name for name, reason in kept.items() if reason.startswith(lifts(name))}
+    return {
+        "holds": {
+            name: why for name, why in sorted(holds.items()) if survey.live["drained"].get(name) != why
+        },
+        "takes_over": [drains.HEALTH, drains.HARDWARE],
+        "admit": plan_admission(site, [drains.NEW, drains.HARDWARE, drains.HEALTH, drains.REMOVAL])
+        | {"nodes": sorted((new | waiting) & nodes & prepared - model.unfit.keys())},
+        "drains_to_keep": kept,
+    }
+
+
+def plan_admission(site: Site, lifts: list[str]) -> dict[str, Any]:
+    return {"lifts": lifts, "timeout": site.registration_timeout, "test_jobs": site.test_jobs}
+
+
+def plan_health(site: Site, survey: Survey, model: Model) -> dict[str, Any]:
+    """Each node's settings for roles/health_check/files/slurmwright_health.py."""
+    prepared = set(survey.prepared)
+    is_on = model.cluster.settings.get("HealthCheckProgram") == config.HEALTH_PROGRAM
+    return {
+        node.name: {
+            "format": 1,
+            "node": node.name,
+            "reason": drains.HEALTH,
+            "checks": is_on and _checks(site, model, node),
+        }
+        for node in model.cluster.nodes
+        if node.name in prepared
+    }
+
+
+def _checks(site: Site, model: Model, node: Node) -> dict[str, Any]:
+    cluster, limits = model.cluster, site.health[node.name]
+    devices = {file for line in node.gpus for file in gpus.device_files(line)}
+    detected = model.record[node.name].hardware
+    return {
+        "devices": sorted(devices),
+        "cards": sum(card.file in devices for card in detected.gpus) if detected else 0,
+        "mounts": limits.mounts,
+        "disks": ["/", *(cluster.path_on(node.name, key) for key in ("TmpFS", "SlurmdSpoolDir"))],
+        "disk_percent": limits.disk_percent,
+    }

@@ -1,0 +1,188 @@
+"""The pure plan: what a change needs, and which jobs it would hit."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from builders import cluster, hardware, job
+from slurmwright._model import restarts
+from slurmwright._model.change import describe, plan_change
+from slurmwright._model.files import render_files
+from slurmwright._model.hazards import read_jobs
+from slurmwright._model.reading import read_files
+from slurmwright._model.release import Release
+from slurmwright._model.trial import trial_files
+
+TWO_GPUS = hardware([(0, "Tesla T4"), (1, "Tesla T4")])
+PARTITIONS = {"main": {}, "small": {"Nodes": "n2"}}
+QUEUE = (
+    job(1, nodes="n1")
+    + job(2, partitions="small", nodes="n2")
+    + job(3, "PENDING", "main,small")
+    + job(4, "PENDING", required="n[1-2]")
+    + job(5, "PENDING", "small")
+)
+ALL = {"slurmctld", "n1", "n2"}
+
+
+def files(version="24.11", **options):
+    return render_files(cluster(version, TWO_GPUS, **{"slurm_partitions": PARTITIONS} | options))
+
+
+def change(version="24.11", queue=QUEUE, absent=(), **options):
+    new, jobs = files(version, **options), read_jobs(queue)
+    return plan_change([files(version)], new, Release.parse(version), jobs, absent=frozenset(absent))
+
+
+def test_the_same_files_need_nothing():
+    assert not change().reconfigures
+    assert describe(change()) == ["Plan for Slurm 24.11:", "  Nothing to do."]
+
+
+@pytest.mark.parametrize(
+    ("options", "on_22_05", "on_24_11"),
+    [
+        ({"slurm_config": {"KillWait": 5}, "slurm_node": {"Weight": 2}}, set(), set()),
+        ({"slurm_partitions": {"other": {}}}, set(), set()),
+        ({"nodes": ["n1", "n2", "n3"]}, ALL, set()),
+        ({"nodes": ["n2"]}, {"slurmctld", "n2"}, set()),
+        ({"hosts": {"n2": {"slurm_gpus": [{"File": "/dev/nvidia0"}]}}}, {"slurmctld", "n2"}, set()),
+        ({"hosts": {"n2": {"slurm_gpus": []}}}, {"slurmctld", "n2"}, {"n2"}),
+        ({"slurm_cgroup_config": {"ConstrainCores": False}}, {"n1", "n2"}, set()),
+        ({"slurm_config": {"SchedulerType": "sched/builtin"}}, ALL, set()),
+        ({"slurm_configless": False}, ALL, {"n1", "n2"}),
+        ({"slurm_config": {"SlurmdPort": 7000}}, ALL, ALL),
+        ({"groups": {"slurm_controller": ["head", "spare"]}}, ALL, ALL),
+    ],
+)
+def test_which_daemons_a_change_restarts(options, on_22_05, on_24_11):
+    for version, expected in (("22.05", on_22_05), ("24.11", on_24_11)):
+        planned = change(version, **options)
+        assert planned.reconfigures
+        assert planned.restarts_slurmd | ({"slurmctld"} if planned.restarts_slurmctld else set()) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "at_risk"),
+    [
+        ({"slurm_config": {"KillWait": 5}, "slurm_node": {"RealMemory": 9000, "Features": "new"}}, ""),
+        ({"nodes": ["n1", "n2", "n3"]}, ""),
+        ({"slurm_config": {"SlurmdPort": 6818, "ProctrackType": None, "SelectType": None}}, ""),
+        ({"slurm_partitions": {"main": {}, "small": {"Nodes": "n1"}}}, ""),
+        ({"slurm_partitions": {"main": {}, "tiny": {"Nodes": "n2"}}}, "235"),
+        ({"slurm_partitions": {"main": {}, "small": {"Nodes": "idle"}}, "groups": {"idle": []}}, "5"),
+        ({"nodes": ["n2", "n3"]}, "14"),
+        ({"hosts": {"n2": {"slurm_node": {"ThreadsPerCore": 1}}}}, "2"),
+        ({"hosts": {"n1": {"slurm_gpus": [{"Type": "t4", "Count": 1}]}}}, "1"),
+        ({"hosts": {"n1": {"slurm_gpus": [{"Type": "turing"}]}}}, "1"),
+        ({"slurm_config": {"SlurmdSpoolDir": "/srv/spool"}}, "12"),
+        ({"slurm_config": {"SelectType": "select/linear"}}, "12345"),
+        ({"slurm_config": {"StateSaveLocation": "/srv/state"}}, "12345"),
+        ({"slurm_cluster_name": "other"}, "12345"),
+    ],
+)
+def test_which_jobs_a_change_would_hit(options, at_risk):
+    assert sorted(hit.id for hit in change(**options).jobs_at_risk) == list(at_risk)
+    assert change(queue="", **options).jobs_at_risk == []
+
+
+@pytest.mark.parametrize(
+    ("version", "absent", "at_risk"), [("22.05", [], "12"), ("24.11", [], ""), ("24.11", ["n2"], "2")]
+)
+def test_a_new_port_strands_the_jobs_that_cannot_follow(version, absent, at_risk):
+    planned = change(version, absent=absent, slurm_config={"SlurmctldPort": 7817})
+    assert [hit.id for hit in planned.jobs_at_risk] == list(at_risk)
+
+
+def test_an_unset_select_type_is_linear_on_22_05():
+    assert len(change("22.05", slurm_config={"SelectType": None}).jobs_at_risk) == 5
+
+
+def test_the_plan_reads_as_a_few_plain_lines():
+    planned = change(
+        "22.05",
+        nodes=["n1", "n2", "n3"],
+        slurm_config={"ReturnToService": 1},
+        slurm_partitions={"main": {"MaxTime": "30"}},
+        hosts={"n1": {"slurm_node": {"Weight": 3}}},
+        absent=["n2"],
+        queue=job(7, partitions="small", nodes="n2"),
+    )
+    assert describe(planned) == [
+        "Plan for Slurm 22.05:",
+        "  Set ReturnToService to 1 (was 2).",
+        "  Add the node n3.",
+        "  On n1, set Weight to 3.",
+        "  Remove the partition small.",
+        "  In the partition main, set MaxTime to 30.",
+        "  Steps: restart slurmctld, then reconfigure, then restart slurmd on n1.",
+        "  Left to a later run: restart slurmd on n2.",
+        "  Jobs at risk: 7 (ada, running).",
+    ]
+
+
+def test_after_an_interrupted_run_both_sets_of_files_count():
+    old, new = files("22.05"), files("22.05", nodes=["n2"])
+    planned = plan_change([old, new], new, Release(22, 5), read_jobs(QUEUE), is_unfinished=True)
+    assert planned.restarts_slurmd == {"n2"}
+    assert [hit.id for hit in planned.jobs_at_risk] == ["1", "4"]
+
+
+def test_files_edited_by_hand_are_read_as_slurm_reads_them():
+    ours = files("22.05")
+    edit = (
+        "nodename=DEFAULT cpus=4 # ours\r\nNODENAME=extra[1-2] \\\r\n  realmemory = 99\r\nNodeName=bad[\r\n"
+    )
+    edited = ours | {"slurm.conf": ours["slurm.conf"] + edit}
+    assert read_files(edited, Release(22, 5)).nodes[1].settings == {"CPUs": "4", "RealMemory": "99"}
+    planned = plan_change([edited], ours, Release(22, 5), read_jobs(job(1, nodes="extra2")))
+    assert planned.restarts_slurmctld
+    assert len(planned.jobs_at_risk) == 1
+
+
+@given(
+    numbers=st.sets(st.integers(0, 120), min_size=1, max_size=8),
+    text=st.text("ab #\\=", min_size=1).filter(str.strip),
+    version=st.sampled_from(["22.05", "24.11"]),
+)
+def test_rendered_files_read_back_as_the_same_cluster(numbers, text, version):
+    hosts = {
+        f"n{n}": {"slurm_node": {"Weight": n % 2, "NodeAddr": f"192.0.2.{200 - n}"}} for n in sorted(numbers)
+    }
+    made = cluster(version, TWO_GPUS, nodes=list(hosts), hosts=hosts, slurm_config={"RebootProgram": text})
+    read = read_files(render_files(made), made.release)
+    assert (read.settings, read.cgroup_settings, read.partitions) == (
+        made.settings,
+        made.cgroup_settings,
+        made.partitions,
+    )
+    assert {node.name: node for node in read.nodes} == {node.name: node for node in made.nodes}
+
+
+def test_an_upgrade_from_the_first_release_restarts_no_daemon():
+    """These digests are in the drop-ins that commit ab977db wrote."""
+    digests = [restarts.start_digests(cluster(version, hardware())) for version in ("22.05", "24.11")]
+    assert [(controller, nodes["n1"]) for controller, nodes in digests] == [
+        ("5afd3923408cdb50", "ec5c6c21734dbe59"),
+        ("9cc5750ee39a5eb9", "3d1e7e753c0c8f11"),
+    ]
+
+
+def test_the_trial_touches_nothing_real_and_keeps_the_rest():
+    outside = {
+        "AccountingStorageType": "accounting_storage/slurmdbd",
+        "JobCompLoc": "/srv/jobs.log",
+        "SlurmctldPrimaryOnProg": "/srv/take-address",
+        "SuspendProgram": "/srv/power-off",
+        "SlurmSchedLogFile": "/srv/sched.log",
+        "PrologFlags": "Contain",
+    }
+    partitions = {"main": {"QOS": "big", "MaxTime": "30"}}
+    groups = {"slurm_controller": ["head", "spare"]}
+    text = trial_files(cluster(slurm_config=outside, slurm_partitions=partitions, groups=groups))[
+        "slurm.conf"
+    ]
+    for word in ("/srv/", "/var/lib/slurm/slurmctld", "/run/slurmctld", "slurmdbd", "QOS", "head", "spare"):
+        assert word not in text
+    assert "PrologFlags=Contain" in text
+    assert "MaxTime=30" in text
