@@ -1,7 +1,10 @@
 PYTHON ?= python3
 SYSTEMS ?= debian12 debian13
-QUICK_SCENARIOS := default add_node
-SLOW_SCENARIOS := all_in_one own_dns refusals repairs software_full software_source driver_debian driver_nvidia
+QUICK_SCENARIOS := default
+# `make test` runs these on the last system only.
+ONE_SYSTEM_SCENARIOS := live_changes software
+SLOW_SCENARIOS := add_node interruptions sick_nodes backup_controller all_in_one own_dns refusals repairs \
+	software_full software_source driver_debian driver_nvidia
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 READY := .venv/ready
@@ -51,10 +54,10 @@ unit: $(READY)
 
 scenarios: $(READY)
 	$(call molecule,$(QUICK_SCENARIOS),$(SYSTEMS))
-	$(call molecule,software,$(lastword $(SYSTEMS)))
+	$(call molecule,$(ONE_SYSTEM_SCENARIOS),$(lastword $(SYSTEMS)))
 
 test: lint unit scenarios
 
 test-all: test
-	$(call molecule,software,$(filter-out $(lastword $(SYSTEMS)),$(SYSTEMS)))
+	$(call molecule,$(ONE_SYSTEM_SCENARIOS),$(filter-out $(lastword $(SYSTEMS)),$(SYSTEMS)))
 	$(call molecule,$(SLOW_SCENARIOS),$(SYSTEMS))

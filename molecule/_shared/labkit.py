@@ -1,4 +1,4 @@
-"""What the scenarios' tests need: the lab's hosts through testinfra, and site.yml."""
+"""What the scenarios' tests need: the lab's hosts through testinfra, and the playbooks."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import docker
@@ -31,7 +32,7 @@ def eventually(question, expected, seconds=60):
     deadline = time.monotonic() + seconds
     while (answer := question()) != expected and time.monotonic() < deadline:
         time.sleep(0.5)
-    assert answer == expected
+    assert answer == expected, f"{answer!r} is not {expected!r}"
 
 
 class Session:
@@ -75,14 +76,51 @@ class Session:
         ).split()
 
 
+class WatchedJobs:
+    """A GPU job that counts on node1, and one that waits for its GPUs. No change may touch either."""
+
+    def __init__(self, user):
+        self._user = user
+        user.output("rm -f stop")
+        count = "i=0; until [ -e stop ]; do echo $((i += 1)); sleep 0.5; done; srun echo finished"
+        self.running = user.submit("--nodelist=node1 --gres=gpu:2 --output=count.out", count)
+        self.waiting = user.submit("--nodelist=node1 --gres=gpu:1", "true", state="PENDING")
+        self._identity = user.job_identity(self.running)
+
+    def check(self):
+        assert self._user.job_identity(self.running) == self._identity
+        state = self._user.output(f"squeue --noheader --jobs={self.waiting} --Format=State,RestartCnt")
+        assert state.split() == ["PENDING", "0"]
+        self._user.output("n=$(wc -l <count.out); sleep 1; [ $(wc -l <count.out) -gt $n ]")
+
+    def finish(self):
+        self._user.output("touch stop")
+        ask = f"squeue --noheader --states=all --jobs={self.running},{self.waiting} --Format=State,RestartCnt"
+        self._user.wait_for(f"{ask} | xargs", "COMPLETED 0 COMPLETED 0", seconds=90)
+        *numbers, last = self._user.output("cat count.out").split()
+        assert numbers == [str(number) for number in range(1, len(numbers) + 1)]
+        assert last == "finished"
+
+
+def read_past(process, task):
+    """Reads a run's output until a task whose title holds these words has given its first result."""
+    seen = []
+    for line in process.stdout:
+        if any(title.startswith("TASK [") and task in title for title in seen[-1:]) and line.strip():
+            return
+        seen.append(line)
+    raise AssertionError(f"The run ended before {task!r}:\n{''.join(seen[-60:])}")
+
+
 class Run:
-    """A finished run of site.yml."""
+    """A run of a playbook, once it has ended."""
 
     def __init__(self, process):
+        with process:
+            self.output = process.stdout.read()
         self.ok = process.returncode == 0
-        self.output = process.stdout
         # Ansible wraps long messages.
-        self.text = " ".join(process.stdout.split())
+        self.text = " ".join(self.output.split())
         self.changed = {
             host: int(n) for host, n in re.findall(r"(?m)^(\S+) +: ok=\d+ +changed=(\d+)", self.output)
         }
@@ -137,26 +175,65 @@ class Lab:
     def remove(self, name):
         self.container(name).remove(force=True)
 
-    def site_command(self, *options, **variables):
-        return ["ansible-playbook", "-i", self.inventory, "site.yml", "-e", json.dumps(variables), *options]
-
-    def try_site(self, *options, **variables):
-        process = subprocess.run(
-            self.site_command(*options, **variables),
+    def start(self, playbook, *options, **variables):
+        path = "site.yml" if playbook == "site" else f"playbooks/{playbook}.yml"
+        return subprocess.Popen(
+            ["ansible-playbook", "-i", self.inventory, path, "-e", json.dumps(variables), *options],
             cwd=PROJECT,
             env=os.environ | {"ANSIBLE_FORCE_COLOR": "0", "ANSIBLE_NOCOLOR": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=3000,
         )
-        return Run(process)
 
-    def site(self, *options, **variables):
-        run = self.try_site(*options, **variables)
+    def try_play(self, playbook, *options, **variables):
+        return Run(self.start(playbook, *options, **variables))
+
+    def play(self, playbook, *options, **variables):
+        run = self.try_play(playbook, *options, **variables)
         assert run.ok, run.output[-6000:]
         return run
+
+    def failure(self, playbook, *options, **variables):
+        run = self.try_play(playbook, *options, **variables)
+        assert not run.ok, run.output[-6000:]
+        return run
+
+    def try_site(self, *options, **variables):
+        return self.try_play("site", *options, **variables)
+
+    def site(self, *options, **variables):
+        return self.play("site", *options, **variables)
+
+    def kill_after(self, task, playbook, *options, **variables):
+        """Kills the run as soon as the task has given a result."""
+        with self.start(playbook, *options, **variables) as process:
+            read_past(process, task)
+            process.kill()
+
+    @contextmanager
+    def stopped(self, name):
+        self.container(name).stop()
+        try:
+            yield
+        finally:
+            self.boot(name)
+
+    @contextmanager
+    def planted(self, name, plant, remove):
+        self.root(name).output(plant)
+        try:
+            yield
+        finally:
+            self.root(name).output(remove)
+
+    def node_state(self, name):
+        """Such as 'idle none' or 'drained new fan'."""
+        return self.root("node0").output(f"sinfo --noheader --Node --nodes={name} --format='%T %E' | head -1")
+
+    def live_files(self):
+        return self.root("node0").output("cd /etc/slurm; cat slurm.conf gres.conf cgroup.conf")
 
     def starts(self):
         """An id for each start of each daemon. A reconfigure keeps it, and a restart changes it."""

@@ -136,3 +136,13 @@ def test_a_mirror_with_the_sites_own_certificate_needs_the_bundle(lab, mirror, t
     assert "CERTIFICATE_VERIFY_FAILED" in lab.try_site(**secure).text
     lab.site(**secure, slurm_ca_bundle=str(tmp_path / "site.pem"))
     assert installed(lab) == {"hold ok installed 595.58.03-1"}
+
+
+def test_maintenance_moves_the_driver_of_a_node_in_service(lab, user, mirror):
+    lab.root("node0").output("scontrol update NodeName=node1 State=RESUME")
+    job = user.submit("--gres=gpu:1", "sleep 20")
+    change = mirror | {"slurm_nvidia_driver_version": "590.48.01", "slurm_maintain_reboot": True}
+    assert "Checked and in service: node1" in lab.play("maintain", **change).text
+    assert installed(lab) == {"hold ok installed 590.48.01-1"}
+    assert user.output(f"squeue --noheader --states=all --jobs={job} --format=%T") == "COMPLETED"
+    assert lab.site(**change).changed_hosts == set()

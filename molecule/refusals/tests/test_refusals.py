@@ -1,18 +1,17 @@
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
+
+from faultkit import CLOCK_AHEAD
 
 
 @contextmanager
 def planted(lab, faults):
     """`faults` gives each host a command that plants a fault, and one that takes it away."""
-    for name, (plant, _) in faults.items():
-        lab.root(name).output(plant)
-    try:
+    with ExitStack() as stack:
+        for name, commands in faults.items():
+            stack.enter_context(lab.planted(name, *commands))
         yield
-    finally:
-        for name, (_, remove) in faults.items():
-            lab.root(name).output(remove)
 
 
 def refusal(lab, *options, **variables):
@@ -71,10 +70,7 @@ def test_every_fault_is_listed_at_once(lab):
 
 
 def test_clock_skew_is_reported_first(lab):
-    # Containers share the machine's clock, so this host's Python is made to read it ten minutes ahead.
-    ahead = "import time; time.time = lambda real=time.time: real() + 600"
-    hook = "/usr/lib/python3/dist-packages/ahead.pth"
-    with planted(lab, {"node2": (f"echo '{ahead}' >{hook}; hostname gpu7", f"rm {hook}; hostname node2")}):
+    with lab.planted("node2", *CLOCK_AHEAD), lab.planted("node2", "hostname gpu7", "hostname node2"):
         text = refusal(lab)
     assert (
         "2 faults: - clock skew: against the controller node0, the clock is 10 minutes ahead on node2" in text
@@ -98,11 +94,8 @@ def test_a_host_that_cannot_be_probed_stops_the_run_for_all(lab):
 
 
 def test_an_unreachable_controller_is_named(lab):
-    lab.container("node0").stop()
-    try:
+    with lab.stopped("node0"):
         assert "slurm_controller (node0): the controller cannot be reached" in refusal(lab)
-    finally:
-        lab.boot("node0")
 
 
 @pytest.fixture

@@ -9,10 +9,6 @@ def restored(lab):
     lab.site()
 
 
-def slurm_conf(lab):
-    return lab.root("node0").output("cat /etc/slurm/slurm.conf /etc/slurm/gres.conf")
-
-
 @pytest.mark.usefixtures("restored")
 def test_a_harmless_change_reaches_the_nodes_with_no_restart(lab, user):
     before = lab.starts()
@@ -24,11 +20,11 @@ def test_a_harmless_change_reaches_the_nodes_with_no_restart(lab, user):
 
 @pytest.mark.parametrize("limit", ["node0", "node1", "node0,node2"])
 def test_hosts_outside_the_limit_keep_their_lines(lab, limit):
-    before = slurm_conf(lab)
+    before = lab.live_files()
     run = lab.site("--limit", limit, slurm_skip_unchanged=False)
     assert run.changed_hosts == set()
     assert "Outside --limit: node" in run.text
-    assert slurm_conf(lab) == before
+    assert lab.live_files() == before
 
 
 def test_a_change_that_needs_the_controller_is_refused_without_it(lab):
@@ -48,13 +44,10 @@ def test_each_tag_runs_by_itself(lab, tag):
 
 @pytest.mark.usefixtures("restored")
 def test_a_node_that_was_down_keeps_its_line_and_catches_up_by_itself(lab, user):
-    before = slurm_conf(lab)
-    lab.container("node2").stop()
-    try:
+    before = lab.live_files()
+    with lab.stopped("node2"):
         assert "Unreachable: node2" in lab.site(slurm_config={"KillWait": 19}).text
-    finally:
-        lab.boot("node2")
-    assert slurm_conf(lab).replace("KillWait=19\n", "") == before
+    assert lab.live_files().replace("KillWait=19\n", "") == before
     user.wait_for(
         "srun --immediate=5 --nodelist=node2 grep ^KillWait /run/slurm/conf/slurm.conf", "KillWait=19"
     )
@@ -69,7 +62,7 @@ def test_an_added_gpu_is_put_to_work_and_an_admins_drain_stays(lab, user):
     run = lab.site()
     assert user.output("srun --immediate=10 --gres=gpu:t4:1 nvidia-smi -L").startswith("GPU 0: Tesla T4")
     assert "Out of service: node2" in run.text
-    assert user.output("sinfo --noheader --nodes=node2 --format=%T") == "drained"
+    assert lab.node_state("node2") == "drained new fan"
     lab.root("node0").output("scontrol update NodeName=node2 State=RESUME")
 
 
@@ -82,3 +75,32 @@ def test_the_proof_does_not_wait_behind_users_jobs(lab, user):
     user.output("scancel --me")
     user.wait_for("sinfo --noheader --format=%T", "idle")
     assert "A test GPU job ran on" in lab.site().text
+
+
+@pytest.mark.usefixtures("restored")
+def test_the_override_lets_a_harmful_change_through(lab, user):
+    job = user.submit("--nodelist=node1")
+    run = lab.site(slurm_partitions={"other": {}}, slurm_allow_job_loss=True)
+    assert f"this run may end {job} (demo, running)" in run.text
+    user.wait_for(f"squeue --noheader --states=all --jobs={job} --format=%T", "NODE_FAIL")
+
+
+def test_a_partition_made_with_scontrol_is_not_dropped_under_its_jobs(lab, user):
+    lab.root("node0").output("scontrol create PartitionName=adhoc Nodes=ALL")
+    job = user.submit("--partition=adhoc")
+    text = lab.failure("site", slurm_config={"KillWait": 17}).text
+    assert f"the partition adhoc is dropped or renamed, which would end or strand {job}" in text
+
+
+def test_an_empty_cluster_takes_its_state_to_a_new_folder_and_name_and_back(lab, user):
+    lab.root("node0").output("scontrol update NodeName=node2 State=DRAIN Reason='new fan'")
+    last_job = int(user.output("srun printenv SLURM_JOB_ID"))
+    moved = {"slurm_cluster_name": "renamed", "slurm_config": {"StateSaveLocation": "/srv/state"}}
+    for variables, name in ((moved, "renamed"), ({}, "cluster")):
+        user.wait_for("squeue --noheader", "")
+        lab.site(**variables)
+        cluster, job = user.output("srun printenv SLURM_CLUSTER_NAME SLURM_JOB_ID").split()
+        assert (cluster, lab.node_state("node2")) == (name, "drained new fan")
+        assert int(job) > last_job
+        last_job = int(job)
+    lab.root("node0").output("scontrol update NodeName=node2 State=RESUME")

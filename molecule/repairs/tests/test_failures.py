@@ -1,12 +1,6 @@
 import pytest
 
 
-def failure(lab, **variables):
-    run = lab.try_site(**variables)
-    assert not run.ok
-    return run
-
-
 @pytest.mark.parametrize(
     ("variables", "message"),
     [
@@ -14,38 +8,36 @@ def failure(lab, **variables):
         ({"slurm_gpus": [{"File": "/dev/nvidia9"}]}, "/dev/nvidia9 does not exist"),
         ({"slurm_config": {"SelectType": "select/cons_tress"}}, "did you mean select/cons_tres?"),
         ({"slurm_config": {"Novelty": 1}, "slurm_force_keys": ["Novelty"]}, "unrecognized key: Novelty"),
+        ({"slurm_config": {"Prolog": "/opt/absent"}}, "Prolog (node[1-2]): /opt/absent is missing"),
+        ({"slurm_config": {"PreemptType": "preempt/partition_prio"}}, "PreemptType and PreemptMode"),
     ],
 )
 def test_what_the_hosts_cannot_honour_never_goes_live(lab, variables, message):
-    run = failure(lab, **variables)
+    run = lab.failure("site", **variables)
     assert message in run.text
     assert run.changed_hosts == set()
 
 
-@pytest.mark.parametrize(
-    ("edit", "message"),
-    [
-        ("1s/$/ [MIG]/", "slurm_gpus (node1): /dev/nvidia0 is in MIG mode, which is not handled yet"),
-        ("1d", "GPUs (node1): the node shows"),
-        ("d", "GPUs (node1): nvidia-smi fails"),
-    ],
-)
-def test_a_gpu_problem_is_reported_unless_the_devices_are_declared(lab, edit, message):
-    lab.root("node1").output(f"sed -i.good '{edit}' /etc/lab/gpus")
-    try:
-        assert message in failure(lab).text
+def test_mig_is_refused_unless_the_devices_are_declared(lab):
+    with lab.planted(
+        "node1", "sed -i.good '1s/$/ [MIG]/' /etc/lab/gpus", "mv /etc/lab/gpus.good /etc/lab/gpus"
+    ):
+        assert (
+            "slurm_gpus (node1): /dev/nvidia0 is in MIG mode, which is not handled yet"
+            in lab.failure("site").text
+        )
         lab.site("--check", slurm_gpus=[{"Type": "v100", "File": "/dev/nvidia[0-1]"}])
-    finally:
-        lab.root("node1").output("mv /etc/lab/gpus.good /etc/lab/gpus")
 
 
-def test_a_daemon_that_dies_is_quoted(lab, user):
-    lab.root("node0").output("mkdir -p /srv/roots; chmod 700 /srv/roots")
-    text = failure(lab, slurm_config={"StateSaveLocation": "/srv/roots"}).text
-    lab.site()
-    assert "Its log says:" in text
-    assert "fatal:" in text.partition("Its log says:")[2].partition("Origin:")[0]
-    assert "/srv/roots" in text
+def test_a_daemon_that_dies_is_quoted_and_brought_back(lab, user):
+    # The trial runs no hook. AuthInfo makes the change a restart on every release.
+    with lab.planted("node0", "echo 'not Lua' >/etc/slurm/job_submit.lua", "rm /etc/slurm/job_submit.lua"):
+        text = lab.failure(
+            "site", slurm_config={"JobSubmitPlugins": "lua", "AuthInfo": "cred_expire=300"}
+        ).text
+    reason = text.rpartition("rolled back")[2]
+    assert "Its log says:" in reason
+    assert "job_submit" in reason
     assert sorted(user.output("srun -N2 hostname").split()) == ["node1", "node2"]
 
 
@@ -56,7 +48,7 @@ def test_a_node_that_does_not_register_fails_the_run_with_its_log(lab):
     node.output(f"ip rule add {rule}")
     lab.root("node0").output("systemctl restart slurmctld")
     try:
-        text = failure(lab, slurm_registration_timeout=5).text
+        text = lab.failure("site", slurm_registration_timeout=5).text
     finally:
         node.output(f"ip rule del {rule}; systemctl restart slurmd")
     assert "node2: it has not registered, or does not answer" in text
@@ -65,9 +57,36 @@ def test_a_node_that_does_not_register_fails_the_run_with_its_log(lab):
     lab.site()
 
 
-def test_a_cluster_whose_jobs_cannot_start_is_not_green(lab):
-    lab.root("node0").output("rm /var/lib/slurmwright/proven.json")
-    text = failure(lab, slurm_config={"TaskProlog": "/bin/false"}).text
+@pytest.mark.parametrize(("key", "words"), [("TaskProlog", "TaskProlog failed"), ("Prolog", "rolog")])
+def test_a_change_under_which_no_job_starts_is_rolled_back(lab, user, key, words):
+    reason = lab.failure("site", slurm_config={key: "/bin/false"}).text.rpartition("rolled back")[2]
+    assert "node1: a test GPU job failed" in reason
+    assert words in reason
+    assert sorted(user.output("srun --immediate=20 -N2 hostname").split()) == ["node1", "node2"]
+
+
+def test_without_test_jobs_such_a_change_stays(lab):
+    assert "A test" not in lab.site(slurm_config={"TaskProlog": "/bin/false"}, slurm_test_jobs=False).text
+    assert "TaskProlog" in lab.live_files()
     lab.site()
-    assert "node1: a test job failed" in text
-    assert "TaskProlog failed" in text
+
+
+def test_the_trial_passes_keys_that_need_the_outside(lab):
+    outside = {
+        "AccountingStorageType": "accounting_storage/slurmdbd",
+        "AccountingStorageEnforce": "associations,limits,qos",
+        "AccountingStorageTRES": "gres/gpu",
+        "PriorityType": "priority/multifactor",
+        "PriorityWeightTRES": "GRES/gpu=1000",
+        "JobSubmitPlugins": "lua",
+        "SlurmctldPrimaryOnProg": "/usr/local/bin/on-primary",
+    }
+    partitions = {"main": {"QOS": "normal", "AllowQos": "normal", "TRESBillingWeights": "CPU=1,GRES/gpu=8"}}
+    hook = "printf '#!/bin/sh\\ntouch /tmp/hook-ran' | install /dev/stdin /usr/local/bin/on-primary"
+    before = lab.starts()
+    hook += "; echo broken >/etc/slurm/job_submit.lua"
+    with lab.planted("node0", hook, "rm /usr/local/bin/on-primary /etc/slurm/job_submit.lua"):
+        run = lab.site("--check", slurm_config=outside, slurm_partitions=partitions)
+    assert "TASK [trial : Try the new files" in run.output
+    assert lab.root("node0").output("ls /tmp/hook-ran /run/slurmwright-trial-* || pgrep -c slurmctld") == "1"
+    assert lab.restarted_since(before) == set()

@@ -1,8 +1,3 @@
-import os
-import signal
-import subprocess
-
-from labkit import PROJECT, eventually
 from softwarekit import bytes_received
 
 WITH_OLDER = ["all", {"name": "cuda/12.4", "minimal": True}, "openssl"]
@@ -18,15 +13,14 @@ def test_a_second_run_changes_nothing_and_downloads_nothing(lab):
 
 def test_a_killed_install_is_never_in_use_and_the_next_run_finishes_it(lab, user):
     root = lab.root("node0")
-    command = lab.site_command("--tags=software", slurm_software=WITH_OLDER)
-    run = subprocess.Popen(command, cwd=PROJECT, stdin=subprocess.DEVNULL, start_new_session=True)
+    run = lab.start("site", "--tags=software", slurm_software=WITH_OLDER)
     # The holder of the tree's lock is the installer. It is killed as soon as it has begun the prefix.
     kill = "until test -d /opt/software/.store/cuda-12.4-*/env; do sleep 0.02; done;"
     root.output(
         kill + " kill -KILL $(lslocks --noheadings -o PID,PATH | awk '/.store.lock$/ {print $1}')", 300
     )
-    os.killpg(run.pid, signal.SIGKILL)
-    eventually(lambda: run.poll() is not None, True)
+    with run:
+        run.kill()
     assert user.run("module load cuda/12.4").rc != 0
     assert user.run("test -e /opt/software/cuda/12.4").rc != 0
     lab.site(slurm_software=WITH_OLDER)
