@@ -3,6 +3,4 @@
   _slurm_lock:
   delegate_to: "{{ _slurm_inventory.plan.controller }}"
   run_once: true
-  # The probe that follows explains a controller that is out of reach.
-  ignore_unreachable: true
   when: not ansible_check_mode

@@ -15,9 +15,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ansible import constants
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
+
+from slurmwright._hosts.survey import refuse_unreachable_controller
+from slurmwright._model.faults import Report
 
 
 class LockAction(ActionBase):
@@ -27,9 +30,15 @@ class LockAction(ActionBase):
         # Unlike a process id, the name of Ansible's local folder is not used again.
         run = Path(constants.DEFAULT_LOCAL_TMP).name.removeprefix("ansible-local-")
         holder = f"{getpass.getuser()}@{socket.gethostname()}, process {playbook}, run {run}"
-        result: dict[str, Any] = self._execute_module(
-            "_slurm_take_lock", {"holder": holder}, task_vars=task_vars
-        )
+        try:
+            result: dict[str, Any] = self._execute_module(
+                "_slurm_take_lock", {"holder": holder}, task_vars=task_vars
+            )
+        except AnsibleConnectionFailure as error:
+            # After a run_once task that is unreachable, Ansible ends the play with no word of ours.
+            report = Report()
+            refuse_unreachable_controller(self._task.delegate_to, {"msg": error}, report)
+            return {"failed": True, "msg": str(report.refusal())}
         self._remove_tmp_path(self._connection._shell.tmpdir)
         if result.get("is_new") and os.fork() == 0:
             self._keep(playbook, shlex.quote(holder), shlex.quote(result["path"]), result["renew_seconds"])

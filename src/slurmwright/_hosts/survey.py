@@ -69,12 +69,16 @@ def _load_record(controller: str, result: Probe, report: Report) -> record.Recor
     try:
         if "controller" in result:
             return record.load(result["controller"]["record"])
-        fix = "Check ansible_host and ansible_user, and that ssh gets in with no question asked."
-        cause = f"the controller cannot be reached: {why_unseen(result)}"
-        report.refuse("slurm_controller", cause, fix, [controller])
+        refuse_unreachable_controller(controller, result, report)
     except BadValue as bad:
         report.refuse(record.PATH, bad.cause, bad.fix, [controller])
     return {}
+
+
+def refuse_unreachable_controller(controller: str, result: Probe, report: Report) -> None:
+    fix = "Check ansible_host and ansible_user, and that ssh gets in with no question asked."
+    cause = f"the controller cannot be reached: {why_unseen(result)}"
+    report.refuse("slurm_controller", cause, fix, [controller])
 
 
 def why_unseen(result: Probe) -> str:
