@@ -45,6 +45,9 @@
     - name: The munge daemon
       ansible.builtin.import_role: {name: munge, rolespec_validate: false}
       tags: munge
+    - name: The accounting database
+      ansible.builtin.import_role: {name: database, rolespec_validate: false}
+      tags: accounting
     # Before Slurm, so that a new node takes no job that it cannot run.
     - name: Mirrors and certificates
       ansible.builtin.import_role: {name: downloads, rolespec_validate: false}
@@ -76,9 +79,12 @@
   tasks:
     - name: Hardware
       ansible.builtin.import_role: {name: hardware, rolespec_validate: false}
-      tags: [slurm, verify]
+      tags: [slurm, verify, accounting]
     - name: Plan and trial
       ansible.builtin.import_role: {name: trial, rolespec_validate: false}
+      tags: slurm
+    - name: Accounts and QOS that the new files need
+      ansible.builtin.import_role: {name: associations, tasks_from: ahead, rolespec_validate: false}
       tags: slurm
     - name: Go live, or go back
       block:
@@ -115,6 +121,12 @@
       vars:
         _admit: "{{ _slurm_cluster.plan.service.admit }}"
       tags: slurm
+    - name: Accounts, users and QOS
+      ansible.builtin.import_role: {name: associations, rolespec_validate: false}
+      tags: [slurm, accounting]
+    - name: Reservations
+      ansible.builtin.import_role: {name: reservations, rolespec_validate: false}
+      tags: [slurm, accounting]
     - name: Summary
       ansible.builtin.import_role: {name: summary, rolespec_validate: false}
       tags: [slurm, verify]

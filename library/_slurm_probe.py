@@ -37,6 +37,7 @@ def _probe_controller() -> dict[str, Any]:
         "files": journal.config_in(journal.CONFIG),
         "last_good": journal.last_good(),
         "unfinished": journal.load(),
+        "has_reservations": (system.STATE / "reservations.json").exists(),
         "jobs": slurm.job_listing() if nodes else None,
         "drained": {name: node.reason for name, node in drained.items()},
         "mismatched": [name for name, node in drained.items() if node.has_mismatch_reason],

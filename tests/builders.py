@@ -56,7 +56,13 @@ def refusal(build=cluster, **options):
 def probe(host, number, overrides):
     address = f"192.0.2.{number}"
     found = {
-        "system": {"id": "debian13", "name": "Debian 13", "machine": "x86_64", "has_systemd": True},
+        "system": {
+            "id": "debian13",
+            "name": "Debian 13",
+            "machine": "x86_64",
+            "memory_mb": 8000,
+            "has_systemd": True,
+        },
         "clock": {"offset": 0.5, "daemon": None, "is_synchronised": None},
         "network": {
             "hostname": host,
@@ -90,6 +96,7 @@ def probe(host, number, overrides):
             "files": {},
             "last_good": {},
             "unfinished": None,
+            "has_reservations": False,
             "jobs": None,
             "drained": {},
             "mismatched": [],

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 
 def make_parents(path: Path) -> None:
@@ -53,3 +55,8 @@ def _draft(path: Path, content: bytes, mode: int, owner: str | None) -> Iterator
         yield Path(draft)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def write_record(path: Path, data: dict[str, Any], mode: int = 0o644) -> None:
+    """One that `system.read_json` reads back."""
+    write_atomically(path, json.dumps({"format": 1, **data}, indent=1, sort_keys=True).encode() + b"\n", mode)

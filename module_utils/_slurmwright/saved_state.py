@@ -41,3 +41,11 @@ def _copy(source: Path, target: Path) -> None:
             aside.mkdir(exist_ok=True)
             (target / entry.name).rename(aside / entry.name)
         (shutil.copytree if entry.is_dir() else shutil.copy2)(entry, target / entry.name)
+
+
+def forget_cluster_id(folder: Path) -> None:
+    """From 24.11 on, slurmctld dies if the database has another id. With none, it takes the database's."""
+    with acting_as("slurm"):
+        name, separator, _ = (read_text(folder / "clustername") or "").partition("|")
+        if separator:
+            (folder / "clustername").write_text(name)

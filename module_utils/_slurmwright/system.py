@@ -25,23 +25,23 @@ class Result(NamedTuple):
         return " ".join((self.err.strip() or self.out).split())[-600:]
 
 
-def run(*command: str, timeout: float = 60) -> Result:
+def run(*command: str, timeout: float = 60, stdin: str = "", env: dict[str, str] | None = None) -> Result:
     path = os.pathsep.join([os.environ.get("PATH", "/usr/bin:/bin"), "/usr/sbin", "/sbin"])
     try:
         process = subprocess.Popen(
             command,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             cwd="/",
-            env={**os.environ, "LC_ALL": "C", "PATH": path},
+            env={**os.environ, "LC_ALL": "C", "PATH": path, **(env or {})},
             encoding="utf-8",
             errors="replace",
         )
     except OSError as error:
         return Result(False, "", f"{command[0]}: {error.strerror}")
     try:
-        out, err = process.communicate(timeout=timeout)
+        out, err = process.communicate(stdin or None, timeout=timeout)
     except subprocess.TimeoutExpired:
         # No wait: a program that is stuck in a driver does not die.
         process.kill()

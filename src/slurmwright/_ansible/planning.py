@@ -19,7 +19,9 @@ from slurmwright._model.inventory import Inventory, concerns_us
 from slurmwright._model.operations import Request, read_request
 from slurmwright._model.site import Site, read_site
 
-_STAGES = ["inventory", "followers", "hosts", "munge_key", "cluster", "rotation", "examination", "diagnosis"]
+_STAGES = ["inventory", "followers", "hosts", "cluster", "rotation", "examination", "diagnosis"]
+# Their results are for tasks with no_log alone.
+_SECRETS = ["munge_key", "database_password"]
 # The names that the roles register a host's probes under, the latest last.
 _PROBES = ("_slurm_probe", "_slurm_follower_probe", "_slurm_hardware_probe")
 
@@ -29,7 +31,7 @@ class PlanAction(ActionBase):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        _, args = self.validate_argument_spec({"stage": {"required": True, "choices": _STAGES}})
+        _, args = self.validate_argument_spec({"stage": {"required": True, "choices": _STAGES + _SECRETS}})
         try:
             return {"changed": False} | self._plan(args["stage"], task_vars or {})
         except Refusal as refusal:
@@ -50,6 +52,8 @@ class PlanAction(ActionBase):
         report.raise_if_refused()
         if stage == "munge_key":
             return {"content": base64.b64encode(site.munge_key or b"").decode()}
+        if stage == "database_password":
+            return {"content": site.accounting and site.accounting.password}
         if stage == "inventory":
             # Ansible removes its local folder when the run ends.
             return {

@@ -55,7 +55,7 @@ def _read(sources: list[str], vault_files: list[str], ask_vault: bool, report: R
         )
         manager = load_inventory(sources, loader, report)
         hostvars = HostVars(manager, VariableManager(loader, manager), loader)
-        unread = () if secrets else ("slurm_munge_key",)
+        unread = () if secrets else ("slurm_munge_key", "slurm_database_password")
         return read_inventory(manager.get_groups_dict(), hostvars, report, unread=unread)
     except AnsibleError as error:
         refuse_unreadable("group_vars or host_vars", error, report)

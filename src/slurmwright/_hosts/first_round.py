@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from slurmwright._hosts import (
+    accounting,
     changing,
     clocks,
     driver,
@@ -11,6 +12,7 @@ from slurmwright._hosts import (
     identity,
     munge,
     names,
+    packages,
     scope,
     software,
     systems,
@@ -96,6 +98,7 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
         "software_packages": software.debian_packages(site, system),
         "default_modules": site.software.default_modules,
         "accounts": asdict(accounts),
+        "database": accounting.plan_database(site, survey),
         "hosts_block": names.hosts_block(addresses, probes, report) if site.manage_hosts_file else None,
         "addresses": list(addresses.values()),
         "munge": {"source": key.source, "holder": key.holder},
@@ -108,6 +111,7 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
                 "group": "_slurm_followers" if host in survey.bystanders else "_slurm_reached",
                 "settled": {} if host in site.never_skipped else probes[host]["settled"],
                 "address": addresses.get(host),
+                "packages": packages.for_features(site, host),
                 "needs_hostname": not names.has_right_hostname(host, probes[host]),
                 "needs_munge_key": key.fingerprint is None
                 or key.fingerprint != probes[host]["munge_key"]
@@ -133,6 +137,7 @@ def _check_against_live(site: Site, survey: Survey, release: Release, report: Re
     if survey.request.playbook != "maintain":
         changing.check_scripts(site, survey, live.settings, report)
         if live.nodes:
+            accounting.check_database_stays(site, live.settings, report)
             _refuse_harm_early(site, survey, release, report)
         if dropped := live.node_names - site.nodes.keys() - site.removed:
             advice = "To wipe that, list it again and run playbooks/remove_node.yml."

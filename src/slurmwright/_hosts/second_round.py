@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from slurmwright._hosts import changing, daemons, fitness, service, summary, systems
+from slurmwright._hosts import accounting, changing, daemons, fitness, service, summary, systems
 from slurmwright._hosts.modelling import has_readable_hardware, model_cluster
 from slurmwright._hosts.survey import Survey
 from slurmwright._model import config, record, trial
@@ -25,6 +25,7 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
     # In check mode, nothing has waited for the jobs of a node that is being removed.
     jobs = changing.jobs_that_will_stay(site, survey) if check_mode else read_jobs(survey.live["jobs"])
     change = changing.check_change(site, survey, model, jobs, report)
+    reservations = accounting.plan_reservations(site, survey, cluster, report)
     report.raise_if_refused()
 
     planned = service.plan_service(site, survey, model, change)
@@ -39,6 +40,8 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
         **daemons.plan_daemons(site, survey, model, change, releases),
         "health": service.plan_health(site, survey, model),
         "service": planned,
+        "associations": accounting.plan_associations(site, survey, cluster, report),
+        "reservations": reservations,
         "verify": {
             "nodes": [node.name for node in present if node.name not in planned["admit"]["nodes"]],
             "timeout": min(site.registration_timeout, latest or site.registration_timeout),

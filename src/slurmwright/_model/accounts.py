@@ -3,12 +3,12 @@
 import base64
 import binascii
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from slurmwright._model import values
 from slurmwright._model.faults import Report, did_you_mean
+from slurmwright._model.fields import Fields, read_fields
 from slurmwright._model.inventory import words
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,31}")
@@ -76,9 +76,8 @@ def _is_public_key(line: str) -> bool:
         return False
 
 
-_Fields = dict[str, Callable[[Any], Any]]
-_GROUP_FIELDS: _Fields = {"gid": account_id}
-_USER_FIELDS: _Fields = {
+_GROUP_FIELDS: Fields = {"gid": account_id}
+_USER_FIELDS: Fields = {
     "uid": account_id,
     "gid": account_id,
     "group": _name,
@@ -114,7 +113,7 @@ def read_accounts(users: dict[Any, Any], groups: dict[Any, Any], report: Report)
 
 
 def _entries(
-    variable: str, given: dict[Any, Any], fields: _Fields, report: Report
+    variable: str, given: dict[Any, Any], fields: Fields, report: Report
 ) -> list[tuple[str, dict[str, Any]]]:
     id_field = next(iter(fields))
     entries = []
@@ -127,7 +126,7 @@ def _entries(
             lowered = (
                 {str(key).lower(): value for key, value in entry.items()} if isinstance(entry, dict) else {}
             )
-            read = _read_fields(f"{variable}.{name}", lowered, fields, report)
+            read = read_fields(f"{variable}.{name}", lowered, fields, report)
             if values.is_empty(lowered.get(id_field)):
                 raise values.BadValue(
                     f"it has no {id_field}, so each host would pick its own", f"Write {{{id_field}: NUMBER}}."
@@ -138,20 +137,6 @@ def _entries(
         if id_field in read:
             entries.append((_name(name), read))
     return entries
-
-
-def _read_fields(setting: str, entry: dict[str, Any], fields: _Fields, report: Report) -> dict[str, Any]:
-    read = {}
-    for key, value in entry.items():
-        try:
-            if key not in fields:
-                fix = f"{did_you_mean(key, fields)}The fields are {', '.join(fields)}."
-                raise values.BadValue("there is no such field", fix)
-            if not values.is_empty(value):
-                read[key] = fields[key](value)
-        except values.BadValue as bad:
-            report.refuse(f"{setting}.{key}", bad.cause, bad.fix)
-    return read
 
 
 def _refuse_shared_ids(variable: str, ids: dict[str, int], report: Report) -> None:

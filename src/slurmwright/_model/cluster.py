@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from slurmwright._model import config, gpus
+from slurmwright._model import accounting, config, gpus
 from slurmwright._model.faults import Report
-from slurmwright._model.keys import Settings, number, without_empty
+from slurmwright._model.keys import Settings, add_items, number, without_empty
 from slurmwright._model.nodes import Node, node_settings
 from slurmwright._model.partitions import Partition
 from slurmwright._model.record import KnownHost, Record
@@ -66,13 +66,22 @@ def build_cluster(
     head = {"ClusterName": site.name, "SlurmctldHost": _slurmctld_host(site, known, site.controller)}
     return Cluster(
         release=release,
-        settings=head
-        | config.slurm_settings(site.config, [node.settings for node in nodes], site.configless),
+        settings=head | _settings(site, known, nodes),
         cgroup_settings=without_empty(config.CGROUP_DEFAULTS | site.cgroup_config),
         nodes=nodes,
         partitions=[replace(partition, nodes=partition.nodes - left_out) for partition in site.partitions],
         backups=[_slurmctld_host(site, known, host) for host in site.controllers[1:]],
     )
+
+
+def _settings(site: Site, known: Record, nodes: list[Node]) -> Settings:
+    address = _address(site, known, site.controller) or site.controller
+    extra = accounting.slurm_defaults(site.accounting, address, site.config) if site.accounting else {}
+    settings = config.slurm_settings(site.config, [node.settings for node in nodes], site.configless, extra)
+    if site.accounting:
+        kinds = (line.get("Type", "") for node in nodes for line in node.gpus)
+        add_items(settings, "AccountingStorageTRES", accounting.tracked_tres(site.accounting, kinds))
+    return settings
 
 
 def _address(site: Site, known: Record, host: str) -> str | None:

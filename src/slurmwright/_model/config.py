@@ -2,7 +2,7 @@
 
 from slurmwright._model.faults import Report
 from slurmwright._model.hardware import cpu_count
-from slurmwright._model.keys import Settings, number, without_empty
+from slurmwright._model.keys import Settings, add_items, number, without_empty
 from slurmwright._model.release import Release
 
 HEALTH_PROGRAM = "/usr/local/sbin/slurmwright-health"
@@ -79,8 +79,9 @@ def check_config(given: Settings, release: Release | None, report: Report) -> No
         report.refuse("slurm_config.SelectType", cause, "Write select/cons_tres.")
 
 
-def slurm_settings(given: Settings, nodes: list[Settings], configless: bool) -> Settings:
-    defaults = SLURM_DEFAULTS | _default_memory(nodes, given)
+def slurm_settings(given: Settings, nodes: list[Settings], configless: bool, extra: Settings) -> Settings:
+    """`extra` holds the defaults of the features that are turned on."""
+    defaults = SLURM_DEFAULTS | _default_memory(nodes, given) | extra
     if given.get("SelectType") == "select/linear":
         defaults["SelectTypeParameters"] = "CR_Memory"
     if given.get("HealthCheckProgram", HEALTH_PROGRAM) == HEALTH_PROGRAM:
@@ -91,10 +92,8 @@ def slurm_settings(given: Settings, nodes: list[Settings], configless: bool) -> 
     settings = defaults | given
     gres = {item.partition(":")[0] for node in nodes for item in node.get("Gres", "").split(",")}
     # gpu is always there, since a later change of GresTypes costs a restart.
-    _add_items(
-        settings, "GresTypes", ["gpu", *sorted(gres)] if given.get("GresTypes") != "" else sorted(gres)
-    )
-    _add_items(settings, "SlurmctldParameters", ["enable_configless"] if configless else [])
+    add_items(settings, "GresTypes", ["gpu", *sorted(gres)] if given.get("GresTypes") != "" else sorted(gres))
+    add_items(settings, "SlurmctldParameters", ["enable_configless"] if configless else [])
     return without_empty(settings)
 
 
@@ -107,10 +106,6 @@ def _default_memory(nodes: list[Settings], given: Settings) -> Settings:
     ]
     limits = [limit for key in ("MaxMemPerCPU", "MaxMemPerNode") if (limit := number(given, key))]
     return {"DefMemPerCPU": str(max(min(shares + limits), 1))} if shares else {}
-
-
-def _add_items(settings: Settings, key: str, items: list[str]) -> None:
-    settings[key] = ",".join(filter(None, dict.fromkeys([*settings.get(key, "").split(","), *items])))
 
 
 def effective(settings: Settings, key: str, release: Release) -> str:

@@ -68,6 +68,16 @@ CLUSTER_VARIABLES = (
     "slurm_ca_bundle",
     "slurm_nvidia_mirror",
     "slurm_nvidia_key_sha256",
+    "slurm_accounting",
+    "slurm_dbd_config",
+    "slurm_database_password",
+    "slurm_database_memory",
+    "slurm_accounts",
+    "slurm_default_account",
+    "slurm_qos",
+    "slurm_prune_accounting",
+    "slurm_reservations",
+    "slurm_prune_reservations",
 )
 VARIABLES = HOST_VARIABLES + CLUSTER_VARIABLES
 
@@ -103,6 +113,9 @@ class Variables:
 
     def of_host(self, host: str, name: str, convert: Callable[[Any], _T], default: _T) -> _T:
         return self._convert(name, self._by_host[host].get(name), convert, default, [host])
+
+    def is_set(self, name: str) -> bool:
+        return any(not values.is_empty(given.get(name)) for given in self._by_host.values())
 
     def of_cluster(self, name: str, convert: Callable[[Any], _T], default: _T) -> _T:
         """The value may be set on any of the hosts, as long as those that set it agree."""

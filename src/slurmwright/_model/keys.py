@@ -19,6 +19,7 @@ _VARIABLE_FOR = {
     "partition": "slurm_partitions",
     "cgroup": "slurm_cgroup_config",
     "gres": "slurm_gpus",
+    "dbd": "slurm_dbd_config",
 }
 # Keys that start a record of their own, or name hosts that the inventory already names.
 STRUCTURAL = {
@@ -31,6 +32,7 @@ STRUCTURAL = {
     "controlmachine": "List the host in the group slurm_controller.",
     "controladdr": "Set slurm_network, or SlurmctldHost: NAME(ADDRESS).",
     "backupcontroller": "List the host second in the group slurm_controller.",
+    "storagepass": "Set slurm_database_password, from a vault.",
     "backupaddr": "List the host second in the group slurm_controller, and set slurm_network.",
 }
 _EXCLUSIVE = [
@@ -157,3 +159,11 @@ def number(settings: Settings, key: str) -> int | None:
 
 def without_empty(settings: Settings) -> Settings:
     return {key: value for key, value in settings.items() if value}
+
+
+def add_items(settings: Settings, key: str, items: list[str]) -> None:
+    """Adds to a list the items that it does not have in any letter case."""
+    kept: dict[str, str] = {}
+    for item in filter(None, [*settings.get(key, "").split(","), *items]):
+        kept.setdefault(item.lower(), item)
+    settings[key] = ",".join(kept.values())

@@ -170,3 +170,21 @@ gres:
     number: [Count]
     text: [Cores, File, Flags, Links, MultipleFiles, Name, Type]
   aliases: {CPUs: Cores, Files: File, Link: Links}
+
+dbd:
+  kinds:
+    path: [ArchiveDir, ArchiveScript, LogFile]
+    short: [CommitDelay, DbdPort, MessageTimeout, StoragePort, TCPTimeout]
+    switch: [
+      AllResourcesAbsolute, AllowNoDefAcct, ArchiveEvents, ArchiveJobs, ArchiveResvs, ArchiveSteps,
+      ArchiveSuspend, ArchiveTXN, ArchiveUsage, DisableCoordDBD, TrackSlurmctldDown, TrackWCKey,
+    ]
+    text: [
+      AuthAltParameters, AuthAltTypes, AuthInfo, CommunicationParameters, DebugFlags, DebugLevel,
+      DebugLevelSyslog, DefaultQOS, HashPlugin, LogTimeFormat, MaxQueryTimeRange, Parameters, PluginDir,
+      PrivateData, PurgeEventAfter, PurgeJobAfter, PurgeResvAfter, PurgeStepAfter, PurgeSuspendAfter,
+      PurgeTXNAfter, PurgeUsageAfter, StorageHost, StorageLoc, StorageParameters, StorageUser,
+    ]
+  added:
+    "23.02": [AllResourcesAbsolute]
+    "24.05": [DisableCoordDBD, HashPlugin]

@@ -18,7 +18,8 @@ _ALWAYS = re.compile(
 )
 # From 23.11 on, a reconfigure starts fresh processes, which load their plugins anew.
 _BEFORE_23_11 = re.compile(
-    r"\w+(Types?|Plugins?)|SelectTypeParameters|AccountingStorageEnforce|Max(Job|Node)Count|PluginDir"
+    r"\w+(Types?|Plugins?)|SelectTypeParameters|Max(Job|Node)Count|PluginDir"
+    r"|AccountingStorage(Enforce|Host|Port|TRES)"
 )
 _NODE_KEYS = (*LAYOUT_KEYS, "RealMemory", "Gres", "MemSpecLimit", "CoreSpecCount", "CPUSpecList", "Port")
 

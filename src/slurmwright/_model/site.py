@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from slurmwright._model import compatibility, config, values
+from slurmwright._model.accounting import Accounting, read_accounting
 from slurmwright._model.accounts import Accounts, account_id, read_accounts
 from slurmwright._model.downloads import Downloads, read_downloads
 from slurmwright._model.drivers import Drivers, read_drivers
@@ -32,6 +33,7 @@ from slurmwright._model.nodes import DeclaredNode, read_node
 from slurmwright._model.operations import Operations, read_operations
 from slurmwright._model.partitions import Partition, read_partitions
 from slurmwright._model.release import Release
+from slurmwright._model.reservations import Reservations, read_reservations
 from slurmwright._model.software import Software, read_software
 
 _HOST_NAME = re.compile(r"(?![0-9.]+$)(?=.{1,64}$)[A-Za-z0-9][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+)*")
@@ -68,6 +70,8 @@ class Site:
     software: Software
     operations: Operations
     health: dict[str, HealthLimits]
+    accounting: Accounting | None
+    reservations: Reservations
     munge_key: bytes | None = field(repr=False)
     removed: frozenset[str] = frozenset()
 
@@ -116,6 +120,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
     _check_controller_key(slurm_config, controller, report)
     compute = set(groups.get(COMPUTE, ()))
     downloads = read_downloads(variables)
+    partitions = read_partitions(setting("slurm_partitions", mapping, {}), groups, reader)
 
     def hosts_where(variable: str, answer: bool) -> frozenset[str]:
         return frozenset(h for h in members if variables.of_host(h, variable, values.truth, None) is answer)
@@ -126,7 +131,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         logins=sorted(groups.get(LOGIN, ()), key=natural_order),
         nodes={host: read_node(host, variables, reader) for host in members if host in compute},
         members=members,
-        partitions=read_partitions(setting("slurm_partitions", mapping, {}), groups, reader),
+        partitions=partitions,
         config=slurm_config,
         cgroup_config=reader.read(
             "cgroup", setting("slurm_cgroup_config", structure, None), "slurm_cgroup_config"
@@ -150,6 +155,8 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         software=read_software(variables, downloads, report),
         operations=read_operations(variables, groups),
         health={host: read_health_limits(host, variables) for host in members if host in compute},
+        accounting=read_accounting(variables, slurm_config, reader),
+        reservations=read_reservations(variables, groups, [p.name for p in partitions], report),
         munge_key=setting("slurm_munge_key", _munge_key, None),
     )
     _check_addresses(site.nodes, report)

@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 
-from slurmwright._model import config
+from slurmwright._model import accounting, config
 from slurmwright._model.cluster import Cluster
 from slurmwright._model.faults import Report
 from slurmwright._model.files import render_files
 from slurmwright._model.keys import Settings
+from slurmwright._model.limits import BUILT_IN_TRES
 
 # library/_slurm_trial.py puts the trial's own folder here.
 FOLDER = "@TRIAL@"
@@ -48,7 +49,6 @@ CONTROLLER_SCRIPTS = (
     "SlurmctldPrimaryOffProg",
 )
 
-_BUILT_IN = {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"}
 _OWN_TRES = ("gres/", "license/", "bb/", "ic/")
 
 
@@ -85,11 +85,11 @@ def scripts_among(keys: tuple[str, ...], given: Settings) -> Settings:
 def check_database_keys(cluster: Cluster, report: Report) -> None:
     """What slurmctld would find wrong with the keys that the trial leaves out."""
     settings = cluster.settings
-    has_database = settings.get("AccountingStorageType") == "accounting_storage/slurmdbd"
+    has_database = settings.get("AccountingStorageType") == accounting.STORAGE_TYPE
     tracked = set(settings.get("AccountingStorageTRES", "").lower().split(","))
     if not has_database:
         if any(kind.startswith(_OWN_TRES) for kind in tracked):
-            fix = "Remove it, or set AccountingStorageType: accounting_storage/slurmdbd."
+            fix = "Remove it, or set slurm_accounting: true."
             report.refuse("slurm_config.AccountingStorageTRES", "it needs the accounting database", fix)
         for name in (partition.name for partition in cluster.partitions if "QOS" in partition.settings):
             report.warn(f"slurm_partitions.{name}.QOS", "it has no effect without the accounting database.")
@@ -107,6 +107,8 @@ def check_database_keys(cluster: Cluster, report: Report) -> None:
                     setting, f"{item!r} is not a weight", "Write it like CPU=1,Mem=0.25G,GRES/gpu=8."
                 )
             # A database also knows what earlier configurations tracked.
-            elif kind not in tracked | _BUILT_IN and not (has_database and kind.startswith(_OWN_TRES)):
+            elif kind not in tracked.union(BUILT_IN_TRES) and not (
+                has_database and kind.startswith(_OWN_TRES)
+            ):
                 fix = "Correct the name, or list it in AccountingStorageTRES."
                 report.refuse(setting, f"Slurm does not track {kind}", fix)

@@ -1,0 +1,97 @@
+#!/usr/bin/python
+"""Gives slurmdbd a database that it can log in to, and writes slurmdbd.conf.
+
+With no password given, one is made here and never leaves the controller.
+"""
+
+from __future__ import annotations
+
+import pwd
+import re
+import secrets
+import stat
+import time
+from pathlib import Path
+
+from ansible.module_utils._slurmwright import database
+from ansible.module_utils._slurmwright.files import write_atomically, write_record
+from ansible.module_utils._slurmwright.system import MARKER, STATE, read_json, read_text
+from ansible.module_utils.basic import AnsibleModule
+
+_CONFIG = Path("/etc/slurm/slurmdbd.conf")
+
+
+def _with_password(config: str, password: str) -> str:
+    escaped = password.replace("\\", "\\\\").replace("#", "\\#")
+    return f'{config}StoragePass="{escaped}"\n'
+
+
+def _hidden(config: str) -> str:
+    return re.sub(r"(?im)(StoragePass\s*=).*", r"\1(hidden)", config)
+
+
+def _place(config: str) -> tuple[str, str]:
+    found = {key.lower(): value for key, value in re.findall(r"(?m)^\s*(\w+)\s*=\s*([^\s#]+)", config)}
+    return found.get("storagehost", "localhost"), found.get("storageloc", "slurm_acct_db")
+
+
+def _refuse_empty_successor(module: AnsibleModule, login: dict[str, str], old: str) -> None:
+    before, after = _place(old), (login["host"], login["loc"])
+    ask = f"SELECT 1 FROM `{login['loc']}`.cluster_table LIMIT 1"
+    answer = database.as_root(ask) if login["host"] == "localhost" else database.as_slurm(login, ask)
+    if before != after and not answer.ok:
+        module.fail_json(
+            msg=f"The accounting records are in {before[1]} on {before[0]}, and {after[1]} on {after[0]} "
+            f"shows none. Fix: Copy them there first. To start anew, move {_CONFIG} away."
+        )
+
+
+def _is_private() -> bool:
+    status = _CONFIG.stat()
+    return (stat.S_IMODE(status.st_mode), status.st_uid) == (0o600, pwd.getpwnam("slurm").pw_uid)
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "server": {"type": "dict", "required": True},
+            "config": {"type": "str", "required": True},
+            "password": {"type": "str", "no_log": True},
+        },
+        supports_check_mode=True,
+    )
+    kept = read_json(database.LOGIN) or {}
+    password = module.params["password"] or kept.get("password") or secrets.token_urlsafe(32)
+    login = {**module.params["server"], "password": password}
+    old, new = read_text(_CONFIG) or "", _with_password(module.params["config"], password)
+    entry = database.as_slurm(login, f"USE `{login['loc']}`")
+    is_local = login["host"] == "localhost"
+    if not entry.ok and not is_local and not (module.check_mode and "No such file" in entry.err):
+        module.fail_json(
+            msg=f"The database {login['loc']} on {login['host']} does not let {login['user']} in: "
+            f"{entry.complaint}. Fix: Create it there, and grant that user all on it from this host."
+        )
+    if old:
+        _refuse_empty_successor(module, login, old)
+    needs_grant = is_local and not entry.ok
+    needs_record = kept != {"format": 1, **login} or database.LOGIN.stat().st_mode & 0o077
+    needs_config = old != new or not _is_private()
+    if not module.check_mode:
+        if needs_record:
+            write_record(database.LOGIN, login, 0o600)
+        if needs_grant and not (answer := database.grant(login)).ok:
+            module.fail_json(msg=f"MariaDB did not make Slurm's database and user: {answer.complaint}")
+        if old and not old.startswith(MARKER):
+            write_atomically(STATE / f"replaced/{_CONFIG.name}.{time.time_ns()}", old.encode(), 0o600)
+        if needs_config:
+            write_atomically(_CONFIG, new.encode(), 0o600, "slurm")
+    headers = dict.fromkeys(["before_header", "after_header"], str(_CONFIG))
+    module.exit_json(
+        changed=bool(needs_grant or needs_record or needs_config),
+        is_rewritten=old != new,
+        diff={**headers, "before": _hidden(old), "after": _hidden(new)},
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Works out who belongs in which account, from the inventory and the controller's users and groups."""
+
+from __future__ import annotations
+
+import grp
+import pwd
+import re
+from typing import Any, NamedTuple
+
+from ansible.module_utils._slurmwright.accounting.entities import Entities, Holdings, Job, accounts_by_user
+
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@-]*")
+# The uids that Debian gives to people, and those that directories hand out above them.
+_FIRST_UID, _SYSTEM_UIDS = 1000, range(60000, 65536)
+
+
+class Directory(NamedTuple):
+    people: list[str]
+    # A group that the controller does not know is missing here.
+    members: dict[str, list[str]]
+    unknown_users: list[str]
+
+
+def read_directory(accounts: list[dict[str, Any]]) -> Directory:
+    everyone = pwd.getpwall()
+    members = {}
+    for name in {group for account in accounts for group in account["groups"]}:
+        try:
+            group = grp.getgrnam(name)
+        except KeyError:
+            continue
+        members[name] = _plain([*group.gr_mem, *(u.pw_name for u in everyone if u.pw_gid == group.gr_gid)])
+    people = [u.pw_name for u in everyone if u.pw_uid >= _FIRST_UID and u.pw_uid not in _SYSTEM_UIDS]
+    unlisted = {user for account in accounts for user in account["users"]} - {u.pw_name for u in everyone}
+    return Directory(_plain(people), members, sorted(name for name in unlisted if not _exists(name)))
+
+
+def _plain(names: list[str]) -> list[str]:
+    return sorted(set(filter(_PLAIN_NAME.fullmatch, names)))
+
+
+def _exists(user: str) -> bool:
+    try:
+        pwd.getpwnam(user)
+    except KeyError:
+        return False
+    return True
+
+
+def declared_entities(wanted: dict[str, Any], directory: Directory, ours: dict[str, list[str]]) -> Entities:
+    entities: Entities = {f"qos/{name}": limits for name, limits in wanted["qos"].items()}
+    # The test jobs run as this user.
+    entities["user/root/slurm"] = {}
+    for account in wanted["accounts"]:
+        prefix = f"user/{account['name']}/"
+        entities[f"account/{account['name']}"] = account["limits"]
+        for group in account["groups"]:
+            # While the directory is down, a group's members stay as they are.
+            earlier = (entity[len(prefix) :] for entity in ours if entity.startswith(prefix))
+            entities.update({prefix + user: {} for user in directory.members.get(group, earlier)})
+        entities.update({prefix + user: limits for user, limits in account["users"].items()})
+    return entities
+
+
+def catch_all_entities(
+    wanted: dict[str, Any], directory: Directory, held: Holdings, housed: Entities, jobs: list[Job]
+) -> Entities:
+    """For everyone who has no association in `housed`."""
+    name = wanted["catch_all"]
+    if not name:
+        return {}
+    # A directory need not list its users, so one who was once seen with a job stays.
+    earlier = [user for user, accounts in accounts_by_user(held.entities).items() if name in accounts]
+    candidates = _plain([*directory.people, *wanted["people"], *earlier, *(job.user for job in jobs)])
+    placed = accounts_by_user(housed)
+    users: Entities = {f"user/{name}/{user}": {} for user in candidates if user not in placed}
+    return {f"account/{name}": {"Parent": "root"}, **users}

@@ -1,0 +1,45 @@
+"""Runs sacctmgr against this host's slurmdbd, whatever the live slurm.conf says."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ansible.module_utils._slurmwright.system import Result, run
+
+
+class Unavailable(Exception):
+    """slurmdbd gave no listing."""
+
+
+class Sacctmgr:
+    def __init__(self, cluster: str, port: str, scratch: Path) -> None:
+        self.cluster = cluster
+        self.complaints: list[str] = []
+        self._scratch = scratch
+        (scratch / "slurm.conf").write_text(
+            f"ClusterName={cluster}\nSlurmctldHost=localhost\nSlurmUser=slurm\n"
+            "AccountingStorageType=accounting_storage/slurmdbd\n"
+            f"AccountingStorageHost=localhost\nAccountingStoragePort={port}\n"
+        )
+
+    def _run(self, *arguments: str) -> Result:
+        env = {"SLURM_CONF": str(self._scratch / "slurm.conf"), "LC_ALL": "C.UTF-8"}
+        return run("sacctmgr", *arguments, timeout=600, env=env)
+
+    def show(self, what: list[str], columns: list[str]) -> list[dict[str, str]]:
+        answer = self._run("--noheader", "--parsable2", "show", *what, f"format={','.join(columns)}")
+        if not answer.ok:
+            raise Unavailable(answer.complaint)
+        rows = (line.split("|", len(columns) - 1) for line in answer.out.split("\n") if line)
+        return [dict(zip(columns, row)) for row in rows if len(row) == len(columns)]
+
+    def change(self, *arguments: str) -> None:
+        """sacctmgr also fails when there was nothing to do, so the caller judges by reading again."""
+        answer = self._run("--immediate", *arguments)
+        if not answer.ok:
+            self.complaints.append(f"sacctmgr {' '.join(arguments)[:200]}: {answer.complaint}")
+
+    def load(self, lines: list[str]) -> None:
+        path = self._scratch / "associations"
+        path.write_text("".join(f"{line}\n" for line in [f"Cluster - '{self.cluster}'", *lines]), "utf-8")
+        self.change("--quiet", "load", f"file={path}")

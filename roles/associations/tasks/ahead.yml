@@ -1,0 +1,11 @@
+---
+# slurmctld dies on a partition's QOS that is missing, and holds the jobs of a user who is in no account.
+- name: Make what slurmctld will look for
+  _slurm_associations:
+    plan: "{{ _slurm_cluster.plan.associations }}"
+    ahead: true
+  delegate_to: "{{ _slurm_hosts.plan.controller }}"
+  run_once: true
+  when: >-
+    _slurm_cluster.plan.associations is not none and _slurm_cluster.plan.slurmctld.must_reconfigure
+    and not ansible_check_mode

@@ -1,0 +1,17 @@
+---
+_database: "{{ _slurm_hosts.plan.database }}"
+_database_tuning: /etc/mysql/mariadb.conf.d/60-slurmwright.cnf
+_database_drop_in: /etc/systemd/system/slurmdbd.service.d/slurmwright.conf
+
+_database_manages:
+  settings: "{{ _database }}"
+  files:
+    - path: "{{ _database_tuning }}"
+      content: "{{ lookup('ansible.builtin.template', 'mariadb.cnf.j2') if _database.is_local else none }}"
+    - path: "{{ _database_drop_in }}"
+      content: "{{ lookup('ansible.builtin.template', 'drop-in.conf.j2') }}"
+    - path: /etc/logrotate.d/slurmdbd
+      content: "{{ lookup('ansible.builtin.template', 'logrotate.j2') }}"
+  create_if_missing: "{{ [{'path': _database.log_file, 'type': 'file', 'owner': 'slurm'}] if _database.log_file else [] }}"
+  other_paths: [/etc/slurm/slurmdbd.conf, /var/lib/slurmwright/database.json]
+  services: "{{ ['slurmdbd'] + (['mariadb'] if _database.is_local else []) }}"
