@@ -61,6 +61,15 @@
     - name: The module command
       ansible.builtin.import_role: {name: lmod, rolespec_validate: false}
       tags: software
+    - name: Folders for jobs
+      ansible.builtin.import_role: {name: job_folders, rolespec_validate: false}
+      tags: [slurm, containers]
+    - name: Job containers
+      ansible.builtin.import_role: {name: containers, rolespec_validate: false}
+      tags: containers
+    - name: Login hosts
+      ansible.builtin.import_role: {name: login, rolespec_validate: false}
+      tags: login
 
 - name: Tell the nodes that add_node.yml and remove_node.yml leave alone
   hosts: slurm_compute:!_slurm_reached
@@ -79,7 +88,7 @@
   tasks:
     - name: Hardware
       ansible.builtin.import_role: {name: hardware, rolespec_validate: false}
-      tags: [slurm, verify, accounting]
+      tags: [slurm, verify, accounting, login]
     - name: Plan and trial
       ansible.builtin.import_role: {name: trial, rolespec_validate: false}
       tags: slurm
@@ -106,6 +115,9 @@
         - name: The nodes
           ansible.builtin.import_role: {name: slurmd, rolespec_validate: false}
           tags: slurm
+        - name: The users' guide
+          ansible.builtin.import_role: {name: guide, rolespec_validate: false}
+          tags: [slurm, login]
         - name: Receipts
           ansible.builtin.import_role: {name: receipts, rolespec_validate: false}
           tags: always
@@ -116,6 +128,13 @@
         - name: The last good files
           ansible.builtin.import_role: {name: roll_back, rolespec_validate: false}
           tags: always
+    # After the proof: only a job that started under the new files can take a session in.
+    - name: SSH into jobs
+      ansible.builtin.import_role: {name: ssh_to_jobs, rolespec_validate: false}
+      tags: slurm
+    - name: Its receipt
+      ansible.builtin.import_role: {name: receipts, rolespec_validate: false}
+      tags: slurm
     - name: New and mended nodes
       ansible.builtin.import_role: {name: admit, rolespec_validate: false}
       vars:

@@ -8,6 +8,7 @@ create_if_missing: folders and empty files that the admin may have placed anywhe
     One that exists is left exactly as it is.
 put_away: files to move to /var/lib/slurmwright/replaced. A copy also goes there of a file that we
     overwrite and did not write.
+remove: files that carry no marker, at paths that only we use.
 change: the id of the open change, if the files are to be put back when that fails.
 """
 
@@ -59,6 +60,7 @@ def main() -> None:
             "files": {"type": "list", "elements": "dict", "default": []},
             "create_if_missing": {"type": "list", "elements": "dict", "default": []},
             "put_away": {"type": "list", "elements": "path", "default": []},
+            "remove": {"type": "list", "elements": "path", "default": []},
             "change": {"type": "str"},
         },
         supports_check_mode=True,
@@ -66,6 +68,7 @@ def main() -> None:
     files = {Path(file["path"]): _content(file) for file in module.params["files"] if file["content"]}
     unwanted = [Path(file["path"]) for file in module.params["files"] if not file["content"]]
     withdrawn = [path for path in unwanted if _is_marked(read_text(path) or "")]
+    withdrawn += [path for path in map(Path, module.params["remove"]) if path.exists()]
     outdated = {path: old for path, content in files.items() if (old := read_text(path)) != content}
     misowned = [
         path for path in files if path not in outdated and not _has_right_attributes(path, files[path])

@@ -73,6 +73,7 @@ def main() -> None:
         "is_rotating_key": munge.ROTATION.exists(),
         "missing_scripts": [path for path in options["scripts"] if not _can_run(path)],
         "settled": receipts.settled_roles(),
+        "has_run": sorted(path.stem for path in receipts.FOLDER.glob("*.json")),
         **accounts.probe_accounts(options["accounts"]),
     }
     if options["is_compute"]:

@@ -60,6 +60,7 @@ def probe(host, number, overrides):
             "id": "debian13",
             "name": "Debian 13",
             "machine": "x86_64",
+            "cpus": 8,
             "memory_mb": 8000,
             "has_systemd": True,
         },
@@ -71,6 +72,7 @@ def probe(host, number, overrides):
             "default_address": address,
             "unresolved": [],
             "hosts_file": {},
+            "host_keys": [f"ssh-ed25519 KEY{number}"],
         },
         "slurm": {
             "version": None,
@@ -83,6 +85,7 @@ def probe(host, number, overrides):
         "software": {"unmounted": None, "missing": []},
         "munge_key": None,
         "settled": {},
+        "has_run": [],
         "users": {},
         "groups": {},
         "hardware": hardware(),

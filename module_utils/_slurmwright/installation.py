@@ -22,6 +22,7 @@ def probe_system() -> dict[str, Any]:
         "id": release.get("ID", "") + release.get("VERSION_ID", ""),
         "name": release.get("PRETTY_NAME", "an unknown system"),
         "machine": os.uname().machine,
+        "cpus": os.cpu_count() or 1,
         "memory_mb": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20,
         "has_systemd": Path("/run/systemd/system").is_dir(),
     }

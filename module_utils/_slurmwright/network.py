@@ -6,6 +6,7 @@ import json
 import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from ansible.module_utils._slurmwright.system import read_text, run
@@ -30,6 +31,10 @@ def probe_network(names: list[str]) -> dict[str, Any]:
         "default_address": routed[0] if routed else None,
         "unresolved": [name for name, address in resolve(names).items() if address is None],
         "hosts_file": _sites_own_hosts(),
+        "host_keys": [
+            " ".join(path.read_text().split()[:2])
+            for path in sorted(Path("/etc/ssh").glob("ssh_host_*_key.pub"))
+        ],
     }
 
 

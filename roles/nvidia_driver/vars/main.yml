@@ -3,6 +3,7 @@ _nvidia_driver: "{{ _slurm_host.driver }}"
 _nvidia_driver_repository: "{{ _nvidia_driver.install.repository }}"
 _nvidia_driver_must_install: "{{ _nvidia_driver_before.missing | length > 0 and not ansible_check_mode }}"
 _nvidia_driver_key: /usr/share/keyrings/slurmwright-nvidia.asc
+_nvidia_driver_apt_conf: "{{ role_path }}/../downloads/templates/apt.conf.j2"
 
 _nvidia_driver_components:
   debian: [contrib, non-free, non-free-firmware]
@@ -12,7 +13,9 @@ _nvidia_driver_apt_files:
   - path: /etc/apt/sources.list.d/slurmwright-nvidia.sources
     content: "{{ _nvidia_driver_repository and lookup('ansible.builtin.template', 'nvidia.sources.j2') }}"
   - path: /etc/apt/apt.conf.d/80slurmwright-nvidia
-    content: "{{ _nvidia_driver_repository and lookup('ansible.builtin.template', 'apt.conf.j2') }}"
+    content: >-
+      {{ _nvidia_driver_repository
+         and lookup('ansible.builtin.template', _nvidia_driver_apt_conf, template_vars={'repository': _nvidia_driver_repository}) }}
 
 _nvidia_driver_choice_files:
   - path: /var/lib/slurmwright/nvidia-driver.json

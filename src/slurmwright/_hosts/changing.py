@@ -4,7 +4,7 @@ from typing import Any
 
 from slurmwright._hosts.modelling import Model
 from slurmwright._hosts.survey import Survey
-from slurmwright._model import change, config, trial
+from slurmwright._model import change, config, job_folders, trial
 from slurmwright._model.change import Change
 from slurmwright._model.faults import Report
 from slurmwright._model.hazards import Job, name_jobs, read_jobs
@@ -41,12 +41,27 @@ def check_change(site: Site, survey: Survey, model: Model, jobs: list[Job] | Non
     if left_out and (model.files != live["files"] or live["unfinished"]):
         cause = "Slurm's configuration has to change, but the controller is left out"
         report.refuse("--limit", cause, f"Add {','.join(left_out)} to --limit.")
+    if spared := nodes_without_scripts(survey, model).difference(survey.unreachable):
+        cause = "every job is about to need our prolog, and this run would not install it on these nodes"
+        report.refuse(
+            "slurm_job_tmpdir or slurm_pyxis_package", cause, "Run site.yml once with no --limit.", spared
+        )
     if planned.reconfigures and (away := set(site.controllers).intersection(survey.unreachable)):
         advice = "Keep its slurmctld stopped until site.yml has reached it."
         report.warn(
             "backup controller", f"it misses this change, and could end jobs if it took over. {advice}", away
         )
     return planned
+
+
+def nodes_without_scripts(survey: Survey, model: Model) -> frozenset[str]:
+    """Those that the run leaves alone, if it is the one that turns our prolog on."""
+    cluster = model.cluster
+    if cluster.settings.get("Prolog") != job_folders.SCRIPTS["Prolog"]:
+        return frozenset()
+    earlier = [read_files(files, cluster.release).settings for files in _maybe_live(survey)]
+    is_added = any(job_folders.are_added(settings, cluster.settings) for settings in earlier)
+    return cluster.node_names.difference(survey.prepared) if is_added else frozenset()
 
 
 def jobs_that_will_stay(site: Site, survey: Survey) -> list[Job] | None:

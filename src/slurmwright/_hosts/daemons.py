@@ -20,6 +20,8 @@ def plan_daemons(
     controller_digest, node_digests = restarts.start_digests(cluster)
     announcement = restarts.announcement(model.files)
     files_digest = restarts.digest(model.files)
+    # slurmd looks for SPANK plugins when it starts.
+    plugins = [p.sha256 for p in site.containers.packages if p.name == "pyxis"] if site.containers else []
     # slurmd does not start without its GPUs, so an unfit node's is left running as it is.
     reached = set(survey.reached) - model.unfit.keys()
     return {
@@ -34,7 +36,11 @@ def plan_daemons(
         },
         "slurmd": {
             node.name: _slurmd(site, cluster, node, releases[node.name], survey, files_digest)
-            | {"start_digest": node_digests[node.name]}
+            | {
+                "start_digest": restarts.digest([node_digests[node.name], plugins])
+                if plugins
+                else node_digests[node.name]
+            }
             for node in cluster.nodes
             if node.name in reached
         },

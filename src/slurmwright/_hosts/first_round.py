@@ -4,9 +4,11 @@ from dataclasses import asdict
 from typing import Any
 
 from slurmwright._hosts import (
+    access,
     accounting,
     changing,
     clocks,
+    containers,
     driver,
     errands,
     identity,
@@ -99,6 +101,9 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
         "default_modules": site.software.default_modules,
         "accounts": asdict(accounts),
         "database": accounting.plan_database(site, survey),
+        "job_folders": asdict(site.job_folders),
+        "admins": access.plan_admins(site),
+        "trust": access.plan_trust(site, survey, addresses),
         "hosts_block": names.hosts_block(addresses, probes, report) if site.manage_hosts_file else None,
         "addresses": list(addresses.values()),
         "munge": {"source": key.source, "holder": key.holder},
@@ -111,6 +116,11 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
                 "group": "_slurm_followers" if host in survey.bystanders else "_slurm_reached",
                 "settled": {} if host in site.never_skipped else probes[host]["settled"],
                 "address": addresses.get(host),
+                "is_for_people": host in site.submit_hosts,
+                "adopts_ssh": access.adopts_on(site, host),
+                "caps": access.plan_caps(site, host, probes[host]),
+                "containers": containers.plan_containers(site, host, probes[host]),
+                "has_run": probes[host]["has_run"],
                 "packages": packages.for_features(site, host),
                 "needs_hostname": not names.has_right_hostname(host, probes[host]),
                 "needs_munge_key": key.fingerprint is None

@@ -5,7 +5,8 @@ from typing import Any
 from slurmwright._hosts import accounting, changing, daemons, fitness, service, summary, systems
 from slurmwright._hosts.modelling import has_readable_hardware, model_cluster
 from slurmwright._hosts.survey import Survey
-from slurmwright._model import config, record, trial
+from slurmwright._model import config, guide, record, trial
+from slurmwright._model.cluster import Cluster
 from slurmwright._model.faults import Report
 from slurmwright._model.hazards import read_jobs
 from slurmwright._model.site import Site
@@ -42,6 +43,7 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
         "service": planned,
         "associations": accounting.plan_associations(site, survey, cluster, report),
         "reservations": reservations,
+        "guide": _plan_guide(site, cluster),
         "verify": {
             "nodes": [node.name for node in present if node.name not in planned["admit"]["nodes"]],
             "timeout": min(site.registration_timeout, latest or site.registration_timeout),
@@ -50,4 +52,13 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
         },
         "summary": summary.describe(site, cluster, survey, model.left_out),
         "next_steps": summary.next_steps(site, cluster),
+    }
+
+
+def _plan_guide(site: Site, cluster: Cluster) -> dict[str, Any]:
+    files = guide.guide_files(site, cluster) if site.access.manages_login else {}
+    examples = (f"{guide.FOLDER}/examples/{name}.sh" for name in guide.EXAMPLES)
+    return {
+        "files": [{"path": path, "content": text} for path, text in files.items()],
+        "all_paths": [f"{guide.FOLDER}/README.md", guide.MESSAGE, *examples],
     }

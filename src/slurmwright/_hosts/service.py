@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from slurmwright._hosts import changing
 from slurmwright._hosts.modelling import Model
 from slurmwright._hosts.survey import Survey
 from slurmwright._model import config, drains, gpus
@@ -25,13 +26,14 @@ def drains_to_keep(site: Site, survey: Survey, change: Change) -> dict[str, str]
 def plan_service(site: Site, survey: Survey, model: Model, change: Change) -> dict[str, Any]:
     nodes, prepared = model.cluster.node_names, set(survey.prepared)
     new = nodes.difference(survey.reached) if change.is_first else change.added_nodes
-    holds = dict.fromkeys(new, drains.NEW) | {n: drains.HARDWARE + why for n, why in model.unfit.items()}
+    holds = dict.fromkeys(changing.nodes_without_scripts(survey, model), drains.BEHIND)
+    holds |= dict.fromkeys(new, drains.NEW) | {n: drains.HARDWARE + why for n, why in model.unfit.items()}
     kept = drains_to_keep(site, survey, change)
 
     def lifts(name: str) -> tuple[str, ...]:
         accepted = [drains.HEALTH] * (name in site.operations.accepted_hardware)
         recalled = [drains.REMOVAL] * (name in survey.request.nodes_if("add_node"))
-        return drains.NEW, drains.HARDWARE, *accepted, *recalled
+        return drains.NEW, drains.BEHIND, drains.HARDWARE, *accepted, *recalled
 
     waiting = {name for name, reason in kept.items() if reason.startswith(lifts(name))}
     return {
@@ -39,7 +41,9 @@ def plan_service(site: Site, survey: Survey, model: Model, change: Change) -> di
             name: why for name, why in sorted(holds.items()) if survey.live["drained"].get(name) != why
         },
         "takes_over": [drains.HEALTH, drains.HARDWARE],
-        "admit": plan_admission(site, [drains.NEW, drains.HARDWARE, drains.HEALTH, drains.REMOVAL])
+        "admit": plan_admission(
+            site, [drains.NEW, drains.BEHIND, drains.HARDWARE, drains.HEALTH, drains.REMOVAL]
+        )
         | {"nodes": sorted((new | waiting) & nodes & prepared - model.unfit.keys())},
         "drains_to_keep": kept,
     }

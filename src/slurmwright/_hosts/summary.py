@@ -47,6 +47,6 @@ def next_steps(site: Site, cluster: Cluster) -> list[str]:
             break
     commands = ["sinfo", job, *["module avail"] * bool(site.software.entries)]
     return [
-        f"Try next, on {(site.logins or [site.controller])[0]}:",
+        f"Try next, on {site.submit_hosts[0]}:",
         *(f"  {command}" for command in commands),
     ]

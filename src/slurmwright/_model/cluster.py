@@ -81,7 +81,9 @@ def _settings(site: Site, known: Record, nodes: list[Node]) -> Settings:
     if site.accounting:
         kinds = (line.get("Type", "") for node in nodes for line in node.gpus)
         add_items(settings, "AccountingStorageTRES", accounting.tracked_tres(site.accounting, kinds))
-    return settings
+    if site.access.adopts_ssh:
+        add_items(settings, "PrologFlags", ["Contain"])
+    return settings | site.job_folders.slurm_settings
 
 
 def _address(site: Site, known: Record, host: str) -> str | None:

@@ -10,7 +10,7 @@ import yaml
 from slurmwright._model import versions
 
 # In the order of installation.
-NAMES = ("cuda", "cudnn", "nccl", "mkl", "onednn", "magma", "openmpi", "python", "conda")
+NAMES = ("cuda", "cudnn", "nccl", "mkl", "onednn", "magma", "openmpi", "python", "conda", "apptainer")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ Most follow from what slurmctld does to its queue when it reads a new configurat
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 
-from slurmwright._model import config, gpus, hostlist
+from slurmwright._model import config, gpus, hostlist, job_folders
 from slurmwright._model.cluster import Cluster
 from slurmwright._model.faults import name_hosts
 from slurmwright._model.hardware import LAYOUT_KEYS
@@ -62,7 +62,12 @@ class Hazard:
 
 def find_hazards(live: Cluster, new: Cluster, jobs: list[Job], absent: Set[str]) -> list[Hazard]:
     """`absent` holds the nodes that the run leaves alone."""
-    return [*_of_settings(live, new, absent), *_of_partitions(live, new, jobs), *_of_nodes(live, new)]
+    return [
+        *_of_settings(live, new, absent),
+        *_of_prologs(live, new, absent),
+        *_of_partitions(live, new, jobs),
+        *_of_nodes(live, new),
+    ]
 
 
 def _of_settings(live: Cluster, new: Cluster, absent: Set[str]) -> Iterator[Hazard]:
@@ -80,6 +85,27 @@ def _of_settings(live: Cluster, new: Cluster, absent: Set[str]) -> Iterator[Haza
         elif absent:
             way = f"Bring {name_hosts(absent)} into the run, or let the jobs there end."
             yield Hazard(what, way, lambda job: not absent.isdisjoint(job.nodes))
+
+
+def _of_prologs(live: Cluster, new: Cluster, absent: Set[str]) -> Iterator[Hazard]:
+    # slurmd would wait in vain for the prolog of an older job, on a node where that has run no step yet.
+    if _runs_prolog_at_allocation(new) and not _runs_prolog_at_allocation(live):
+        yield Hazard(
+            f"PrologFlags becomes {new.settings['PrologFlags']}, as slurm_ssh_adopt also asks",
+            "Let the jobs that span several nodes end.",
+            lambda job: not job.is_pending and len(job.nodes) > 1,
+        )
+    if absent and job_folders.are_added(live.settings, new.settings):
+        yield Hazard(
+            f"jobs start to need scripts that {name_hosts(absent)} lacks",
+            "Bring those nodes into the run, or let the jobs there end.",
+            lambda job: not job.is_pending and not absent.isdisjoint(job.nodes),
+        )
+
+
+def _runs_prolog_at_allocation(cluster: Cluster) -> bool:
+    flags = cluster.settings.get("PrologFlags", "").lower().split(",")
+    return not {"alloc", "contain", "x11", "runinjob"}.isdisjoint(flags)
 
 
 def _of_partitions(live: Cluster, new: Cluster, jobs: list[Job]) -> Iterator[Hazard]:

@@ -78,6 +78,19 @@ CLUSTER_VARIABLES = (
     "slurm_prune_accounting",
     "slurm_reservations",
     "slurm_prune_reservations",
+    "slurm_job_tmpdir",
+    "slurm_local_scratch",
+    "slurm_ssh_adopt",
+    "slurm_admin_users",
+    "slurm_admin_groups",
+    "slurm_manage_login",
+    "slurm_login_limits",
+    "slurm_guide_notes",
+    "slurm_pyxis_package",
+    "slurm_enroot_package",
+    "slurm_enroot_caps_package",
+    "slurm_nvidia_container_mirror",
+    "slurm_nvidia_container_key_sha256",
 )
 VARIABLES = HOST_VARIABLES + CLUSTER_VARIABLES
 

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from slurmwright._model import compatibility, config, values
+from slurmwright._model.access import Access, read_access
 from slurmwright._model.accounting import Accounting, read_accounting
 from slurmwright._model.accounts import Accounts, account_id, read_accounts
+from slurmwright._model.containers import Containers, read_containers
 from slurmwright._model.downloads import Downloads, read_downloads
 from slurmwright._model.drivers import Drivers, read_drivers
 from slurmwright._model.faults import Report, closest
@@ -28,6 +30,7 @@ from slurmwright._model.inventory import (
     words,
     words_like,
 )
+from slurmwright._model.job_folders import JobFolders, read_job_folders
 from slurmwright._model.keys import KeyReader, Settings
 from slurmwright._model.nodes import DeclaredNode, read_node
 from slurmwright._model.operations import Operations, read_operations
@@ -72,12 +75,20 @@ class Site:
     health: dict[str, HealthLimits]
     accounting: Accounting | None
     reservations: Reservations
+    job_folders: JobFolders
+    access: Access
+    containers: Containers | None
     munge_key: bytes | None = field(repr=False)
     removed: frozenset[str] = frozenset()
 
     @property
     def controller(self) -> str:
         return self.controllers[0]
+
+    @property
+    def submit_hosts(self) -> list[str]:
+        """Where people log in."""
+        return self.logins or [self.controller]
 
     @property
     def listed_nodes(self) -> frozenset[str]:
@@ -120,6 +131,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
     _check_controller_key(slurm_config, controller, report)
     compute = set(groups.get(COMPUTE, ()))
     downloads = read_downloads(variables)
+    containers = read_containers(variables, report)
     partitions = read_partitions(setting("slurm_partitions", mapping, {}), groups, reader)
 
     def hosts_where(variable: str, answer: bool) -> frozenset[str]:
@@ -157,6 +169,9 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         health={host: read_health_limits(host, variables) for host in members if host in compute},
         accounting=read_accounting(variables, slurm_config, reader),
         reservations=read_reservations(variables, groups, [p.name for p in partitions], report),
+        job_folders=read_job_folders(variables, containers is not None, slurm_config, report),
+        access=read_access(variables, slurm_config, report),
+        containers=containers,
         munge_key=setting("slurm_munge_key", _munge_key, None),
     )
     _check_addresses(site.nodes, report)

@@ -79,7 +79,8 @@ def scripts_among(keys: tuple[str, ...], given: Settings) -> Settings:
     """Those that must lie on the host itself. Configless Slurm serves a name without a slash."""
     is_lua = "lua" in given.get("JobSubmitPlugins", "").replace("job_submit/", "").split(",")
     paths = given | {"JobSubmitPlugins": "/etc/slurm/job_submit.lua" * is_lua}
-    return {key: paths[key] for key in keys if paths.get(key, "").startswith("/")}
+    # Prolog and Epilog may be patterns, which need not match anything.
+    return {key: paths[key] for key in keys if re.fullmatch(r"/[^*?\[]*", paths.get(key, ""))}
 
 
 def check_database_keys(cluster: Cluster, report: Report) -> None:

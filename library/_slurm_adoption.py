@@ -1,0 +1,90 @@
+#!/usr/bin/python
+"""Turns pam_slurm_adopt on or off for sshd. The new stack is tried on every admin before it goes live."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from ansible.module_utils._slurmwright import admins, pam
+from ansible.module_utils._slurmwright.files import write_atomically, write_record
+from ansible.module_utils._slurmwright.system import STATE, read_text, run
+from ansible.module_utils.basic import AnsibleModule
+
+# There while pam_systemd is off by our doing.
+_RECORD = STATE / "pam-systemd.json"
+_SESSION_FILES = (Path("/etc/pam.d/common-session"), pam.SSHD)
+
+
+def _has_pam_systemd() -> bool:
+    return any(re.search(r"(?m)^[^#\n]*pam_systemd\.so", read_text(path) or "") for path in _SESSION_FILES)
+
+
+def _switch_pam_systemd(option: str) -> None:
+    run("pam-auth-update", "--package", option, "systemd", env={"DEBIAN_FRONTEND": "noninteractive"})
+
+
+def _check_sshd(module: AnsibleModule) -> None:
+    settings = run("sshd", "-T").out.lower().splitlines()
+    if "usepam no" in settings:
+        module.fail_json(msg="sshd has UsePAM no, so it would let users in with no job. Fix: Set UsePAM yes.")
+    if "kbdinteractiveauthentication yes" in settings:
+        module.warn(
+            "sshd allows KbdInteractiveAuthentication. A session that uses it escapes its job's limits."
+        )
+
+
+def _try_on_admins(module: AnsibleModule, old: str, new: str, users: list[str]) -> None:
+    names = list(admins.known_admins(users, module.params["groups"]))
+    # One whom the host turns away anyway, as for an expired account, is not ours to let in.
+    let_in = pam.admitted(pam.without_adoption(old), names)
+    if shut_out := (let_in | {"root"}) - pam.admitted(new, names):
+        module.fail_json(
+            msg=f"With pam_slurm_adopt, PAM would refuse {', '.join(sorted(shut_out))}, so {pam.SSHD} "
+            "stays as it is. Fix: Look at that file's account lines."
+        )
+    if unknown := set(module.params["users"]).difference(names):
+        module.warn(f"slurm_admin_users: this node knows no user {', '.join(sorted(unknown))}.")
+
+
+def main() -> None:
+    names = {"type": "list", "elements": "str", "required": True}
+    module = AnsibleModule(
+        argument_spec={
+            "enabled": {"type": "bool", "required": True},
+            "node": {"type": "str", "required": True},
+            "users": names,
+            "groups": names,
+        },
+        supports_check_mode=True,
+    )
+    is_on, old = module.params["enabled"], read_text(pam.SSHD) or ""
+    new = pam.without_adoption(old)
+    if is_on and old:
+        _check_sshd(module)
+        users = admins.admin_users(module.params["users"], module.check_mode)
+        new = pam.with_adoption(old, module.params["node"], users, module.params["groups"])
+        _try_on_admins(module, old, new, users)
+    # pam_systemd would take the session out of the job's cgroup again.
+    switch = "--disable" * _has_pam_systemd() if is_on else "--enable" * _RECORD.exists()
+    if not module.check_mode:
+        if switch == "--disable":
+            write_record(_RECORD, {})
+            _switch_pam_systemd(switch)
+            if _has_pam_systemd():
+                module.fail_json(
+                    msg="pam_systemd would take sessions out of their jobs, and pam-auth-update leaves a file "
+                    "that was edited by hand. Fix: Comment it out in /etc/pam.d/common-session and sshd."
+                )
+        if new != old:
+            write_atomically(pam.SSHD, new.encode(), 0o644)
+        if switch == "--enable":
+            _switch_pam_systemd(switch)
+            _RECORD.unlink()
+    diff = [{"before_header": str(pam.SSHD), "after_header": str(pam.SSHD), "before": old, "after": new}]
+    diff += [{"prepared": f"{switch[2:]} pam_systemd"}] * bool(switch)
+    module.exit_json(changed=new != old or bool(switch), diff=diff)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+#!/usr/bin/python
+"""Lets people ssh from a login host to a node as themselves, with no key or password of their own.
+
+hosts: the other side, each with its names and keys. One given as null keeps the lines that it has.
+side: `login` knows the nodes and offers its host key. `node` accepts the login hosts' word for who is calling.
+"""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils._slurmwright.files import write_atomically
+from ansible.module_utils._slurmwright.system import MARKER, read_text, run
+from ansible.module_utils.basic import AnsibleModule
+
+_KNOWN_HOSTS = Path("/etc/ssh/ssh_known_hosts2")
+_TRUSTED = Path("/etc/ssh/shosts.equiv")
+_CLIENT = Path("/etc/ssh/ssh_config.d/slurmwright.conf")
+_SERVER = Path("/etc/ssh/sshd_config.d/slurmwright.conf")
+_BLOCK = re.compile(r"(?ms)^# BEGIN Slurmwright\n(.*?)^# END Slurmwright\n")
+
+
+def _known_lines(hosts: dict[str, Any]) -> list[str]:
+    earlier: dict[str, list[str]] = {}
+    for line in "".join(_BLOCK.findall(read_text(_KNOWN_HOSTS) or "")).splitlines():
+        earlier.setdefault(line.rpartition(" ")[2], []).append(line)
+    lines = []
+    for host, seen in hosts.items():
+        lines += (
+            [f"{','.join(seen['names'])} {key} {host}" for key in seen["keys"]]
+            if seen
+            else earlier.get(host, [])
+        )
+    return lines
+
+
+def _with_block(path: Path, lines: list[str]) -> str:
+    rest = _BLOCK.sub("", read_text(path) or "")
+    block = "".join(f"{line}\n" for line in ["# BEGIN Slurmwright", *lines, "# END Slurmwright"])
+    return block * bool(lines) + rest
+
+
+def _wanted_files(side: str, hosts: dict[str, Any]) -> dict[Path, str]:
+    known = _known_lines(hosts)
+    names = list(dict.fromkeys(name for line in known for name in line.split()[0].split(",")))
+    is_login, is_node = (bool(known) and side == each for each in ("login", "node"))
+    client = f"{MARKER}\nEnableSSHKeysign yes\nHost {' '.join(names)}\n    HostbasedAuthentication yes\n"
+    return {
+        _KNOWN_HOSTS: _with_block(_KNOWN_HOSTS, known),
+        _TRUSTED: _with_block(_TRUSTED, names * is_node),
+        _CLIENT: client * is_login,
+        _SERVER: f"{MARKER}\nHostbasedAuthentication yes\n" * is_node,
+    }
+
+
+def _put(path: Path, text: str) -> None:
+    if text:
+        write_atomically(path, text.encode(), 0o644)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "side": {"choices": ["login", "node"], "required": True},
+            "hosts": {"type": "dict", "required": True},
+        },
+        supports_check_mode=True,
+    )
+    wanted = _wanted_files(module.params["side"], module.params["hosts"])
+    outdated = {path: old for path, text in wanted.items() if (old := read_text(path) or "") != text}
+    if not module.check_mode:
+        for path in outdated:
+            _put(path, wanted[path])
+        # sshd dies of a reload with a bad file, even if the fault is an older one.
+        if _SERVER in outdated and not (answer := run("sshd", "-t")).ok:
+            _put(_SERVER, outdated[_SERVER])
+            module.fail_json(
+                msg=f"sshd objects to its configuration, so it was left alone: {answer.complaint}"
+            )
+        if _SERVER in outdated or wanted[_SERVER]:
+            run("sh", "-c", "sshd -t && systemctl try-reload-or-restart ssh")
+    diff = [
+        {"before_header": str(path), "after_header": str(path), "before": old, "after": wanted[path]}
+        for path, old in outdated.items()
+    ]
+    module.exit_json(changed=bool(diff), diff=diff)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+#!/usr/bin/python
+"""Tells which of the packages are not installed as given, and fails if pyxis does not fit this Slurm.
+
+It changes nothing. A plugin that is built for another Slurm would stop every srun, sbatch and slurmd.
+packages: each has a name, the path of its .deb, and its sha256.
+"""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from pathlib import Path
+
+from ansible.module_utils._slurmwright.system import STATE, installed_packages, read_json, run
+from ansible.module_utils.basic import AnsibleModule
+
+_RECORD = STATE / "containers.json"
+
+
+def _try_plugin(module: AnsibleModule, package: str, scratch: Path) -> str:
+    """Returns where the package puts the plugin."""
+    run("dpkg-deb", "--extract", package, str(scratch / "tree"))
+    plugin = next(scratch.glob("tree/**/spank_pyxis.so"), None)
+    if plugin is None:
+        module.fail_json(msg="slurm_pyxis_package holds no spank_pyxis.so. Fix: Name pyxis's own .deb.")
+    assert plugin is not None
+    (scratch / "plugstack.conf").write_text(f"required {plugin}\n")
+    (scratch / "slurm.conf").write_text(
+        f"ClusterName=trial\nSlurmctldHost=localhost\nPlugStackConfig={scratch}/plugstack.conf\n"
+    )
+    answer = run("srun", "--help", env={"SLURM_CONF": str(scratch / "slurm.conf")})
+    if "--container-image" not in answer.out:
+        module.fail_json(
+            msg=f"slurm_pyxis_package does not fit {run('srun', '--version').out.strip()}, so it was not "
+            f"installed: {answer.complaint} Fix: Build it against this system's libslurm-dev."
+        )
+    return f"/{plugin.relative_to(scratch / 'tree')}"
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={"packages": {"type": "list", "elements": "dict", "required": True}},
+        supports_check_mode=True,
+    )
+    packages, installed = module.params["packages"], installed_packages()
+    # A rebuild keeps its version, so the checksum tells the two apart.
+    recorded = (read_json(_RECORD) or {}).get("sha256", [])
+    outdated, names, plugin = [], [], "spank_pyxis.so"
+    for package in packages:
+        answer = run("dpkg-deb", "--field", package["path"], "Package")
+        if not answer.ok and not module.check_mode:
+            module.fail_json(msg=f"slurm_{package['name']}_package is no Debian package: {answer.complaint}")
+        names.append(answer.out.strip())
+        if package["sha256"] not in recorded or names[-1] not in installed:
+            outdated.append(package["path"])
+        if package["name"] == "pyxis" and answer.ok:
+            with tempfile.TemporaryDirectory(dir=Path(package["path"]).parent) as scratch:
+                plugin = _try_plugin(module, package["path"], Path(scratch))
+    record = json.dumps({"format": 1, "sha256": [package["sha256"] for package in packages]}) + "\n"
+    module.exit_json(
+        changed=False,
+        outdated=outdated,
+        names=names,
+        plugin=plugin,
+        record={"path": str(_RECORD), "content": record},
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+#!/usr/bin/python
+"""Caps each person's sessions on a login host, through systemd's user slices. Admins have no caps.
+
+caps: settings of systemd.resource-control, or null to take them away.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ansible.module_utils._slurmwright import admins
+from ansible.module_utils._slurmwright.files import write_together
+from ansible.module_utils._slurmwright.system import MARKER, read_text, run
+from ansible.module_utils.basic import AnsibleModule
+
+_UNITS = Path("/etc/systemd/system")
+_NAME = "50-slurmwright.conf"
+
+
+def main() -> None:
+    names = {"type": "list", "elements": "str", "required": True}
+    module = AnsibleModule(
+        argument_spec={"caps": {"type": "dict"}, "users": names, "groups": names}, supports_check_mode=True
+    )
+    wanted = {}
+    if caps := module.params["caps"]:
+        lines = [MARKER, "[Slice]", *(f"{key}={value}" for key, value in caps.items()), "MemorySwapMax=0"]
+        wanted[_UNITS / "user-.slice.d" / _NAME] = "\n".join(lines) + "\n"
+        users = admins.admin_users(module.params["users"], module.check_mode)
+        for uid in admins.known_admins(users, module.params["groups"]).values():
+            wanted[_UNITS / f"user-{uid}.slice.d" / _NAME] = f"{MARKER} It hides the caps from an admin.\n"
+    outdated = {path: old or "" for path, text in wanted.items() if (old := read_text(path)) != text}
+    stale = [path for path in _UNITS.glob(f"user-*.slice.d/{_NAME}") if path not in wanted]
+    if not module.check_mode:
+        write_together({path: wanted[path] for path in outdated})
+        for path in stale:
+            path.unlink()
+        # Also when nothing was written: an earlier run may have been cut short here.
+        if not (answer := run("systemctl", "daemon-reload")).ok:
+            module.fail_json(msg=f"systemd did not read the caps: {answer.complaint}")
+    diff = [
+        {"before_header": str(path), "after_header": str(path), "before": old, "after": wanted[path]}
+        for path, old in outdated.items()
+    ]
+    diff += [{"prepared": f"remove {path}"} for path in stale]
+    module.exit_json(changed=bool(diff), diff=diff, paths=[str(path) for path in wanted])
+
+
+if __name__ == "__main__":
+    main()

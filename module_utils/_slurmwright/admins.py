@@ -1,0 +1,57 @@
+"""The people whom no limit of ours may shut out."""
+
+from __future__ import annotations
+
+import grp
+import os
+import pwd
+import re
+
+from ansible.module_utils._slurmwright.files import write_record
+from ansible.module_utils._slurmwright.system import STATE, read_json, read_text
+
+_RECORD = STATE / "ansible-users.json"
+
+
+def admin_users(named: list[str], check_mode: bool) -> list[str]:
+    """With root, and everyone who has ever run Ansible here: the next run may be theirs."""
+    earlier = (read_json(_RECORD) or {}).get("users", [])
+    operators = sorted({*earlier, *_owners_of_ancestors()} - {"root"})
+    if operators != earlier and not check_mode:
+        write_record(_RECORD, {"users": operators})
+    return sorted({"root", *named, *operators})
+
+
+def _owners_of_ancestors() -> set[str]:
+    """This finds the login behind sudo, su or doas, however ssh chose it."""
+    uids, process = set(), os.getpid()
+    while found := re.search(
+        r"(?ms)^PPid:\s+(\d+).*^Uid:\s+(\d+)", read_text(f"/proc/{process}/status") or ""
+    ):
+        process = int(found[1])
+        uids.add(int(found[2]))
+    names = {os.environ.get("SUDO_USER", "root")}
+    for uid in uids:
+        try:
+            names.add(pwd.getpwuid(uid).pw_name)
+        except KeyError:
+            continue
+    return names
+
+
+def known_admins(users: list[str], groups: list[str]) -> dict[str, int]:
+    """The uid of each user and group member that this host knows."""
+    names = set(users)
+    for name in groups:
+        try:
+            group = grp.getgrnam(name)
+        except KeyError:
+            continue
+        names.update(group.gr_mem, (user.pw_name for user in pwd.getpwall() if user.pw_gid == group.gr_gid))
+    found = {}
+    for name in sorted(names):
+        try:
+            found[name] = pwd.getpwnam(name).pw_uid
+        except KeyError:
+            continue
+    return found

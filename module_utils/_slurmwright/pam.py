@@ -1,0 +1,67 @@
+"""Puts pam_slurm_adopt into sshd's account stack, and asks PAM itself whom a stack lets in."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+
+SSHD = Path("/etc/pam.d/sshd")
+
+_OUR_BLOCK = re.compile(r"(?ms)^# BEGIN Slurmwright\n.*?^# END Slurmwright\n")
+_PAM_SILENT = 0x8000
+
+
+def without_adoption(stack: str) -> str:
+    return _OUR_BLOCK.sub("", stack)
+
+
+def with_adoption(stack: str, node: str, users: list[str], groups: list[str]) -> str:
+    """It goes ahead of common-account, where a `sufficient` line (sssd has one) would skip it."""
+    tests = [f"user in {':'.join(users)}", *[f"user ingroup {':'.join(groups)}"] * bool(groups)]
+    lines = [
+        "# BEGIN Slurmwright",
+        *(
+            f"account [success={len(tests) - place} default=ignore] pam_succeed_if.so quiet {test}"
+            for place, test in enumerate(tests)
+        ),
+        f"account required pam_slurm_adopt.so nodename={node} "
+        "action_adopt_failure=deny action_generic_failure=deny",
+        "# END Slurmwright\n",
+    ]
+    rest = without_adoption(stack)
+    common = re.search(r"(?m)^@include\s+common-account", rest)
+    start = common.start() if common else 0
+    return rest[:start] + "\n".join(lines) + rest[start:]
+
+
+def admitted(stack: str, users: list[str]) -> set[str]:
+    """The users whose accounts pass with this as sshd's file."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(shutil.copytree(SSHD.parent, Path(scratch, "pam.d")))
+        (folder / SSHD.name).write_text(stack)
+        return {user for user in users if _passes(folder, user)}
+
+
+def _passes(folder: Path, user: str) -> bool:
+    # In a child, since pam_slurm_adopt moves its caller into a job.
+    if child := os.fork():
+        return os.waitpid(child, 0)[1] == 0
+    try:
+        signal.alarm(30)
+        for stream in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        pam, handle = ctypes.CDLL("libpam.so.0"), ctypes.c_void_p()
+        # A conversation that fails: nothing here can answer a question.
+        refuse = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: 19)
+        conversation = (ctypes.c_void_p * 2)(ctypes.cast(refuse, ctypes.c_void_p), None)
+        status = pam.pam_start_confdir(
+            b"sshd", user.encode(), conversation, bytes(folder), ctypes.byref(handle)
+        )
+        os._exit(1 if status or pam.pam_acct_mgmt(handle, _PAM_SILENT) else 0)
+    finally:
+        os._exit(1)

@@ -1,0 +1,90 @@
+---
+- name: Make a folder for the packages
+  _slurm_files:
+    create_if_missing: [{path: "{{ _containers.cache }}", type: folder, owner: root}]
+  register: _containers_cache
+
+- name: Bring the packages to the host
+  when: not (ansible_check_mode and _containers_cache is changed)
+  block:
+    - name: Download those with a web address
+      ansible.builtin.get_url:
+        url: "{{ item.source }}"
+        checksum: sha256:{{ item.sha256 }}
+        dest: "{{ item.path }}"
+        mode: "0644"
+      environment: "{{ _slurm_hosts.plan.downloads.environment }}"
+      loop: "{{ _containers.packages | selectattr('is_remote') }}"
+      loop_control: {label: "{{ item.name }}"}
+
+    - name: Copy the others
+      ansible.builtin.copy:
+        src: "{{ item.source }}"
+        dest: "{{ item.path }}"
+        mode: "0644"
+      loop: "{{ _containers.packages | rejectattr('is_remote') }}"
+      loop_control: {label: "{{ item.name }}"}
+
+- name: See that pyxis fits this Slurm
+  _slurm_pyxis:
+    packages: "{{ _containers.packages }}"
+  register: _containers_state
+
+# The apt module would skip a rebuild that has the same version.
+- name: Install the packages
+  when: _containers_state.outdated | length > 0 and not ansible_check_mode
+  block:
+    - name: Read the package lists
+      ansible.builtin.apt:
+        update_cache: true
+
+    - name: Install enroot and pyxis
+      ansible.builtin.command:
+        argv: "{{ apt_get.split() + _containers_state.outdated }}"
+      vars:
+        apt_get: >-
+          apt-get install --yes --reinstall --allow-downgrades --no-remove --no-install-recommends
+          -o Dpkg::Options::=--force-confold -o DPkg::Lock::Timeout=60
+      environment: {DEBIAN_FRONTEND: noninteractive}
+      changed_when: true
+
+- name: Give enroot its folders and user namespaces
+  _slurm_files:
+    files: "{{ _containers_files + [_containers_state.record] }}"
+
+- name: See whether a user may make a namespace
+  ansible.builtin.command: setpriv --reuid=nobody --regid=nogroup --clear-groups unshare --user --mount true
+  register: _containers_namespace
+  changed_when: false
+  failed_when: false
+  check_mode: false
+
+- name: Allow user namespaces now
+  ansible.builtin.command: /usr/lib/systemd/systemd-sysctl 60-slurmwright-containers.conf
+  changed_when: true
+  when: _containers_namespace.rc != 0
+
+- name: Turn on enroot's hooks for MPI and PyTorch
+  ansible.builtin.file:
+    src: /usr/share/enroot/hooks.d/{{ item }}
+    dest: /etc/enroot/hooks.d/{{ item }}
+    state: link
+  loop: "{{ _containers_hooks }}"
+  when: not (ansible_check_mode and _containers_state.outdated | length > 0)
+
+- name: See that Slurm reads plugstack.conf.d
+  ansible.builtin.lineinfile:
+    path: /etc/slurm/plugstack.conf
+    line: include /etc/slurm/plugstack.conf.d/*.conf
+    create: true
+    mode: "0644"
+
+# With container_scope=job, pyxis removes a job's containers when it ends, and spares the user's other jobs.
+- name: Hand the plugin to Slurm
+  _slurm_files:
+    create_if_missing: [{path: /run/pyxis, type: folder, owner: root}]
+    files:
+      - path: "{{ _containers_plugstack }}"
+        content: |
+          # Managed by Slurmwright.
+          required {{ _containers_state.plugin }} container_scope=job

@@ -1,0 +1,16 @@
+---
+- name: Leave other hosts, and those that are already right
+  ansible.builtin.meta: end_role
+  when: >-
+    not (_slurm_host.caps or 'guide' in _slurm_host.has_run)
+    or _guide_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: Write the guide, its examples and the message of the day
+  _slurm_files:
+    files: "{{ _guide_manages.files }}"
+    remove: "{{ _guide_manages.other_paths }}"
+    change: "{{ _slurm_change.id | default(omit) }}"
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_guide_manages | _receipt(role_path)] }}"

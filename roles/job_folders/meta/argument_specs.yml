@@ -1,0 +1,13 @@
+---
+argument_specs:
+  main:
+    short_description: Installs the prolog and epilog that give each job its $SLURM_TMPDIR.
+    options:
+      slurm_job_tmpdir:
+        type: bool
+        default: false
+        description: Give each job a private folder on each of its nodes, and remove it afterwards.
+      slurm_local_scratch:
+        type: str
+        default: /localscratch
+        description: The node-local folder for those, and for enroot's unpacked images.

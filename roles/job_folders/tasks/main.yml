@@ -1,0 +1,16 @@
+---
+# When the feature is turned off the scripts stay, since slurmd calls them until it has read its new files.
+- name: Leave other hosts, and nodes that are already right
+  ansible.builtin.meta: end_role
+  when: >-
+    not _slurm_host.is_node
+    or not (_job_folders.for_jobs or _job_folders.for_enroot or 'job_folders' in _slurm_host.has_run)
+    or _job_folders_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: Install the prolog, the epilog and the task prolog
+  _slurm_files:
+    files: "{{ _job_folders_manages.files }}"
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_job_folders_manages | _receipt(role_path)] }}"

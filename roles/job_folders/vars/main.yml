@@ -1,0 +1,15 @@
+---
+_job_folders: "{{ _slurm_hosts.plan.job_folders }}"
+
+_job_folders_manages:
+  files:
+    - path: /usr/local/lib/slurmwright/prolog
+      content: "{{ lookup('ansible.builtin.template', 'prolog.j2') }}"
+    - path: /usr/local/lib/slurmwright/epilog
+      content: "{{ lookup('ansible.builtin.template', 'epilog.j2') }}"
+    - path: /usr/local/lib/slurmwright/task-prolog
+      content: "{{ lookup('ansible.builtin.template', 'task-prolog.j2') }}"
+    - path: /etc/profile.d/slurmwright-tmpdir.sh
+      content: "{{ _job_folders.for_jobs and lookup('ansible.builtin.template', 'profile.sh.j2') }}"
+    - path: /etc/tmpfiles.d/slurmwright-jobs.conf
+      content: "{{ _job_folders.for_jobs and lookup('ansible.builtin.template', 'tmpfiles.conf.j2') }}"

@@ -1,0 +1,21 @@
+---
+- name: Leave other hosts, and those that are already right
+  ansible.builtin.meta: end_role
+  when: >-
+    not (_slurm_host.caps or 'login' in _slurm_host.has_run)
+    or _login_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: Cap each user's CPUs, memory and processes
+  _slurm_user_caps:
+    caps: "{{ _slurm_host.caps }}"
+    users: "{{ _slurm_hosts.plan.admins.users }}"
+    groups: "{{ _slurm_hosts.plan.admins.groups }}"
+  register: _login_caps
+
+- name: Install sq
+  _slurm_files:
+    files: "{{ _login_manages.files }}"
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_login_manages | _receipt(role_path, {'paths': _login_caps.paths})] }}"

@@ -1,0 +1,8 @@
+---
+_login_manages:
+  caps: "{{ _slurm_host.caps }}"
+  admins: "{{ _slurm_hosts.plan.admins }}"
+  files:
+    - path: /usr/local/bin/sq
+      content: "{{ _slurm_host.caps and lookup('ansible.builtin.file', 'sq', rstrip=false) }}"
+  other_paths: [/etc/group]

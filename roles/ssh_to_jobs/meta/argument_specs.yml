@@ -1,0 +1,16 @@
+---
+argument_specs:
+  main:
+    short_description: Lets a user ssh to a node only while they have a job there, and holds the session inside it.
+    options:
+      slurm_ssh_adopt:
+        type: bool
+        default: false
+        description: Turn pam_slurm_adopt on, on the nodes that are neither a login host nor a controller.
+      slurm_admin_users:
+        type: list
+        description: Users who always get in, and have no caps on a login host. Ansible's own user is one anyway.
+      slurm_admin_groups:
+        type: list
+        default: [sudo]
+        description: The same for the members of these groups.

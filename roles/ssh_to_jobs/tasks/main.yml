@@ -1,0 +1,22 @@
+---
+- name: Leave other hosts, and those that are already right
+  ansible.builtin.meta: end_role
+  when: >-
+    not (_ssh_to_jobs_is_on or 'ssh_to_jobs' in _slurm_host.has_run)
+    or _ssh_to_jobs_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: Let in only admins, and users with a job here
+  _slurm_adoption:
+    enabled: "{{ _slurm_host.adopts_ssh }}"
+    node: "{{ inventory_hostname }}"
+    users: "{{ _slurm_hosts.plan.admins.users }}"
+    groups: "{{ _slurm_hosts.plan.admins.groups }}"
+
+- name: Let the login hosts and the nodes know each other's keys
+  _slurm_host_trust:
+    side: "{{ _ssh_to_jobs_side }}"
+    hosts: "{{ _ssh_to_jobs_manages.trusted }}"
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_ssh_to_jobs_manages | _receipt(role_path)] }}"

@@ -1,0 +1,46 @@
+"""Plans SSH into jobs, and the caps on a login host."""
+
+from typing import Any
+
+from slurmwright._hosts.survey import Probe, Survey
+from slurmwright._model.site import Site, short_name
+
+
+def adopts_on(site: Site, host: str) -> bool:
+    """People must be able to log in to a login host or a controller, and need pam_systemd there."""
+    return site.access.adopts_ssh and host in site.nodes and host not in (*site.logins, *site.controllers)
+
+
+def plan_admins(site: Site) -> dict[str, list[str]]:
+    return {"users": site.access.admin_users, "groups": site.access.admin_groups}
+
+
+def plan_trust(site: Site, survey: Survey, addresses: dict[str, str]) -> dict[str, Any]:
+    """The hosts that each side knows by their keys. For one that was not seen, the line that it has stays."""
+
+    def entry(host: str, names: list[str]) -> dict[str, list[str]] | None:
+        network = survey.probes[host]["network"] if host in survey.probes else None
+        return {"names": list(dict.fromkeys(names)), "keys": network["host_keys"]} if network else None
+
+    if not site.access.adopts_ssh:
+        return {"logins": {}, "nodes": {}}
+    return {
+        # sshd does not look a client's name up, and the client may come from any of its addresses.
+        "logins": {
+            host: entry(host, survey.probes[host]["network"]["addresses"] if host in survey.probes else [])
+            for host in site.submit_hosts
+        },
+        "nodes": {
+            host: entry(host, [host, short_name(host), addresses.get(host, host)])
+            for host in site.nodes
+            if adopts_on(site, host)
+        },
+    }
+
+
+def plan_caps(site: Site, host: str, probe: Probe) -> dict[str, Any] | None:
+    if not site.access.manages_login or host not in site.submit_hosts:
+        return None
+    limits = site.access.login_limits
+    cpus = limits.cpus or max(probe["system"]["cpus"] // 4, 1)
+    return {"CPUQuota": f"{round(cpus * 100)}%", "MemoryMax": limits.memory, "TasksMax": limits.processes}
