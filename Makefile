@@ -2,9 +2,9 @@ PYTHON ?= python3
 SYSTEMS ?= debian12 debian13
 QUICK_SCENARIOS := default
 # `make test` runs these on the last system only.
-ONE_SYSTEM_SCENARIOS := live_changes software
+ONE_SYSTEM_SCENARIOS := live_changes accounting software
 SLOW_SCENARIOS := add_node interruptions sick_nodes backup_controller all_in_one own_dns refusals repairs \
-	software_full software_source driver_debian driver_nvidia
+	associations backup_restore job_containers software_full software_source driver_debian driver_nvidia
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 READY := .venv/ready

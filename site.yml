@@ -48,6 +48,12 @@
     - name: The accounting database
       ansible.builtin.import_role: {name: database, rolespec_validate: false}
       tags: accounting
+    - name: A backup that is to be restored
+      ansible.builtin.import_role: {name: restore, rolespec_validate: false}
+      tags: slurm
+    - name: Backups on a timer
+      ansible.builtin.import_role: {name: backup, rolespec_validate: false}
+      tags: backup
     # Before Slurm, so that a new node takes no job that it cannot run.
     - name: Mirrors and certificates
       ansible.builtin.import_role: {name: downloads, rolespec_validate: false}

@@ -73,8 +73,8 @@ def main() -> None:
             _switch_pam_systemd(switch)
             if _has_pam_systemd():
                 module.fail_json(
-                    msg="pam_systemd would take sessions out of their jobs, and pam-auth-update leaves a file "
-                    "that was edited by hand. Fix: Comment it out in /etc/pam.d/common-session and sshd."
+                    msg="pam_systemd would take sessions out of their jobs, and pam-auth-update leaves a "
+                    "file that was edited by hand. Fix: Comment it out in /etc/pam.d/common-session and sshd."
                 )
         if new != old:
             write_atomically(pam.SSHD, new.encode(), 0o644)

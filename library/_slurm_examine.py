@@ -59,7 +59,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    daemons = {name: _daemon(name) for name in ("munge", "slurmctld", "slurmd")}
+    daemons = {name: _daemon(name) for name in ("munge", "slurmctld", "slurmd", "slurmdbd", "mariadb")}
     has_key = munge.KEY.is_file()
     module.exit_json(
         changed=False,

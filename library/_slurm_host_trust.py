@@ -2,7 +2,7 @@
 """Lets people ssh from a login host to a node as themselves, with no key or password of their own.
 
 hosts: the other side, each with its names and keys. One given as null keeps the lines that it has.
-side: `login` knows the nodes and offers its host key. `node` accepts the login hosts' word for who is calling.
+side: `login` knows the nodes and offers its host key. `node` takes a login host's word for who is calling.
 """
 
 from __future__ import annotations

@@ -27,7 +27,7 @@ def _can_run(script: str) -> bool:
     return bool(system.run("test", "-r" if script.endswith(".lua") else "-x", script, timeout=20).ok)
 
 
-def _probe_controller() -> dict[str, Any]:
+def _probe_controller(state_folder: str | None) -> dict[str, Any]:
     nodes = slurm.node_states() if slurm.is_controller_running() else {}
     # Noted now, because a failed registration overwrites the admin's reason.
     drained = {name: node for name, node in nodes.items() if node.is_out_of_service and not node.is_only_away}
@@ -38,6 +38,11 @@ def _probe_controller() -> dict[str, Any]:
         "last_good": journal.last_good(),
         "unfinished": journal.load(),
         "has_reservations": (system.STATE / "reservations.json").exists(),
+        # In a child, since the folder may lie on a dead file server.
+        "has_state": bool(state_folder)
+        and system.run("test", "-e", f"{state_folder}/job_state", timeout=20).ok,
+        "has_database": (journal.CONFIG / "slurmdbd.conf").exists(),
+        "is_restoring": (system.STATE / "restore/plan.json").exists(),
         "jobs": slurm.job_listing() if nodes else None,
         "drained": {name: node.reason for name, node in drained.items()},
         "mismatched": [name for name, node in drained.items() if node.has_mismatch_reason],
@@ -54,6 +59,7 @@ def main() -> None:
             "is_compute": {"type": "bool", "required": True},
             "accounts": {"type": "dict", "required": True},
             "folders": {"type": "dict", "default": {"root": None, "installs": []}},
+            "state_folder": {"type": "str"},
             "resolve": {"type": "list", "elements": "str", "default": []},
             "scripts": {"type": "list", "elements": "str", "default": []},
         },
@@ -79,7 +85,7 @@ def main() -> None:
     if options["is_compute"]:
         found.update(hardware.probe_hardware())
     if options["is_controller"]:
-        found["controller"] = _probe_controller()
+        found["controller"] = _probe_controller(options["state_folder"])
     module.exit_json(changed=False, **found)
 
 

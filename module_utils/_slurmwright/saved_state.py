@@ -1,4 +1,4 @@
-"""Carries slurmctld's saved state to another folder or cluster name. slurmctld must be stopped."""
+"""Changes slurmctld's saved state: its folder, its cluster's name or id, or all of it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import shutil
 import time
 from pathlib import Path
 
+from ansible.module_utils._slurmwright.files import make_parents
 from ansible.module_utils._slurmwright.process import acting_as
 from ansible.module_utils._slurmwright.system import read_text
 
@@ -15,7 +16,7 @@ _DATED = "node_state"
 
 
 def carry(before: dict[str, str], after: dict[str, str]) -> None:
-    """Both have a `folder` and a `cluster_name`. The old folder stays as it is."""
+    """Both have a `folder` and a `cluster_name`. slurmctld must be stopped. The old folder stays."""
     source, target = Path(before["folder"]), Path(after["folder"])
     # A shared folder may squash root.
     with acting_as("slurm"):
@@ -49,3 +50,24 @@ def forget_cluster_id(folder: Path) -> None:
         name, separator, _ = (read_text(folder / "clustername") or "").partition("|")
         if separator:
             (folder / "clustername").write_text(name)
+
+
+def replace(folder: Path, source: Path) -> None:
+    """With the files of `source`, which only root can read. What the folder held is put aside in it."""
+    if not folder.exists():
+        make_parents(folder)
+        folder.mkdir(mode=0o755)
+        shutil.chown(folder, "slurm", "slurm")
+    with acting_as("slurm"):
+        aside = folder / f"replaced-{time.time_ns()}"
+        for entry in list(folder.iterdir()):
+            if not entry.name.startswith(("replaced-", "lost+found")):
+                aside.mkdir(mode=0o700, exist_ok=True)
+                entry.rename(aside / entry.name)
+    for path in (path for path in source.rglob("*") if path.is_file()):
+        target, content, mode = folder / path.relative_to(source), path.read_bytes(), path.stat().st_mode
+        with acting_as("slurm"):
+            for parent in reversed(target.relative_to(folder).parents):
+                (folder / parent).mkdir(mode=0o700, exist_ok=True)
+            target.touch(mode & 0o777)
+            target.write_bytes(content)

@@ -162,6 +162,25 @@ class Lab:
     def session(self, user):
         return Session(self.host(next(iter(self.hosts_in("slurm_login")))), user)
 
+    def log_in(self, user):
+        """Over SSH, as the user would, and so with a systemd session of their own."""
+        key = shlex.quote((self.folder / "id_ed25519.pub").read_text())
+        self.session(user).output(f"mkdir -p .ssh && echo {key} >.ssh/authorized_keys")
+        return self.host(next(iter(self.hosts_in("slurm_login"))), user)
+
+    def _with_openssh(self, program, *words):
+        trust = ["-i", self.folder / "id_ed25519", "-o", f"UserKnownHostsFile={self.folder}/known_hosts"]
+        done = subprocess.run(
+            [program, *trust, *words], input="exit\n", capture_output=True, text=True, check=True
+        )
+        return done.stdout
+
+    def copy_in(self, user, path):
+        self._with_openssh("scp", path, f"{user}@{self.members['node0']}:")
+
+    def greeting(self, user):
+        return self._with_openssh("ssh", "-tt", f"{user}@{self.members['node0']}")
+
     def container(self, name):
         return docker.from_env().containers.get(f"slurmwright-{self.name}-{name}")
 
@@ -230,7 +249,9 @@ class Lab:
 
     def node_state(self, name):
         """Such as 'idle none' or 'drained new fan'."""
-        return self.root("node0").output(f"sinfo --noheader --Node --nodes={name} --format='%T %E' | head -1")
+        line = self.root("node0").output(f"sinfo --noheader --Node --nodes={name} --format='%T %E' | head -1")
+        # Without accounting, Slurm 24.11 keeps showing the reason of a drain that has ended.
+        return re.sub(r"^((idle|mixed|allocated)\S*) .*", r"\1 none", line)
 
     def live_files(self):
         return self.root("node0").output("cd /etc/slurm; cat slurm.conf gres.conf cgroup.conf")

@@ -3,3 +3,5 @@
 ansible:
   env:
     LAB_OPTIONS: --full
+scenario:
+  test_sequence: [destroy, create, converge, idempotence, verify, destroy]

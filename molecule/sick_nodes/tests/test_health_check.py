@@ -37,6 +37,8 @@ def test_slurm_drains_a_sick_node_and_resumes_it_once_it_is_well(lab, user, faul
 def test_an_admins_word_is_neither_replaced_nor_lifted(lab, state):
     check = "/usr/local/sbin/slurmwright-health"
     out = f"scontrol update NodeName=node2 State={state} Reason='new fan'"
+    # Slurm itself brings a down node back if that was still to answer a ping.
+    eventually(lambda: lab.node_state("node2"), "idle none")
     with lab.planted("node0", out, "scontrol update NodeName=node2 State=RESUME"):
         before = lab.node_state("node2")
         with lab.planted("node2", *ONE_GPU_GONE):

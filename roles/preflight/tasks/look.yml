@@ -6,6 +6,7 @@
     is_compute: "{{ 'slurm_compute' in group_names }}"
     accounts: "{{ _slurm_inventory.plan.accounts }}"
     folders: "{{ _slurm_inventory.plan.folders }}"
+    state_folder: "{{ _slurm_inventory.plan.state_folder }}"
     scripts: "{{ _slurm_inventory.plan.scripts }}"
     resolve: "{{ _slurm_inventory.plan['some_names' if 'slurm_compute' in group_names else 'all_names'] }}"
   register: _slurm_probe

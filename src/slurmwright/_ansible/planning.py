@@ -10,7 +10,7 @@ from slurmwright._ansible.loading import load_inventory
 from slurmwright._ansible.variables import plain, read_inventory
 from slurmwright._doctor import diagnosis
 from slurmwright._doctor.case import open_case
-from slurmwright._hosts import munge
+from slurmwright._hosts import backups, munge
 from slurmwright._hosts.first_round import plan_followers, plan_hosts, plan_probe
 from slurmwright._hosts.second_round import plan_cluster
 from slurmwright._hosts.survey import Probe, take_survey
@@ -19,7 +19,10 @@ from slurmwright._model.inventory import Inventory, concerns_us
 from slurmwright._model.operations import Request, read_request
 from slurmwright._model.site import Site, read_site
 
-_STAGES = ["inventory", "followers", "hosts", "cluster", "rotation", "examination", "diagnosis"]
+_STAGES = [
+    *("inventory", "followers", "hosts", "cluster"),
+    *("rotation", "examination", "diagnosis", "backup_copy", "restore"),
+]
 # Their results are for tasks with no_log alone.
 _SECRETS = ["munge_key", "database_password"]
 # The names that the roles register a host's probes under, the latest last.
@@ -54,6 +57,9 @@ class PlanAction(ActionBase):
             return {"content": base64.b64encode(site.munge_key or b"").decode()}
         if stage == "database_password":
             return {"content": site.accounting and site.accounting.password}
+        if stage == "backup_copy":
+            backups.check_archive(str(task_vars["_backup_copy"]["dest"]), "slurm_backup_to", report)
+            return {}
         if stage == "inventory":
             # Ansible removes its local folder when the run ends.
             return {
@@ -86,6 +92,8 @@ class PlanAction(ActionBase):
             return plan_followers(site, survey)
         if stage == "rotation":
             return munge.plan_rotation(site, survey, report)
+        if stage == "restore":
+            return backups.plan_restore(site, survey, report)
         if stage == "hosts":
             return plan_hosts(inventory, site, survey, report)
         return plan_cluster(site, survey, self._task.check_mode, report)

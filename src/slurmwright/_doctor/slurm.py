@@ -26,9 +26,12 @@ def find_faults(case: Case) -> Iterator[Finding]:
 
 
 def _daemons(case: Case) -> Iterator[Finding]:
+    accounting = case.site.accounting
+    of_accounting = ["slurmdbd", *["mariadb"] * accounting.has_local_database] if accounting else []
     for host, exam in case.exams.items():
         needed = [
             "munge",
+            *of_accounting * (host == case.site.controller),
             *["slurmctld"] * (host in case.site.controllers),
             *["slurmd"] * (host in case.site.nodes),
         ]

@@ -6,6 +6,7 @@ from typing import Any
 from slurmwright._hosts import (
     access,
     accounting,
+    backups,
     changing,
     clocks,
     containers,
@@ -21,7 +22,6 @@ from slurmwright._hosts import (
 )
 from slurmwright._hosts.modelling import model_cluster
 from slurmwright._hosts.survey import Survey
-from slurmwright._model import config
 from slurmwright._model.faults import Report
 from slurmwright._model.inventory import COMPUTE, CONTROLLER, Inventory
 from slurmwright._model.operations import Request
@@ -39,6 +39,8 @@ def plan_probe(site: Site, request: Request) -> dict[str, Any]:
     return {
         "controller": site.controller,
         "spared": dict.fromkeys(scope.bystanders(site, request) | leaving, True),
+        "backups": backups.plan_backups(site),
+        "state_folder": backups.state_folder(site),
         "scripts": changing.scripts_to_probe(site),
         "accounts": identity.what_to_look_up(site),
         "folders": software.paths_to_probe(site),
@@ -93,6 +95,7 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
         "controller": site.controller,
         "may_change_controller": site.controller in survey.reached,
         "errand": errand,
+        "is_restoring": survey.live["is_restoring"],
         "bystanders": {host: True for host in survey.bystanders if host in survey.record},
         "shared_state": _shared_state(site, survey),
         "downloads": software.plan_downloads(site),
@@ -166,5 +169,5 @@ def _refuse_harm_early(site: Site, survey: Survey, release: Release, report: Rep
 
 
 def _shared_state(site: Site, survey: Survey) -> dict[str, Any]:
-    folder = (config.SLURM_DEFAULTS | site.config)["StateSaveLocation"]
+    folder = backups.state_folder(site)
     return {"folder": folder, "backups": [host for host in site.controllers[1:] if host in survey.reached]}

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import yaml
 from docker.errors import DockerException
 
 from slurmwright._lab import engine, image, machine, shell
@@ -26,11 +27,8 @@ _UP_DEFAULTS = {
     "ssh_user": "root",
     "full": False,
 }
-_EVERYTHING = {
-    "slurm_software": ["all"],
-    "slurm_manage_nvidia_driver": True,
-    "slurm_accept_licenses": ["nvidia", "intel"],
-}
+# The last of them is reserved.
+_FULL_NODES = 3
 _DEFAULT_GPUS = [(0, "Tesla V100-SXM2-16GB"), (1, "Tesla V100-SXM2-16GB")]
 
 
@@ -52,13 +50,15 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
         help="start bare hosts and print their inventory's path",
         description="On a lab that exists, this adds and starts hosts, and options keep their last values.",
     )
-    up.add_argument("--compute", type=_count, metavar="N", help="default: 2; with 0, node0 does it all")
+    up.add_argument(
+        "--compute", type=_count, metavar="N", help="default: 2, or 3 with --full; 0 is all in one"
+    )
     up.add_argument("--os", choices=image.SUITES, help="for new hosts; default: debian13")
     up.add_argument("--login", action="store_true", help="add a separate login host, login1")
     up.add_argument("--backup", action="store_true", help="add a backup controller, standby1")
     up.add_argument("--domain", type=_domain, help="name the hosts node1.DOMAIN and so on")
     up.add_argument("--ssh-user", choices=["root", "admin"], help="default: root; admin goes through sudo")
-    up.add_argument("--full", action="store_true", help="turn all the software on in the inventory")
+    up.add_argument("--full", action="store_true", help="turn all the software and every feature on")
     up.add_argument(
         "--no-driver", action="store_true", default=False, help="new hosts' GPUs are only on the PCI bus"
     )
@@ -136,8 +136,16 @@ def _machines(args: argparse.Namespace) -> list[Machine]:
     ]
 
 
+def _everything(options: dict[str, Any]) -> dict[str, Any]:
+    variables: dict[str, Any] = yaml.safe_load(machine.shipped("full.yml"))
+    if options["compute"] >= _FULL_NODES:
+        last = ".".join(filter(None, [f"node{options['compute']}", options["domain"]]))
+        variables["slurm_reservations"] = {"Paddle-Paddle": {"Nodes": last, "Accounts": "paddle"}}
+    return variables
+
+
 def _variables(options: dict[str, Any]) -> dict[str, Any]:
-    variables = {"ansible_user": options["ssh_user"]} | (_EVERYTHING if options["full"] else {})
+    variables = {"ansible_user": options["ssh_user"]} | (_everything(options) if options["full"] else {})
     if options["backup"]:
         variables["slurm_config"] = {"StateSaveLocation": "/home/.slurm-state"}
     # Behind a proxy that opens TLS, the hosts need the certificates that this machine needs.
@@ -150,9 +158,8 @@ def _variables(options: dict[str, Any]) -> dict[str, Any]:
 def _up(args: argparse.Namespace) -> None:
     saved = state_folder(args.name) / "options.json"
     earlier = json.loads(saved.read_text()) if saved.exists() else {}
-    options = {
-        name: getattr(args, name, earlier.get(name, default)) for name, default in _UP_DEFAULTS.items()
-    }
+    defaults = _UP_DEFAULTS | ({"compute": _FULL_NODES} if getattr(args, "full", False) else {})
+    options = {name: getattr(args, name, earlier.get(name, default)) for name, default in defaults.items()}
     if earlier and options["domain"] != earlier["domain"]:
         raise Refusal("The hosts of a lab cannot be renamed. Run `slurmwright lab down` first.")
     machines = _machines(argparse.Namespace(**options, gpu=args.gpu, no_driver=args.no_driver))

@@ -18,6 +18,7 @@ from slurmwright._model.faults import Refusal
 from slurmwright._model.hardware import Card
 
 LAB_LABEL = "slurmwright.lab"
+_FUSE = "c 10:229 rwm"
 _HOST_LABEL = "slurmwright.host"
 _NVIDIA_MAJOR = 195
 # Linux sets these aside for local use, so no driver answers them.
@@ -67,7 +68,7 @@ def create(
         "cap_add": ["SYS_ADMIN", "SYS_NICE", "SYS_PTRACE", "SYS_RESOURCE", "NET_ADMIN"],
         "security_opt": ["seccomp=unconfined", "apparmor=unconfined"],
         # One rule a device: under a wildcard, cgroup v1 silently ignores Slurm's denials.
-        "device_cgroup_rules": [f"c {major}:{minor} rwm" for minor in range(MOST_GPUS)],
+        "device_cgroup_rules": [f"c {major}:{minor} rwm" for minor in range(MOST_GPUS)] + [_FUSE],
         "network": lab,
         "networking_config": {
             lab: client.api.create_endpoint_config(ipv4_address=machine.address, aliases=[machine.name])
@@ -77,7 +78,7 @@ def create(
         options["cap_add"].remove("SYS_RESOURCE")
     container = client.containers.create(image, ["/usr/local/sbin/lab-boot"], **options)
     files = {
-        "usr/local/sbin/lab-boot": (_shipped("lab-boot"), 0o755),
+        "usr/local/sbin/lab-boot": (shipped("lab-boot"), 0o755),
         "etc/lab/authorized_keys": (public_key, 0o644),
         "etc/lab/gpu-major": (f"{major}\n", 0o644),
         "etc/lab/gpus": ("".join(f"{minor} {name}\n" for minor, name in machine.gpus), 0o644),
@@ -88,7 +89,7 @@ def create(
             f"etc/lab/pci/0000:{slot:02x}:00.0/{key}": (f"{text}\n", 0o644) for key, text in identity.items()
         }
     if machine.gpus and machine.has_driver:
-        files["usr/bin/nvidia-smi"] = (_shipped("fake_nvidia_smi.py"), 0o755)
+        files["usr/bin/nvidia-smi"] = (shipped("fake_nvidia_smi.py"), 0o755)
         files["etc/lab/has-driver"] = ("", 0o644)
     container.put_archive("/", _archive(files))
     return container
@@ -112,7 +113,7 @@ def _may_raise_limits() -> bool:
     return bounding_set is not None and bool(int(bounding_set[1], 16) >> 24 & 1)
 
 
-def _shipped(name: str) -> str:
+def shipped(name: str) -> str:
     return (resources.files(__package__) / "files" / name).read_text()
 
 

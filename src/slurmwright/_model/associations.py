@@ -107,7 +107,7 @@ def _account_name(value: Any) -> str:
 
 
 def _catch_all(value: Any) -> str:
-    if str(value).strip().lower() in ("false", "no", "off", "none"):
+    if values.is_off(value):
         return ""
     return "default" if value is True else _account_name(value)
 

@@ -42,7 +42,7 @@ def _source(value: Any) -> str:
 
 
 def _repository(value: Any) -> str:
-    return "" if str(value).strip().lower() in ("false", "no", "off") else downloads.url(value)
+    return "" if values.is_off(value) else downloads.url(value)
 
 
 _FIELDS: Fields = {"source": _source, "sha256": downloads.sha256}

@@ -91,6 +91,12 @@ CLUSTER_VARIABLES = (
     "slurm_enroot_caps_package",
     "slurm_nvidia_container_mirror",
     "slurm_nvidia_container_key_sha256",
+    "slurm_backup_dir",
+    "slurm_backup_to",
+    "slurm_backup_schedule",
+    "slurm_backup_keep",
+    "slurm_restore_from",
+    "slurm_restore_overwrite",
 )
 VARIABLES = HOST_VARIABLES + CLUSTER_VARIABLES
 

@@ -12,6 +12,7 @@ from slurmwright._model import compatibility, config, values
 from slurmwright._model.access import Access, read_access
 from slurmwright._model.accounting import Accounting, read_accounting
 from slurmwright._model.accounts import Accounts, account_id, read_accounts
+from slurmwright._model.backups import Backups, read_backups
 from slurmwright._model.containers import Containers, read_containers
 from slurmwright._model.downloads import Downloads, read_downloads
 from slurmwright._model.drivers import Drivers, read_drivers
@@ -78,6 +79,7 @@ class Site:
     job_folders: JobFolders
     access: Access
     containers: Containers | None
+    backups: Backups
     munge_key: bytes | None = field(repr=False)
     removed: frozenset[str] = frozenset()
 
@@ -172,6 +174,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         job_folders=read_job_folders(variables, containers is not None, slurm_config, report),
         access=read_access(variables, slurm_config, report),
         containers=containers,
+        backups=read_backups(variables),
         munge_key=setting("slurm_munge_key", _munge_key, None),
     )
     _check_addresses(site.nodes, report)

@@ -24,6 +24,11 @@ def is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
+def is_off(value: Any) -> bool:
+    """For a setting that takes a value, or false for none."""
+    return str(value).strip().lower() in ("false", "no", "off")
+
+
 def one_line(value: Any) -> str:
     if isinstance(value, bool):
         raise BadValue("YAML read this as a boolean, but it takes text", "Put the value in quotes.")

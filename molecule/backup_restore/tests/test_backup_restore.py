@@ -1,0 +1,112 @@
+import pytest
+
+from accountkit import associations
+from labkit import WatchedJobs
+
+FOLDER = "/var/backups/slurmwright"
+
+
+@pytest.fixture
+def back_up(lab, tmp_path):
+    def make():
+        folder = tmp_path / "my backups"
+        run = lab.play("backup", "-vvv", slurm_backup_to=str(folder))
+        # The start of a gzip file, in base64.
+        assert "H4sI" not in run.output
+        return max(folder.glob("*.tar.gz"))
+
+    return make
+
+
+def finished_job(user):
+    job = user.output("srun --time=1 --gres=gpu:1 printenv SLURM_JOB_ID")
+    user.wait_for(f"sacct -nPX --jobs={job} --format=State", "COMPLETED")
+    return job
+
+
+def history(user):
+    return user.output(
+        "sacct -nPX --starttime=2020-01-01 --format=JobID,Account,State,AllocTRES"
+    ).splitlines()
+
+
+def rebuild(lab, *names):
+    for name in names:
+        lab.remove(name)
+    lab.up()
+
+
+def test_the_archive_is_private_on_both_machines(lab, back_up):
+    archive = back_up()
+    assert archive.stat().st_mode & 0o777 == 0o600
+    assert (
+        lab.root("node0").output(f"stat -c '%a %U' {FOLDER} {FOLDER}/{archive.name}") == "700 root\n600 root"
+    )
+
+
+def test_the_timer_keeps_its_newest_archives_and_all_others(lab, back_up):
+    by_hand, root = back_up().name, lab.root("node0")
+    assert "Sun *-*-* 03:30:00" in root.output("systemctl show -P TimersCalendar slurmwright-backup.timer")
+    assert root.output("systemctl is-active slurmwright-backup.timer") == "active"
+    for _ in range(3):
+        root.output("systemctl start slurmwright-backup.service")
+    kept = root.output(f"ls {FOLDER}").split()
+    assert by_hand in kept
+    assert sum("timer" in name for name in kept) == 2
+    lab.site("--tags=backup", slurm_backup_schedule=False)
+    assert "slurmwright" not in root.output("systemctl list-timers --all")
+
+
+def test_a_damaged_archive_and_a_whole_controller_are_refused(lab, user, back_up):
+    archive, job, starts = back_up(), user.submit("--time=10"), lab.starts()
+    assert "still has all" in lab.failure("restore", slurm_restore_from=str(archive)).text
+    forced = {"slurm_restore_from": str(archive), "slurm_restore_overwrite": "state,database"}
+    assert f"{job} (demo, running)" in lab.failure("restore", **forced).text
+    content = bytearray(archive.read_bytes())
+    content[len(content) // 2] ^= 1
+    archive.write_bytes(content)
+    run = lab.failure("restore", slurm_allow_job_loss=True, **forced)
+    assert "is damaged" in run.text
+    assert run.changed_hosts == set()
+    assert lab.restarted_since(starts) == set()
+
+
+def test_a_destroyed_controller_comes_back_with_its_queue_and_history(lab, back_up):
+    user = lab.session("demo")
+    lab.root("node0").output("sacctmgr -i add account by-hand; echo own >/etc/slurm/notes")
+    old = finished_job(user)
+    jobs = WatchedJobs(user)
+    archive, before, accounts = back_up(), history(user), associations(lab)
+    rebuild(lab, "node0")
+    assert "Would restore" in lab.play("restore", "--check", slurm_restore_from=str(archive)).text
+    lab.kill_after("Run slurmdbd", "restore", slurm_restore_from=str(archive))
+    lab.play("restore", slurm_restore_from=str(archive))
+    jobs.check()
+    assert set(before) <= set(history(user))
+    assert associations(lab) == accounts
+    assert lab.root("node0").output("cat /etc/slurm/notes") == "own"
+    assert "Nodes=node2" in user.output("scontrol show reservation later")
+    jobs.finish()
+    assert int(finished_job(user)) > int(jobs.waiting) > int(old)
+    assert lab.site().changed_hosts == set()
+
+
+def test_the_database_alone_goes_back_and_the_queue_stays(lab, user, back_up):
+    archive = back_up()
+    lab.root("node0").output("sacctmgr -i delete account by-hand")
+    job = user.submit("--time=10")
+    lab.play("restore", slurm_restore_from=str(archive), slurm_restore_overwrite="database")
+    assert "by-hand|" in associations(lab)
+    assert user.job_identity(job)[0] == "RUNNING"
+    assert "CREATE TABLE" in lab.root("node0").output("head -40 /var/lib/slurmwright/replaced/database.*")
+    finished_job(user)
+
+
+def test_with_every_host_lost_the_key_comes_back_too(lab, user, back_up):
+    held, key = user.submit("--hold --time=1", "echo from before", state="PENDING"), lab.munge_key("node0")
+    archive = back_up()
+    rebuild(lab, "node0", "node1", "node2")
+    lab.play("restore", slurm_restore_from=str(archive))
+    assert lab.munge_key("node2") == key
+    user.output(f"scontrol release {held}")
+    user.wait_for(f"cat slurm-{held}.out", "from before")

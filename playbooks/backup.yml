@@ -1,0 +1,15 @@
+---
+# Makes one archive of the munge key, the queue, our records and the database, and fetches a copy.
+
+- name: Check the inventory
+  ansible.builtin.import_playbook: _check_inventory.yml
+
+- name: Back up the controller
+  hosts: slurm_controller[0]
+  gather_facts: false
+  become: true
+  tasks:
+    - name: One run at a time
+      ansible.builtin.import_role: {name: lock, rolespec_validate: false}
+    - name: Back up
+      ansible.builtin.import_role: {name: backup, tasks_from: now, rolespec_validate: false}

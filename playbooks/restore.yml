@@ -1,0 +1,22 @@
+---
+# Rebuilds a controller from a backup: -e slurm_restore_from=ARCHIVE
+#
+# The archive is unpacked on the controller, and site.yml puts it to use before Slurm starts.
+
+- name: Check the inventory
+  ansible.builtin.import_playbook: _check_inventory.yml
+
+- name: Check the archive, and bring it to the controller
+  hosts: "~^slurm_(controller|login|compute)$"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: One run at a time
+      ansible.builtin.import_role: {name: lock, rolespec_validate: false}
+    - name: Look at the hosts
+      ansible.builtin.import_role: {name: preflight, tasks_from: look, rolespec_validate: false}
+    - name: Unpack
+      ansible.builtin.import_role: {name: restore, tasks_from: unpack, rolespec_validate: false}
+
+- name: Build the cluster around it
+  ansible.builtin.import_playbook: ../site.yml

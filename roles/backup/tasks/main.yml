@@ -1,0 +1,34 @@
+---
+- name: Leave other hosts, and a controller that is already right
+  ansible.builtin.meta: end_role
+  when: >-
+    not (_backup_is_timed or 'backup' in _slurm_host.has_run)
+    or _backup_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: See that systemd understands slurm_backup_schedule
+  ansible.builtin.command:
+    argv: [systemd-analyze, calendar, "--", "{{ _backup.schedule }}"]
+  changed_when: false
+  check_mode: false
+  when: _backup_is_timed
+
+- name: Stop a timer that is no longer wanted
+  ansible.builtin.command:
+    cmd: systemctl disable --now slurmwright-backup.timer
+    removes: "{{ _backup_timer }}"
+  when: not _backup_is_timed
+
+- name: Install the backup program and its timer
+  _slurm_files:
+    files: "{{ _backup_manages.files }}"
+  register: _backup_files
+
+- name: Run the timer
+  _slurm_daemon:
+    name: "{{ _backup_manages.services | first }}"
+    restart: "{{ _backup_timer in _backup_files.written }}"
+  when: _backup_is_timed
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_backup_manages | _receipt(role_path)] }}"

@@ -1,0 +1,72 @@
+"""Plans backups, and checks a restore before it changes anything."""
+
+import json
+from typing import Any
+
+from slurmwright._hosts.survey import Survey
+from slurmwright._hosts.systems import check_systems
+from slurmwright._model import config
+from slurmwright._model.archive import Archive, read_archive
+from slurmwright._model.change import OVERRIDE
+from slurmwright._model.faults import Report
+from slurmwright._model.hazards import name_jobs, read_jobs
+from slurmwright._model.site import Site
+from slurmwright._model.values import BadValue
+
+
+def state_folder(site: Site) -> str:
+    return (config.SLURM_DEFAULTS | site.config)["StateSaveLocation"]
+
+
+def plan_backups(site: Site) -> dict[str, Any]:
+    backups = site.backups
+    settings = json.dumps({"format": 1, "folder": backups.folder, "keep": backups.keep}) + "\n"
+    return {"settings": settings, "schedule": backups.schedule, "copy_to": backups.copy_to}
+
+
+def check_archive(path: str, setting: str, report: Report) -> Archive:
+    try:
+        if not path:
+            raise BadValue("no archive is named", f"Add -e {setting}=PATH.")
+        return read_archive(path)
+    except BadValue as bad:
+        report.refuse(setting, bad.cause, bad.fix)
+        raise report.refusal() from None
+
+
+def plan_restore(site: Site, survey: Survey, report: Report) -> dict[str, Any]:
+    setting, live, overwrite = "slurm_restore_from", survey.live, site.backups.overwrite
+    archive = check_archive(site.backups.restore_from, setting, report)
+    release = check_systems(survey.probes, site.controller, report).get(site.controller)
+    if archive.cluster != site.name:
+        cause = f"it is a backup of the cluster {archive.cluster}, and this is {site.name}"
+        report.refuse(setting, cause, "Name another archive, or correct slurm_cluster_name.")
+    if release and archive.release != release:
+        cause = f"it was made by Slurm {archive.release}, and the controller's system has {release}"
+        report.refuse(setting, cause, "Rebuild the controller with the system that it had.")
+    if archive.has_database and not site.accounting:
+        report.refuse(setting, "it holds a database, but accounting is off", "Set slurm_accounting: true.")
+    if "database" in overwrite and not archive.has_database:
+        report.refuse("slurm_restore_overwrite", "the archive holds no database", "Take database out.")
+    if survey.outside_limit:
+        report.refuse("--limit", "a restore needs every host that answers", "Run without it.")
+    restores_state = "state" in overwrite or not live["has_state"]
+    if not (
+        restores_state or overwrite or live["is_restoring"] or archive.has_database > live["has_database"]
+    ):
+        fix = "To go back all the same, add -e slurm_restore_overwrite=state,database or one of the two."
+        report.refuse(setting, "the controller still has all that the archive would bring back", fix)
+    jobs = read_jobs(live["jobs"])
+    if restores_state and jobs and not site.operations.allow_job_loss:
+        cause = f"the archive's queue would replace the one that holds {name_jobs(jobs)}"
+        report.refuse("slurm_restore_overwrite", cause, f"Let the queue empty. {OVERRIDE}")
+    report.raise_if_refused()
+    return {
+        "path": site.backups.restore_from,
+        "sha256": archive.sha256,
+        "made_at": archive.made_at,
+        "restores_state": restores_state,
+        "replaces_database": "database" in overwrite,
+        # The members' key may be newer than the archive's.
+        "restores_key": not any(probe["munge_key"] for probe in survey.probes.values()),
+    }
