@@ -2,6 +2,7 @@
 
 import pytest
 
+from slurmwright._hosts.backups import plan_restore
 from slurmwright._hosts.first_round import plan_followers, plan_hosts
 from slurmwright._hosts.munge import plan_rotation
 from slurmwright._hosts.second_round import plan_cluster
@@ -129,6 +130,7 @@ def plan(stage="hosts", probes=None, down=(), outside=(), check_mode=False, run=
         "hosts": lambda: plan_hosts(given, site, survey, report),
         "cluster": lambda: plan_cluster(site, survey, check_mode, report),
         "followers": lambda: plan_followers(site, survey),
+        "restore": lambda: plan_restore(site, survey, report),
         "rotation": lambda: plan_rotation(site, survey, report),
     }[stage]()
     return made | {"warnings": "\n".join(report.warnings)}

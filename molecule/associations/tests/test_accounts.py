@@ -122,7 +122,8 @@ def test_two_thousand_users_take_a_few_calls(lab):
             for n in range(100)
         }
 
-    log = "printf '#!/bin/sh\\necho >>/tmp/calls\\nexec /usr/bin/sacctmgr \"$@\"' | install /dev/stdin /usr/local/bin/sacctmgr"
+    lab.root("node0").write("counting", '#!/bin/sh\necho >>/tmp/calls\nexec /usr/bin/sacctmgr "$@"')
+    log = "install counting /usr/local/bin/sacctmgr"
     with lab.planted("node0", log, "rm /usr/local/bin/sacctmgr /tmp/calls"):
         for most_calls, jobs in ((16, 1), (4, 1), (16, 2)):
             lab.root("node0").output("true >/tmp/calls")

@@ -36,6 +36,14 @@ def test_everything_returns_after_a_reboot_of_the_controller(lab, user):
     recorded(user)
 
 
+def test_a_new_munge_key_and_maintenance_leave_it_all_working(lab, user):
+    lab.play("rotate_munge_key")
+    lab.play("maintain", nodes="node2", slurm_maintain_upgrade=False, slurm_maintain_reboot=True)
+    recorded(user)
+    user.submit("--nodelist=node2")
+    assert "step_extern" in user.output("ssh node2 cat /proc/self/cgroup")
+
+
 def test_enforcement_is_refused_while_it_would_strand_a_user(lab, user):
     lab.site(slurm_default_account=False)
     user.submit("")

@@ -21,9 +21,10 @@ SRUN = (
 NVIDIAS_REPOSITORY = """
 apt-get update && apt-get install -y --no-install-recommends apt-utils gpg gpg-agent
 mkdir -p tree/DEBIAN /srv/stable/deb/amd64
-printf 'Package: libnvidia-container-tools\\nVersion: 1\\nArchitecture: all\\nMaintainer: mock\\n' >tree/DEBIAN/control
-echo 'Description: mock' >>tree/DEBIAN/control
-printf '#!/bin/sh\\necho "$@" >/home/demo/hook.log\\n' | install -D /dev/stdin tree/usr/bin/nvidia-container-cli
+printf 'Package: libnvidia-container-tools\\nVersion: 1\\nArchitecture: all\\n' >tree/DEBIAN/control
+printf 'Maintainer: mock\\nDescription: mock\\n' >>tree/DEBIAN/control
+printf '#!/bin/sh\\necho "$@" >/home/demo/hook.log\\n' |
+    install -D /dev/stdin tree/usr/bin/nvidia-container-cli
 dpkg-deb --build tree /srv/stable/deb/amd64 && cd /srv/stable/deb/amd64
 apt-ftparchive packages . >Packages && apt-ftparchive release . >../Release
 gpg --batch --passphrase '' --quick-generate-key Mock rsa3072 && gpg --clearsign -o InRelease ../Release

@@ -15,9 +15,10 @@ NATIONAL = """#!/bin/bash -e
 #SBATCH --exclusive
 #SBATCH --time=1-00:00
 tar -xf ~/data.tar -C $SLURM_TMPDIR
-parallel -k -j2 'CUDA_VISIBLE_DEVICES=$(({%} - 1)) sh -c "sleep 1; echo {/} \\$CUDA_VISIBLE_DEVICES"' ::: $SLURM_TMPDIR/data/*
+parallel -k -j2 'CUDA_VISIBLE_DEVICES=$(({%} - 1)) sh -c "sleep 1; echo {/} \\$CUDA_VISIBLE_DEVICES"' \\
+    ::: $SLURM_TMPDIR/data/*
 module load apptainer
-singularity exec --bind $SLURM_TMPDIR image.sif sh -c 'cat /etc/marker $SLURM_TMPDIR/data/a; id -u' 2>singularity.log
+singularity exec --bind $SLURM_TMPDIR image.sif sh -c 'cat /etc/marker $SLURM_TMPDIR/data/a; id -u' 2>errors
 echo $SLURM_JOB_ID
 """
 

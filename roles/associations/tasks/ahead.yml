@@ -7,5 +7,5 @@
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true
   when: >-
-    _slurm_cluster.plan.associations is not none and _slurm_cluster.plan.slurmctld.must_reconfigure
-    and not ansible_check_mode
+    _slurm_cluster.plan.associations is not none and not ansible_check_mode
+    and (_slurm_cluster.plan.slurmctld.must_reconfigure or _slurm_hosts.plan.is_restoring)

@@ -6,7 +6,7 @@ from slurmwright._hosts import changing
 from slurmwright._hosts.survey import Survey
 from slurmwright._model import accounting, hostlist
 from slurmwright._model.cluster import Cluster
-from slurmwright._model.faults import Report, did_you_mean
+from slurmwright._model.faults import Report
 from slurmwright._model.inventory import CONTROLLER
 from slurmwright._model.keys import Settings
 from slurmwright._model.reading import read_files
@@ -65,15 +65,11 @@ def plan_associations(site: Site, survey: Survey, cluster: Cluster, report: Repo
             "named_qos": _named_by_partitions(cluster, "QOS", "AllowQos", "DenyQos"),
         },
         "prune": declared.prune,
-        "starts_enforcing": _enforces(settings) and (is_joining or not _enforces(live)),
+        "starts_enforcing": accounting.enforces(settings) and (is_joining or not accounting.enforces(live)),
         "may_strand_jobs": site.operations.allow_job_loss,
         "state_folder": settings["StateSaveLocation"],
         "is_joining": is_joining,
     }
-
-
-def _enforces(settings: Settings) -> bool:
-    return settings.get("AccountingStorageEnforce", "0").lower() not in ("0", "none")
 
 
 def _named_by_partitions(cluster: Cluster, *keys: str) -> list[str]:
@@ -84,17 +80,8 @@ def _named_by_partitions(cluster: Cluster, *keys: str) -> list[str]:
 def plan_reservations(site: Site, survey: Survey, cluster: Cluster, report: Report) -> dict[str, Any] | None:
     """None when there is nothing to make, to keep right or to take away."""
     wanted = {}
-    accounts = site.accounting.associations.accounts if site.accounting else {}
     for name, reservation in site.reservations.declared.items():
         setting, settings = f"slurm_reservations.{name}", reservation.settings
-        for account in filter(None, settings.get("Accounts", "").split(",")):
-            if not _enforces(cluster.settings):
-                fix = "Declare the account in slurm_accounts, or use Users or Groups."
-                report.refuse(f"{setting}.Accounts", "accounts are not enforced, so anyone may name one", fix)
-            elif accounts and account not in accounts:
-                report.warn(
-                    f"{setting}.Accounts", f"{account} is not declared. {did_you_mean(account, accounts)}"
-                )
         if reservation.nodes is None:
             wanted[name] = settings
         elif nodes := reservation.nodes & cluster.node_names:

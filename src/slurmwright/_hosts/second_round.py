@@ -26,7 +26,6 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
     # In check mode, nothing has waited for the jobs of a node that is being removed.
     jobs = changing.jobs_that_will_stay(site, survey) if check_mode else read_jobs(survey.live["jobs"])
     change = changing.check_change(site, survey, model, jobs, report)
-    reservations = accounting.plan_reservations(site, survey, cluster, report)
     report.raise_if_refused()
 
     planned = service.plan_service(site, survey, model, change)
@@ -42,7 +41,7 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
         "health": service.plan_health(site, survey, model),
         "service": planned,
         "associations": accounting.plan_associations(site, survey, cluster, report),
-        "reservations": reservations,
+        "reservations": accounting.plan_reservations(site, survey, cluster, report),
         "guide": _plan_guide(site, cluster),
         "verify": {
             "nodes": [node.name for node in present if node.name not in planned["admit"]["nodes"]],

@@ -27,8 +27,22 @@ def describe(site: Site, cluster: Cluster, survey: Survey, left_out: frozenset[s
         f"GPUs: {gpus or ('not known yet' if is_unread else 'none')}",
         f"Partitions: {'; '.join(partitions)}",
         *_software(site, survey),
+        *_features(site),
         *(f"{label}: {name_hosts(hosts)}" for label, hosts in absent.items() if hosts),
     ]
+
+
+def _features(site: Site) -> list[str]:
+    features = {
+        "accounting": site.accounting,
+        "$SLURM_TMPDIR": site.job_folders.for_jobs,
+        "SSH into jobs": site.access.adopts_ssh,
+        "login caps and cluster-guide": site.access.manages_login,
+        "srun --container-image": site.containers,
+        f"backups ({site.backups.schedule})": site.backups.schedule,
+    }
+    named = [name for name, is_on in features.items() if is_on]
+    return [f"Also on: {', '.join(named)}"] * bool(named)
 
 
 def _software(site: Site, survey: Survey) -> list[str]:

@@ -10,6 +10,7 @@ from slurmwright._model.associations import Associations, read_associations
 from slurmwright._model.faults import Report
 from slurmwright._model.inventory import Variables, structure
 from slurmwright._model.keys import KeyReader, Settings, add_items, without_empty
+from slurmwright._model.reservations import Reservations
 
 STORAGE_TYPE = "accounting_storage/slurmdbd"
 
@@ -120,3 +121,22 @@ def warn_of_idle_limits(accounting: Accounting, gpu_types: Iterable[str], report
     for kind in sorted(accounting.associations.limited_tres - present):
         if kind.startswith("gres/gpu:"):
             report.warn("limits", f"no node has {kind}, so a limit on it holds nobody back.")
+
+
+def enforces(settings: Settings) -> bool:
+    return settings.get("AccountingStorageEnforce", "").lower() not in ("", "0", "none")
+
+
+def check_reserved_accounts(
+    accounting: Accounting | None, given: Settings, reservations: Reservations, report: Report
+) -> None:
+    known = {*accounting.associations.accounts, accounting.associations.catch_all} if accounting else set()
+    is_enforced = enforces((slurm_defaults(accounting, "", given) if accounting else {}) | given)
+    for name, reservation in reservations.declared.items():
+        setting = f"slurm_reservations.{name}.Accounts"
+        for account in filter(None, reservation.settings.get("Accounts", "").split(",")):
+            if not is_enforced:
+                fix = "Declare the account in slurm_accounts, or use Users or Groups."
+                report.refuse(setting, "accounts are not enforced, so anyone may name one", fix)
+            elif accounting and account not in known:
+                report.warn(setting, f"{account} is not declared, so it must have been made by hand.")

@@ -10,7 +10,7 @@ from typing import Any
 
 from slurmwright._model import compatibility, config, values
 from slurmwright._model.access import Access, read_access
-from slurmwright._model.accounting import Accounting, read_accounting
+from slurmwright._model.accounting import Accounting, check_reserved_accounts, read_accounting
 from slurmwright._model.accounts import Accounts, account_id, read_accounts
 from slurmwright._model.backups import Backups, read_backups
 from slurmwright._model.containers import Containers, read_containers
@@ -178,6 +178,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         munge_key=setting("slurm_munge_key", _munge_key, None),
     )
     _check_addresses(site.nodes, report)
+    check_reserved_accounts(site.accounting, slurm_config, site.reservations, report)
     compatibility.check_declared(site.software, site.nodes, report)
     if site.time_servers and not site.manage_time:
         report.refuse("slurm_time_servers", "slurm_manage_time is off", "Remove one of the two.")

@@ -1,0 +1,100 @@
+"""What a run decides to do to the database and to the reservations."""
+
+import datetime
+from pathlib import Path
+
+import pytest
+from ansible.module_utils._slurmwright import reservations
+from ansible.module_utils._slurmwright.accounting import plan as planning
+from ansible.module_utils._slurmwright.accounting.entities import Holdings, Job, kind_of, name_of
+from ansible.module_utils._slurmwright.accounting.membership import Directory
+from ansible.module_utils._slurmwright.system import read_json
+from hypothesis import given
+from hypothesis import strategies as st
+
+from builders import plan
+
+OWN = {entity: {} for entity in planning.SLURMS_OWN}
+NOW = datetime.datetime(2027, 1, 6, 12)
+
+
+def goal(held=None, ours=None, jobs=(), prune=False, people=(), members=None, **variables):
+    wanted = plan("cluster", slurm_accounting=True, **variables)["associations"]["wanted"]
+    directory = Directory(list(people), members or {}, [])
+    held = held or Holdings(OWN, {"root": "root"})
+    return planning.set_goal(wanted, directory, held, ours or {}, jobs and list(jobs), prune)
+
+
+def reach(target, held):
+    kept = {entity: limits for entity, limits in held.entities.items() if entity not in target.unwanted}
+    for entity, limits in target.entities.items():
+        kept[entity] = {key: value for key, value in (kept.get(entity, {}) | limits).items() if value}
+    ours = {entity: [key for key in limits if limits[key]] for entity, limits in target.entities.items()}
+    return Holdings(kept, target.default_accounts), ours | {entity: [] for entity in target.postponed}
+
+
+users = st.lists(st.sampled_from(["ada", "bob", "cy"]), unique=True)
+entries = st.fixed_dictionaries({"Users": users}, optional={"MaxJobs": st.integers(0, 2)})
+declarations = st.dictionaries(st.sampled_from("abc"), entries)
+
+
+@given(declarations, declarations, st.booleans(), st.data())
+def test_any_change_settles_and_strands_no_job(first, second, prune, data):
+    start = Holdings(OWN, {"root": "root"})
+    held, ours = reach(goal(slurm_accounts=first, people=["ada", "bob", "cy"]), start)
+    places = [entity.split("/") for entity in held.entities if kind_of(entity) == "user"]
+    jobs = [Job("1", u, a, "normal", True) for _, a, u in data.draw(st.lists(st.sampled_from(places)))]
+    options = {"slurm_accounts": second, "people": ["ada", "bob", "cy"], "jobs": jobs, "prune": prune}
+    held, ours = reach(goal(held, ours, **options), held)
+    assert not planning.changes_to(goal(held, ours, **options), held)
+    assert all(f"user/{job.account}/{job.user}" in held.entities for job in jobs)
+    assert all(f"account/{name_of(e)}" in held.entities for e in held.entities if kind_of(e) == "user")
+    for user in ("ada", "bob", "cy"):
+        declared = [name for name, entry in second.items() if user in entry["Users"]]
+        assert held.default_accounts[user] in (declared or ["default"])
+
+
+def test_a_record_of_format_1_tells_ours_from_hand_made():
+    ours = read_json(Path(__file__).parent / "samples/accounting-format-1.json")["entities"]
+    limits = {"Parent": "root", "GrpTRES:gres/gpu": "2", "MaxJobs": "3"}
+    entities = {"account/lab": limits, "user/lab/ada": {}, "user/lab/bob": {}, "qos/debug": {}, "qos/own": {}}
+    held = Holdings(OWN | entities, {"root": "root", "ada": "lab", "bob": "lab"})
+    changes = planning.changes_to(goal(held, ours, slurm_accounts={"lab": None}), held)
+    assert changes.altered == {"account/lab": {"GrpTRES:gres/gpu": ""}}
+    assert sorted(changes.removed) == ["qos/debug", "user/lab/ada"]
+    assert len(goal(held, ours, prune=True, slurm_accounts={"lab": None}).unwanted) == 4
+
+
+def test_nothing_goes_while_the_queue_or_the_directory_is_out_of_sight():
+    held = Holdings(OWN | {"account/lab": {"Parent": "root"}, "user/lab/ada": {}}, {"ada": "lab"})
+    ours, by_group = {"account/lab": [], "user/lab/ada": []}, {"lab": {"Groups": "vision"}}
+    assert goal(held, ours, jobs=None).unwanted == []
+    assert goal(held, ours, slurm_accounts=by_group).unwanted == []
+    assert goal(held, ours, members={"vision": []}, slurm_accounts=by_group).unwanted == ["user/lab/ada"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "start"),
+    [
+        ("DAILY", "07T08"),
+        ("WEEKLY", "11T08"),
+        ("WEEKEND", "09T08"),
+        ("WEEKDAY", "07T08"),
+        ("HOURLY", "06T13"),
+    ],
+)
+def test_a_repeating_reservation_from_the_past_takes_its_next_turn(flag, start):
+    step = reservations.Step(
+        "create", "r", {"StartTime": "2020-01-06T08:00:00", "Duration": "30", "Flags": flag}
+    )
+    assert set(reservations.arguments(step, NOW)) == {
+        *("ReservationName=r", f"Flags={flag}"),
+        *(f"StartTime=2027-01-{start}:00:00", f"EndTime=2027-01-{start}:30:00"),
+    }
+
+
+@pytest.mark.parametrize(("end", "verbs"), [("2027-01-06T11:00:00", []), ("2027-01-06T13:00:00", ["create"])])
+def test_a_missing_reservation_is_made_again_unless_it_ran_out(end, verbs):
+    declared = {"Nodes": "n1", "Users": "ada", "Duration": "600"}
+    record = {"r": {"declared": declared, "seen": {"EndTime": end}}}
+    assert [step.verb for step in reservations.plan_steps({"r": declared}, {}, record, False, NOW)] == verbs
