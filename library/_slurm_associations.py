@@ -81,7 +81,7 @@ def _converge(module: AnsibleModule, sacctmgr: Sacctmgr, goal: plan.Goal, held: 
         writing.add(sacctmgr, changes)
         held = read_holdings(sacctmgr)
     if (changes := plan.changes_to(goal, held)).altered or changes.default_accounts:
-        writing.alter(sacctmgr, changes)
+        writing.alter(sacctmgr, changes, held)
         held = read_holdings(sacctmgr)
     if (changes := plan.changes_to(goal, held)).removed:
         writing.remove(sacctmgr, changes, held)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from ansible.module_utils._slurmwright import reservations
 from ansible.module_utils._slurmwright.accounting import plan as planning
+from ansible.module_utils._slurmwright.accounting import writing
 from ansible.module_utils._slurmwright.accounting.entities import Holdings, Job, kind_of, name_of
 from ansible.module_utils._slurmwright.accounting.membership import Directory
 from ansible.module_utils._slurmwright.system import read_json
@@ -98,3 +99,26 @@ def test_a_missing_reservation_is_made_again_unless_it_ran_out(end, verbs):
     declared = {"Nodes": "n1", "Users": "ada", "Duration": "600"}
     record = {"r": {"declared": declared, "seen": {"EndTime": end}}}
     assert [step.verb for step in reservations.plan_steps({"r": declared}, {}, record, False, NOW)] == verbs
+
+
+class Recorder:
+    cluster = "cluster"
+
+    def __init__(self):
+        self.calls = []
+
+    def change(self, *words):
+        self.calls.append(dict(word.split("=", 1) for word in words if "=" in word))
+
+
+@given(st.dictionaries(st.tuples(st.sampled_from("abc"), st.sampled_from("wxyz")), st.booleans()))
+def test_shared_calls_touch_just_the_associations_that_are_to_change(is_to_change):
+    held = Holdings({f"user/{account}/{user}": {} for account, user in is_to_change}, {})
+    chosen = {pair for pair in is_to_change if is_to_change[pair]}
+    entities = {f"user/{account}/{user}": {"MaxJobs": "1"} for account, user in sorted(chosen)}
+    for act in (writing.alter, writing.remove):
+        act(recorder := Recorder(), planning.Changes({}, entities, {}, list(entities)), held)
+        touched = {
+            (a, u) for c in recorder.calls for a in c["account"].split(",") for u in c["name"].split(",")
+        }
+        assert touched & is_to_change.keys() == chosen

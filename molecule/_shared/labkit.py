@@ -43,7 +43,9 @@ class Session:
         self._user = user
 
     def run(self, command, seconds=90):
-        return self._host.run(f"timeout {seconds} runuser --login %s --command %s", self._user, command)
+        # testinfra takes the status 255 for a broken connection of its own.
+        login = f"timeout {seconds} runuser --login %s --command %s; exit $(($? == 255 ? 254 : $?))"
+        return self._host.run(login, self._user, command)
 
     def write(self, path, text):
         self.output(f"mkdir -p $(dirname {path}) && printf %s {shlex.quote(text)} >{path}")

@@ -70,54 +70,72 @@ def _options(entity: str, limits: Limits) -> dict[str, str]:
     return options
 
 
-def _modifications(entity: str, limits: Limits, cluster: str) -> Iterator[tuple[Words, Words]]:
-    """Which entities to look among, and what to set."""
-    kind, options = kind_of(entity), _options(entity, limits)
+def _settings(entity: str, limits: Limits) -> Iterator[Words]:
+    options = _options(entity, limits)
     # These two belong to no association, and sacctmgr takes each only in a call of its own.
     if "Description" in options:
-        yield (kind, "where"), (f'Description="{options.pop("Description")}"',)
+        yield (f'Description="{options.pop("Description")}"',)
     if "Parent" in options:
-        yield (kind, "where", cluster), (f"Parent={options.pop('Parent')}",)
-    scope = {"qos": [], "account": [cluster], "user": [cluster, f"account={name_of(entity)}", 'partition=""']}
+        yield (f"Parent={options.pop('Parent')}",)
     if options:
-        yield (kind, "where", *scope[kind]), tuple(f"{key}={value}" for key, value in options.items())
+        yield tuple(f"{key}={value}" for key, value in options.items())
 
 
-def alter(sacctmgr: Sacctmgr, changes: Changes) -> None:
+def _selections(entities: list[str], held: Holdings) -> Iterator[Words]:
+    """Few conditions that together match just these entities, which are of one kind."""
+    if kind_of(entities[0]) != "user":
+        yield from ((f"name={names}",) for names in _batches(map(name_of, entities)))
+        return
+    accounts, users = set(map(name_of, entities)), set(map(user_of, entities))
+    # One condition matches every pair of its accounts and its users.
+    pairs = {e for e in of_kind("user", held.entities) if name_of(e) in accounts and user_of(e) in users}
+    shared = {user_of(entity) for entity in pairs.difference(entities)}
+    groups: dict[str, list[str]] = {}
+    for entity in entities:
+        groups.setdefault(name_of(entity) * (user_of(entity) in shared), []).append(entity)
+    for group in groups.values():
+        for names in _batches(sorted(set(map(user_of, group)))):
+            yield f"account={','.join(sorted(set(map(name_of, group))))}", f"name={names}"
+
+
+def alter(sacctmgr: Sacctmgr, changes: Changes, held: Holdings) -> None:
     """Entities that need the same change share a call."""
     cluster = f"cluster={sacctmgr.cluster}"
-    alike: dict[tuple[Words, Words], list[str]] = {}
-    for kind in ("qos", "account", "user"):
+    for kind, scope in (("qos", []), ("account", [cluster]), ("user", [cluster, 'partition=""'])):
+        alike: dict[Words, list[str]] = {}
         for entity in of_kind(kind, changes.altered):
-            for modification in _modifications(entity, changes.altered[entity], cluster):
-                alike.setdefault(modification, []).append(entity.rpartition("/")[2])
+            for settings in _settings(entity, changes.altered[entity]):
+                alike.setdefault(settings, []).append(entity)
+        for settings, entities in alike.items():
+            where = [] if settings[0].startswith("Description=") else scope
+            for selection in _selections(entities, held):
+                sacctmgr.change("modify", kind, "where", *where, *selection, "set", *settings)
+    moving: dict[str, list[str]] = {}
     for user, account in changes.default_accounts.items():
-        alike.setdefault((("user", "where", cluster), (f"DefaultAccount={account}",)), []).append(user)
-    for (selection, settings), names in alike.items():
-        for batch in _batches(names):
-            sacctmgr.change("modify", *selection, f"name={batch}", "set", *settings)
+        moving.setdefault(account, []).append(user)
+    for account, users in moving.items():
+        for names in _batches(users):
+            sacctmgr.change(
+                "modify", "user", "where", cluster, f"name={names}", "set", f"DefaultAccount={account}"
+            )
 
 
 def remove(sacctmgr: Sacctmgr, changes: Changes, held: Holdings) -> None:
     cluster = f"cluster={sacctmgr.cluster}"
     removed: Entities = {entity: held.entities[entity] for entity in changes.removed}
-    alike: dict[Words, list[str]] = {}
-    # Slurm keeps a user's default association for as long as they have another.
-    for entity in sorted(
-        of_kind("user", removed), key=lambda e: held.default_accounts.get(user_of(e)) == name_of(e)
-    ):
-        is_default = held.default_accounts.get(user_of(entity)) == name_of(entity)
-        partition = [f"partition={name}" for name in entity.split("/")[3:]]
-        alike.setdefault((str(is_default), f"account={name_of(entity)}", *partition), []).append(
-            user_of(entity)
-        )
-    for (_, *where), users in alike.items():
-        for batch in _batches(users):
-            sacctmgr.change("delete", "user", "where", cluster, *where, f"name={batch}")
-    for batch in _batches(map(name_of, of_kind("account", removed))):
-        sacctmgr.change("delete", "account", "where", cluster, f"name={batch}")
-    for batch in _batches(map(name_of, of_kind("qos", removed))):
-        sacctmgr.change("delete", "qos", "where", f"name={batch}")
+    # Slurm keeps a user's default association for as long as they have another, so that goes last.
+    alike: dict[tuple[bool, Words], list[str]] = {}
+    for entity in of_kind("user", removed):
+        partition = tuple(f"partition={name}" for name in entity.split("/")[3:])
+        is_last = held.default_accounts.get(user_of(entity)) == name_of(entity) and not partition
+        alike.setdefault((is_last, partition), []).append(entity)
+    for (_, partition), entities in sorted(alike.items()):
+        for selection in _selections(entities, held):
+            sacctmgr.change("delete", "user", "where", cluster, *partition, *selection)
+    for names in _batches(map(name_of, of_kind("account", removed))):
+        sacctmgr.change("delete", "account", "where", cluster, f"name={names}")
+    for names in _batches(map(name_of, of_kind("qos", removed))):
+        sacctmgr.change("delete", "qos", "where", f"name={names}")
 
 
 def _batches(names: Iterable[str]) -> Iterator[str]:

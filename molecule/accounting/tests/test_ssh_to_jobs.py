@@ -2,15 +2,14 @@ import shlex
 
 from labkit import OPEN_GPUS
 
-# testinfra takes ssh's own status, 255, for a broken connection of its own.
-SSH = 'via() { ssh -o BatchMode=yes "$@" || return 1; }; via'
+SSH = "ssh -o BatchMode=yes"
 
 
 def test_without_a_job_there_ssh_is_refused(alice, bob):
     alice.submit("--nodelist=node1")
     for session, node in ((alice, "node2"), (bob, "node1")):
         refused = session.run(f"{SSH} {node} true")
-        assert refused.rc == 1
+        assert refused.rc == 254
         assert "you have no active jobs on this node" in refused.stderr
 
 
@@ -28,7 +27,7 @@ def test_the_session_ends_with_the_job(alice):
     job = alice.submit("--nodelist=node1")
     ended = alice.run(f"(sleep 3; scancel {job}) & {SSH} node1 'echo in; sleep 60; echo still in'", 50)
     assert ended.stdout.split() == ["in"]
-    assert ended.rc == 1
+    assert ended.rc == 254
 
 
 def test_admins_and_ansibles_user_get_in_even_with_slurm_stopped(lab):

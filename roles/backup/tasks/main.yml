@@ -12,11 +12,18 @@
   check_mode: false
   when: _backup_is_timed
 
-- name: Stop a timer that is no longer wanted
-  ansible.builtin.command:
-    cmd: systemctl disable --now slurmwright-backup.timer
-    removes: "{{ _backup_timer }}"
+- name: Look for a timer that is no longer wanted
+  ansible.builtin.stat:
+    path: "{{ _backup_timer }}"
+  register: _backup_old_timer
   when: not _backup_is_timed
+
+- name: Stop it
+  ansible.builtin.systemd_service:
+    name: "{{ _backup_manages.services | first }}"
+    state: stopped
+    enabled: false
+  when: not _backup_is_timed and _backup_old_timer.stat.exists
 
 - name: Install the backup program and its timer
   _slurm_files:

@@ -12,6 +12,7 @@ _database_manages:
       content: "{{ lookup('ansible.builtin.template', 'drop-in.conf.j2') }}"
     - path: /etc/logrotate.d/slurmdbd
       content: "{{ lookup('ansible.builtin.template', 'logrotate.j2') }}"
-  create_if_missing: "{{ [{'path': _database.log_file, 'type': 'file', 'owner': 'slurm'}] if _database.log_file else [] }}"
+  create_if_missing: >-
+    {{ [{'path': _database.log_file, 'type': 'file', 'owner': 'slurm'}] if _database.log_file else [] }}
   other_paths: [/etc/slurm/slurmdbd.conf, /var/lib/slurmwright/database.json]
   services: "{{ ['slurmdbd'] + (['mariadb'] if _database.is_local else []) }}"

@@ -15,7 +15,8 @@ _nvidia_driver_apt_files:
   - path: /etc/apt/apt.conf.d/80slurmwright-nvidia
     content: >-
       {{ _nvidia_driver_repository
-         and lookup('ansible.builtin.template', _nvidia_driver_apt_conf, template_vars={'repository': _nvidia_driver_repository}) }}
+         and lookup('ansible.builtin.template', _nvidia_driver_apt_conf,
+                    template_vars={'repository': _nvidia_driver_repository}) }}
 
 _nvidia_driver_choice_files:
   - path: /var/lib/slurmwright/nvidia-driver.json

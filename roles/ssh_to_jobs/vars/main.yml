@@ -7,7 +7,8 @@ _ssh_to_jobs_manages:
   adopts: "{{ _slurm_host.adopts_ssh }}"
   admins: "{{ _slurm_hosts.plan.admins }}"
   ansible_user: "{{ ansible_user | default(none) }}"
-  trusted: "{{ _slurm_hosts.plan.trust['logins' if _slurm_host.adopts_ssh else 'nodes'] if _ssh_to_jobs_is_on else {} }}"
+  trusted: >-
+    {{ _slurm_hosts.plan.trust['logins' if _slurm_host.adopts_ssh else 'nodes'] if _ssh_to_jobs_is_on else {} }}
   other_paths:
     - /etc/pam.d/sshd
     - /etc/pam.d/common-account
