@@ -9,6 +9,7 @@ from ansible.module_utils._slurmwright.accounting.entities import (
     Entities,
     Holdings,
     Limits,
+    accounts_by_user,
     kind_of,
     name_of,
     of_kind,
@@ -19,11 +20,11 @@ from ansible.module_utils._slurmwright.accounting.sacctmgr import Sacctmgr
 
 Words = tuple[str, ...]
 
-# One argument of a command holds at most 128 KB.
-_NAMES_A_CALL = 1500
+# slurmdbd's time for a call grows far faster than the number of names in it.
+_NAMES_A_CALL = 200
 # What a line of a load file can carry: a colon ends a field there, even inside quotes.
 _LOADABLE = re.compile(r"[\w .,()/=-]+", re.ASCII)
-_CLEARED = {"QOS": "''", "Preempt": "''", "PreemptMode": "cluster", "GraceTime": "0", "UsageFactor": "1"}
+_CLEARED = {"QOS": "", "Preempt": "", "PreemptMode": "cluster", "GraceTime": "0", "UsageFactor": "1"}
 _LOAD_SPELLING = {
     "MaxTRES": "MaxTRESPerJob",
     "MaxTRESMins": "MaxTRESMinsPerJob",
@@ -94,8 +95,10 @@ def _selections(entities: list[str], held: Holdings) -> Iterator[Words]:
     for entity in entities:
         groups.setdefault(name_of(entity) * (user_of(entity) in shared), []).append(entity)
     for group in groups.values():
-        for names in _batches(sorted(set(map(user_of, group)))):
-            yield f"account={','.join(sorted(set(map(name_of, group))))}", f"name={names}"
+        placed = accounts_by_user({entity: {} for entity in group})
+        for names in _batches(placed):
+            theirs = {account for user in names.split(",") for account in placed[user]}
+            yield f"account={','.join(sorted(theirs))}", f"name={names}"
 
 
 def alter(sacctmgr: Sacctmgr, changes: Changes, held: Holdings) -> None:

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from accountkit import associations, reconcile, show
@@ -125,11 +123,9 @@ def test_two_thousand_users_take_a_few_calls(lab):
     lab.root("node0").write("counting", '#!/bin/sh\necho >>/tmp/calls\nexec /usr/bin/sacctmgr "$@"')
     log = "install counting /usr/local/bin/sacctmgr"
     with lab.planted("node0", log, "rm /usr/local/bin/sacctmgr /tmp/calls"):
-        for most_calls, jobs in ((16, 1), (4, 1), (16, 2)):
+        for most_calls, jobs in ((25, 1), (4, 1), (25, 2)):
             lab.root("node0").output("true >/tmp/calls")
-            started = time.monotonic()
             reconcile(lab, slurm_accounts=accounts(jobs))
-            print(f"2,000 users: {time.monotonic() - started:.0f} s")
             assert int(lab.root("node0").output("wc -l </tmp/calls")) <= most_calls
     assert show(lab, "assoc", "MaxJobs").count("2") == 2000
 
