@@ -57,6 +57,11 @@ def test_each_way_to_type_an_account_gives_the_same(entry):
     ]
 
 
+def test_a_pasted_description_is_stored_as_text():
+    stored = wanted(slurm_qos={"a": {"Description": "Ada's\u00a0lab | $(id)\n"}})["qos"]["a"]["Description"]
+    assert stored == "Ada\u2019s lab \u00a6 $(id)"
+
+
 def test_parents_come_first():
     accounts = {"c": {"Parent": "b"}, "b": {"Parent": "a"}, "a": None}
     assert [account["name"] for account in wanted(slurm_accounts=accounts)["accounts"]] == ["a", "b", "c"]

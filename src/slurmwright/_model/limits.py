@@ -44,7 +44,7 @@ def entity_name(value: Any) -> str:
 
 def description(value: Any) -> str:
     """sacctmgr mangles quotes, splits at a bar and hands a backslash to SQL, so look-alikes stand in."""
-    text = values.one_line(value)
+    text = values.one_line(value.replace("\u00a0", " ") if isinstance(value, str) else value)
     if len(text) > 250:
         raise BadValue("it is too long", "Keep to 250 characters.")
     if any(ord(letter) > 0xFFFF for letter in text):
