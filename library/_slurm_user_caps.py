@@ -17,6 +17,14 @@ _UNITS = Path("/etc/systemd/system")
 _NAME = "50-slurmwright.conf"
 
 
+def _apply_to_open_sessions() -> None:
+    """A reload alone does not reach a running slice's cgroup. Setting a neighbour to its default does."""
+    listing = run("systemctl", "list-units", "--plain", "--no-legend", "--state=active", "user-*.slice").out
+    neighbours = ("MemoryAccounting=yes", "TasksAccounting=yes", "CPUQuotaPeriodSec=100ms")
+    for line in listing.splitlines():
+        run("systemctl", "set-property", "--runtime", line.split()[0], *neighbours)
+
+
 def main() -> None:
     names = {"type": "list", "elements": "str", "required": True}
     module = AnsibleModule(
@@ -38,6 +46,7 @@ def main() -> None:
         # Also when nothing was written: an earlier run may have been cut short here.
         if not (answer := run("systemctl", "daemon-reload")).ok:
             module.fail_json(msg=f"systemd did not read the caps: {answer.complaint}")
+        _apply_to_open_sessions()
     diff = [
         {"before_header": str(path), "after_header": str(path), "before": old, "after": wanted[path]}
         for path, old in outdated.items()

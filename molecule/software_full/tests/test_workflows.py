@@ -62,8 +62,9 @@ def test_teaching_cluster(lab, tmp_path, gres):
 
 
 def test_heavy_work_on_the_login_host_hits_only_its_owner(lab):
-    lab.site("--tags=login", slurm_login_limits={"cpus": 0.2, "memory": "256M", "processes": 64})
     student, admin = lab.log_in("guest"), lab.host("node0")
+    student.check_output("screen -dmS open sleep 120")
+    lab.site("--tags=login", slurm_login_limits={"cpus": 0.2, "memory": "256M", "processes": 64})
     hog = "python3 -c 'bytearray(400 * 2**20)'"
     assert student.run(f"{hog}; echo $?").stdout.strip() == "137"
     assert admin.run(hog).rc == 0
