@@ -58,8 +58,7 @@ def _check(module: AnsibleModule, goal: plan.Goal, held: Holdings, jobs: list[Jo
 def _warn(module: AnsibleModule, directory: membership.Directory, goal: plan.Goal) -> None:
     wanted = module.params["plan"]["wanted"]
     groups = {group for account in wanted["accounts"] for group in account["groups"]}
-    # In check mode, slurm_users and slurm_groups have not been made.
-    users = [user for user in directory.unknown_users if user not in wanted["people"]]
+    users = directory.unknown_users
     for kind, unknown in (("user", users), ("group", sorted(groups - directory.members.keys()))):
         if unknown:
             module.warn(f"slurm_accounts: the controller knows no {kind} {_some(unknown)}.")
@@ -121,7 +120,7 @@ def _reconcile(module: AnsibleModule, sacctmgr: Sacctmgr) -> list[str]:
         held = Holdings({entity: {} for entity in plan.SLURMS_OWN}, {"root": "root"})
     record = read_json(_RECORD) or {}
     ours, jobs = record.get("entities", {}), _queue()
-    directory = membership.read_directory(given["wanted"]["accounts"])
+    directory = membership.read_directory(given["wanted"])
     goal = plan.set_goal(given["wanted"], directory, held, ours, jobs, given["prune"])
     _check(module, goal, held, jobs or [])
     if is_ahead:

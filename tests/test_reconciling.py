@@ -8,7 +8,7 @@ from ansible.module_utils._slurmwright import reservations
 from ansible.module_utils._slurmwright.accounting import plan as planning
 from ansible.module_utils._slurmwright.accounting import writing
 from ansible.module_utils._slurmwright.accounting.entities import Holdings, Job, kind_of, name_of
-from ansible.module_utils._slurmwright.accounting.membership import Directory
+from ansible.module_utils._slurmwright.accounting.membership import Directory, read_directory
 from ansible.module_utils._slurmwright.system import read_json
 from hypothesis import given
 from hypothesis import strategies as st
@@ -64,6 +64,17 @@ def test_a_record_of_format_1_tells_ours_from_hand_made():
     assert changes.altered == {"account/lab": {"GrpTRES:gres/gpu": ""}}
     assert sorted(changes.removed) == ["qos/debug", "user/lab/ada"]
     assert len(goal(held, ours, prune=True, slurm_accounts={"lab": None}).unwanted) == 4
+
+
+def test_check_mode_counts_the_users_and_groups_that_the_run_would_make():
+    unix = {
+        "slurm_groups": {"zz-lab": {"gid": 3000}},
+        "slurm_users": {"zz-ada": {"uid": 2001, "groups": "zz-lab"}},
+    }
+    accounts = {"lab": {"Groups": ["zz-lab", "zz-none"], "Users": ["zz-ada", "zz-slip"]}}
+    made = plan("cluster", slurm_accounting=True, slurm_accounts=accounts, **unix)
+    directory = read_directory(made["associations"]["wanted"])
+    assert (directory.members, directory.unknown_users) == ({"zz-lab": ["zz-ada"]}, ["zz-slip"])
 
 
 def test_nothing_goes_while_the_queue_or_the_directory_is_out_of_sight():

@@ -21,18 +21,27 @@ class Directory(NamedTuple):
     unknown_users: list[str]
 
 
-def read_directory(accounts: list[dict[str, Any]]) -> Directory:
-    everyone = pwd.getpwall()
+def read_directory(wanted: dict[str, Any]) -> Directory:
+    everyone, accounts, declared = pwd.getpwall(), wanted["accounts"], wanted["people"]
     members = {}
     for name in {group for account in accounts for group in account["groups"]}:
-        try:
-            group = grp.getgrnam(name)
-        except KeyError:
-            continue
-        members[name] = _plain([*group.gr_mem, *(u.pw_name for u in everyone if u.pw_gid == group.gr_gid)])
+        listed = _members(name, everyone)
+        if name in wanted["local_groups"]:
+            listed = [user for user in listed or () if user not in declared]
+        if listed is not None:
+            members[name] = _plain([*listed, *(user for user in declared if name in declared[user])])
     people = [u.pw_name for u in everyone if u.pw_uid >= _FIRST_UID and u.pw_uid not in _SYSTEM_UIDS]
-    unlisted = {user for account in accounts for user in account["users"]} - {u.pw_name for u in everyone}
-    return Directory(_plain(people), members, sorted(name for name in unlisted if not _exists(name)))
+    named = {user for account in accounts for user in account["users"]}
+    unlisted = named.difference(declared, (user.pw_name for user in everyone))
+    return Directory(_plain([*people, *declared]), members, sorted(n for n in unlisted if not _exists(n)))
+
+
+def _members(name: str, everyone: list[pwd.struct_passwd]) -> list[str] | None:
+    try:
+        group = grp.getgrnam(name)
+    except KeyError:
+        return None
+    return [*group.gr_mem, *(user.pw_name for user in everyone if user.pw_gid == group.gr_gid)]
 
 
 def _plain(names: list[str]) -> list[str]:
@@ -71,7 +80,7 @@ def catch_all_entities(
         return {}
     # A directory need not list its users, so one who was once seen with a job stays.
     earlier = [user for user, accounts in accounts_by_user(held.entities).items() if name in accounts]
-    candidates = _plain([*directory.people, *wanted["people"], *earlier, *(job.user for job in jobs)])
+    candidates = _plain([*directory.people, *earlier, *(job.user for job in jobs)])
     placed = accounts_by_user(housed)
     users: Entities = {f"user/{name}/{user}": {} for user in candidates if user not in placed}
     return {f"account/{name}": {"Parent": "root"}, **users}

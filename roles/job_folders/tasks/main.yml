@@ -10,6 +10,7 @@
 - name: Install the prolog, the epilog and the task prolog
   _slurm_files:
     files: "{{ _job_folders_manages.files }}"
+    create_if_missing: "{{ _job_folders_manages.create_if_missing }}"
 
 - name: Note what the host now holds
   ansible.builtin.set_fact:

@@ -2,6 +2,10 @@
 _job_folders: "{{ _slurm_hosts.plan.job_folders }}"
 
 _job_folders_manages:
+  # Made now, since the scratch disk may be open to all, and a user could take the name first.
+  create_if_missing: >-
+    {{ ([{'path': _job_folders.for_jobs}, {'path': _job_folders.for_enroot}] | selectattr('path')
+        | map('combine', {'type': 'folder', 'owner': 'root'})) }}
   files:
     - path: /usr/local/lib/slurmwright/prolog
       content: "{{ lookup('ansible.builtin.template', 'prolog.j2') }}"

@@ -61,7 +61,9 @@ def plan_associations(site: Site, survey: Survey, cluster: Cluster, report: Repo
             "accounts": [{"name": name, **vars(account)} for name, account in declared.accounts.items()],
             "default_accounts": declared.default_accounts,
             "catch_all": declared.catch_all,
-            "people": [user.name for user in site.accounts.users],
+            # What slurm_users and slurm_groups make. In check mode, the controller may not have it yet.
+            "people": {user.name: [user.group, *user.groups] for user in site.accounts.users},
+            "local_groups": list(site.accounts.groups),
             "named_qos": _named_by_partitions(cluster, "QOS", "AllowQos", "DenyQos"),
         },
         "prune": declared.prune,

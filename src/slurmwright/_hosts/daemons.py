@@ -20,8 +20,6 @@ def plan_daemons(
     controller_digest, node_digests = restarts.start_digests(cluster)
     announcement = restarts.announcement(model.files)
     files_digest = restarts.digest(model.files)
-    # slurmd looks for SPANK plugins when it starts.
-    plugins = [p.sha256 for p in site.containers.packages if p.name == "pyxis"] if site.containers else []
     # slurmd does not start without its GPUs, so an unfit node's is left running as it is.
     reached = set(survey.reached) - model.unfit.keys()
     return {
@@ -36,16 +34,19 @@ def plan_daemons(
         },
         "slurmd": {
             node.name: _slurmd(site, cluster, node, releases[node.name], survey, files_digest)
-            | {
-                "start_digest": restarts.digest([node_digests[node.name], plugins])
-                if plugins
-                else node_digests[node.name]
-            }
+            | {"start_digest": _with_plugins(site, node_digests[node.name])}
             for node in cluster.nodes
             if node.name in reached
         },
         "new_nodes": sorted(change.added_nodes),
     }
+
+
+def _with_plugins(site: Site, digest: str) -> str:
+    """slurmd looks for SPANK plugins when it starts."""
+    packages = site.containers.packages if site.containers else []
+    plugins = [package.sha256 for package in packages if package.name == "pyxis"]
+    return restarts.digest([digest, plugins]) if plugins else digest
 
 
 def _slurmd(
