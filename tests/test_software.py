@@ -9,7 +9,7 @@ from builders import LICENSED, on_system, plan, refusal
 
 SHA = "ab" * 32
 PINNED = "cuda/12.9 cudnn/9.10.2 nccl/2.32.3 mkl/2025.3 onednn/3.13.4 magma/2.9.0"
-PINNED += " openmpi/5.0.11 python/3.12 conda/26.7.3"
+PINNED += " openmpi/5.0.11 python/3.12 conda/26.7.3 apptainer/1.4"
 
 
 def prefixes(software, **options):
