@@ -42,6 +42,11 @@ def test_bad_input_is_refused_with_its_cause(variables, words):
     assert words in refusal(**variables)
 
 
+def test_a_change_of_the_sites_own_script_is_a_change_of_slurm_conf():
+    made = plan("cluster", built(**TMPDIR), slurm_config={"TaskProlog": "/bin/false"}, **TMPDIR)
+    assert made["change"]["is_guarded"]
+
+
 def test_adoption_keeps_the_sites_prolog_flags():
     assert cluster(slurm_config={"PrologFlags": "X11"}, **ADOPT).settings["PrologFlags"] == "X11,Contain"
 

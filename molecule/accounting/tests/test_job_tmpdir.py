@@ -39,3 +39,8 @@ def test_a_cancel_removes_it_and_spares_links_targets_and_other_jobs(lab, alice)
 def test_the_sites_own_prolog_still_runs(lab, alice):
     job = alice.output("srun -w node1 printenv SLURM_JOB_ID")
     assert job in lab.root("node1").output("cat /var/tmp/prolog.log").split()
+
+
+def test_a_bad_script_of_the_sites_own_is_rolled_back(lab, alice):
+    assert "rolled back" in lab.failure("site", slurm_config={"TaskProlog": "/bin/false"}).text
+    assert alice.output("srun printenv SLURM_TMPDIR").startswith("/localscratch/")

@@ -39,9 +39,11 @@ def test_an_admins_word_is_neither_replaced_nor_lifted(lab, state):
     out = f"scontrol update NodeName=node2 State={state} Reason='new fan'"
     # Slurm itself brings a down node back if that was still to answer a ping.
     eventually(lambda: lab.node_state("node2"), "idle none")
+    lab.root("node0").output("sleep 5")
     with lab.planted("node0", out, "scontrol update NodeName=node2 State=RESUME"):
         before = lab.node_state("node2")
         with lab.planted("node2", *ONE_GPU_GONE):
             assert lab.root("node2").output(check) == "nvidia-smi shows 1 of 2 GPUs"
-        lab.root("node2").output(check)
+        # Long enough for Slurm's own round of checks.
+        lab.root("node2").output(f"{check}; sleep 12")
         assert lab.node_state("node2") == before

@@ -1,5 +1,5 @@
 ---
-# When the feature is turned off the scripts stay, since slurmd calls them until it has read its new files.
+# Earlier scripts stay, since slurmd calls them until it has read its new files, and after a roll-back.
 - name: Leave other hosts, and nodes that are already right
   ansible.builtin.meta: end_role
   when: >-

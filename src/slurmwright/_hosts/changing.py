@@ -42,7 +42,7 @@ def check_change(site: Site, survey: Survey, model: Model, jobs: list[Job] | Non
         cause = "Slurm's configuration has to change, but the controller is left out"
         report.refuse("--limit", cause, f"Add {','.join(left_out)} to --limit.")
     if spared := nodes_without_scripts(survey, model).difference(survey.unreachable):
-        cause = "every job is about to need our prolog, and this run would not install it on these nodes"
+        cause = "every job is about to need a new prolog of ours, and this run would not install it on these nodes"
         report.refuse(
             "slurm_job_tmpdir or slurm_pyxis_package", cause, "Run site.yml once with no --limit.", spared
         )
@@ -55,9 +55,9 @@ def check_change(site: Site, survey: Survey, model: Model, jobs: list[Job] | Non
 
 
 def nodes_without_scripts(survey: Survey, model: Model) -> frozenset[str]:
-    """Those that the run leaves alone, if it is the one that turns our prolog on."""
+    """Those that the run leaves alone, if it is the one that turns our prolog on or changes it."""
     cluster = model.cluster
-    if cluster.settings.get("Prolog") != job_folders.SCRIPTS["Prolog"]:
+    if not job_folders.are_added({}, cluster.settings):
         return frozenset()
     earlier = [read_files(files, cluster.release).settings for files in _maybe_live(survey)]
     is_added = any(job_folders.are_added(settings, cluster.settings) for settings in earlier)

@@ -104,7 +104,7 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
         "default_modules": site.software.default_modules,
         "accounts": asdict(accounts),
         "database": accounting.plan_database(site, survey),
-        "job_folders": asdict(site.job_folders),
+        "job_folders": asdict(site.job_folders) | {"scripts": site.job_folders.slurm_settings},
         "admins": access.plan_admins(site),
         "trust": access.plan_trust(site, survey, addresses),
         "hosts_block": names.hosts_block(addresses, probes, report) if site.manage_hosts_file else None,

@@ -86,6 +86,8 @@ def slurm_settings(given: Settings, nodes: list[Settings], configless: bool, ext
         defaults["SelectTypeParameters"] = "CR_Memory"
     if given.get("HealthCheckProgram", HEALTH_PROGRAM) == HEALTH_PROGRAM:
         defaults |= {"HealthCheckProgram": HEALTH_PROGRAM, "HealthCheckInterval": "300"}
+        # Not the down ones: with ReturnToService=2, their answer would undo an admin's State=DOWN.
+        defaults["HealthCheckNodeState"] = "ALLOC,IDLE,MIXED"
     for key, rivals in _DISPLACED_BY.items():
         if any(given.get(rival) for rival in rivals):
             defaults.pop(key, None)

@@ -1,6 +1,7 @@
 """The node-local folders that our prolog makes for a job: $SLURM_TMPDIR, and enroot's."""
 
 import re
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +10,8 @@ from slurmwright._model.faults import Report
 from slurmwright._model.inventory import Variables
 from slurmwright._model.keys import Settings
 
-SCRIPTS = {
-    "Prolog": "/usr/local/lib/slurmwright/prolog",
-    "Epilog": "/usr/local/lib/slurmwright/epilog",
-    "TaskProlog": "/usr/local/lib/slurmwright/task-prolog",
-}
+_HOME = "/usr/local/lib/slurmwright/"
+_SCRIPTS = {"Prolog": "prolog", "Epilog": "epilog", "TaskProlog": "task-prolog"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,10 @@ class JobFolders:
 
     @property
     def slurm_settings(self) -> Settings:
-        return SCRIPTS if self.for_jobs else {"Prolog": SCRIPTS["Prolog"]} if self.for_enroot else {}
+        """A script that differs gets another name, so it goes live and rolls back with slurm.conf."""
+        keys = list(_SCRIPTS) if self.for_jobs else ["Prolog"] * bool(self.for_enroot)
+        inputs = {key: repr([self.for_jobs, self.for_enroot, self.chained.get(key)]) for key in keys}
+        return {key: f"{_HOME}{_SCRIPTS[key]}-{zlib.crc32(inputs[key].encode()):08x}" for key in keys}
 
 
 def read_job_folders(variables: Variables, has_enroot: bool, given: Settings, report: Report) -> JobFolders:
@@ -34,7 +35,7 @@ def read_job_folders(variables: Variables, has_enroot: bool, given: Settings, re
     folders = JobFolders(
         f"{scratch}/slurm-jobs" if variables.of_cluster("slurm_job_tmpdir", values.truth, False) else None,
         f"{scratch}/enroot" if has_enroot else None,
-        {key: given[key] for key in SCRIPTS if given.get(key, "") not in ("", *SCRIPTS.values())},
+        {key: given[key] for key in _SCRIPTS if given.get(key) and not given[key].startswith(_HOME)},
     )
     for key in folders.chained.keys() & folders.slurm_settings.keys():
         if not re.fullmatch(r"/[A-Za-z0-9_@+./*?-]+", given[key]):
@@ -53,4 +54,4 @@ def _scratch(value: Any) -> str:
 
 
 def are_added(before: Settings, after: Settings) -> bool:
-    return any(after.get(key) == path != before.get(key) for key, path in SCRIPTS.items())
+    return any(after.get(key, "").startswith(_HOME) and after[key] != before.get(key) for key in _SCRIPTS)
