@@ -39,3 +39,14 @@ def test_a_roll_back_and_a_new_key_reach_the_backup_and_the_login_host(lab):
     lab.play("rotate_munge_key")
     lab.session("demo").wait_for("scontrol ping | grep -c 'is UP'", "2")
     lab.play("doctor")
+
+
+def test_with_accounting_the_backup_takes_jobs_and_their_records_follow(lab):
+    demo, accounting = lab.session("demo"), {"slurm_accounting": True, "slurm_database_memory": "128M"}
+    lab.site(**accounting)
+    lab.site(slurm_partitions={"main": {}, "later": {}}, **accounting)
+    with lab.stopped("node0"):
+        demo.wait_for("sinfo --noheader --partition=later --format=%R", "later", seconds=120)
+        job = demo.batch("#!/bin/sh\necho $SLURM_JOB_ID", "--nodelist=node2", 120)
+    demo.wait_for("scontrol ping | grep -c 'is UP'", "2", seconds=120)
+    demo.wait_for(f"sacct -nPX --jobs={job} --format=State", "COMPLETED", seconds=120)
