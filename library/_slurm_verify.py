@@ -76,14 +76,19 @@ class _Verdict:
         able = [(name, node) for name, node in self._idle().items() if node.has_gpus or title == "job"]
         if not able:
             self.notes.append(f"No test {title} was run, since no node was idle.")
-        # A second node tells a bad configuration from one bad node.
-        for name, node in able[:2]:
+        # A second node tells a bad configuration from one bad node. One that keeps the job out tells nothing.
+        for name, node in able[:3]:
             outcome = proof.run_job(title, name, node)
-            self.jobs_fail = outcome.has_failed
-            if not outcome.has_failed:
-                self.notes.append(outcome.message)
-                return outcome.has_run
-            self.faults[name] = outcome.message
+            if outcome.has_failed:
+                self.faults[name] = outcome.message
+                if self.jobs_fail:
+                    break
+                self.jobs_fail = True
+                continue
+            self.notes.append(outcome.message)
+            if outcome.has_run:
+                self.jobs_fail = False
+                return True
         return False
 
 
