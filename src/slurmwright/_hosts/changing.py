@@ -42,7 +42,7 @@ def check_change(site: Site, survey: Survey, model: Model, jobs: list[Job] | Non
         cause = "Slurm's configuration has to change, but the controller is left out"
         report.refuse("--limit", cause, f"Add {','.join(left_out)} to --limit.")
     if spared := nodes_without_scripts(survey, model).difference(survey.unreachable):
-        cause = "every job is about to need a new prolog of ours, and this run would not install it on these nodes"
+        cause = "jobs are about to need a new prolog of ours, and this run would not install it there"
         report.refuse(
             "slurm_job_tmpdir or slurm_pyxis_package", cause, "Run site.yml once with no --limit.", spared
         )
