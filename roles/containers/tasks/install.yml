@@ -52,6 +52,7 @@
   _slurm_files:
     files: "{{ _containers_files + [_containers_state.record] }}"
 
+# A failure is the answer that the next task acts on.
 - name: See whether a user may make a namespace
   ansible.builtin.command: setpriv --reuid=nobody --regid=nogroup --clear-groups unshare --user --mount true
   register: _containers_namespace
