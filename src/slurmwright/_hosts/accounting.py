@@ -20,13 +20,9 @@ _MOST_MEMORY_MB = 4096
 def check_database_stays(site: Site, live: Settings, report: Report) -> None:
     before = live["SlurmctldHost"].partition("(")[0]
     is_local = site.accounting is not None and site.accounting.has_local_database
-    if is_local and _has_database(live) and before != short_name(site.controller):
+    if is_local and accounting.has_database(live) and before != short_name(site.controller):
         cause = f"the accounting database is on {before}, and {site.controller} would start an empty one"
         report.refuse(CONTROLLER, cause, f"List {before} first.")
-
-
-def _has_database(settings: Settings) -> bool:
-    return settings.get("AccountingStorageType") == accounting.STORAGE_TYPE
 
 
 def plan_database(site: Site, survey: Survey) -> dict[str, Any] | None:
@@ -51,7 +47,7 @@ def plan_associations(site: Site, survey: Survey, cluster: Cluster, report: Repo
     declared, settings = site.accounting.associations, cluster.settings
     accounting.warn_of_idle_limits(site.accounting, cluster.gpus_by_type, report)
     live = read_files(changing.live_files(survey), cluster.release).settings
-    is_joining = not _has_database(live) or live.get("ClusterName") != site.name
+    is_joining = not accounting.has_database(live) or live.get("ClusterName") != site.name
     return {
         "cluster": site.name,
         "port": settings["AccountingStoragePort"],

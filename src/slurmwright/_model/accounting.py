@@ -12,7 +12,7 @@ from slurmwright._model.inventory import Variables, structure
 from slurmwright._model.keys import KeyReader, Settings, add_items, without_empty
 from slurmwright._model.reservations import Reservations
 
-STORAGE_TYPE = "accounting_storage/slurmdbd"
+_STORAGE_TYPE = "accounting_storage/slurmdbd"
 
 _DBD_DEFAULTS = {
     "DbdPort": "6819",
@@ -101,7 +101,7 @@ def _password(value: Any) -> str:
 
 def slurm_defaults(accounting: Accounting, controller_address: str, given: Settings) -> Settings:
     storage = {
-        "AccountingStorageType": STORAGE_TYPE,
+        "AccountingStorageType": _STORAGE_TYPE,
         "AccountingStorageHost": controller_address,
         "AccountingStoragePort": accounting.dbd_settings["DbdPort"],
     }
@@ -121,6 +121,10 @@ def warn_of_idle_limits(accounting: Accounting, gpu_types: Iterable[str], report
     for kind in sorted(accounting.associations.limited_tres - present):
         if kind.startswith("gres/gpu:"):
             report.warn("limits", f"no node has {kind}, so a limit on it holds nobody back.")
+
+
+def has_database(settings: Settings) -> bool:
+    return settings.get("AccountingStorageType") == _STORAGE_TYPE
 
 
 def enforces(settings: Settings) -> bool:

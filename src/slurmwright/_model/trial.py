@@ -86,7 +86,7 @@ def scripts_among(keys: tuple[str, ...], given: Settings) -> Settings:
 def check_database_keys(cluster: Cluster, report: Report) -> None:
     """What slurmctld would find wrong with the keys that the trial leaves out."""
     settings = cluster.settings
-    has_database = settings.get("AccountingStorageType") == accounting.STORAGE_TYPE
+    has_database = accounting.has_database(settings)
     tracked = set(settings.get("AccountingStorageTRES", "").lower().split(","))
     if not has_database:
         if any(kind.startswith(_OWN_TRES) for kind in tracked):
