@@ -84,7 +84,8 @@ class WatchedJobs:
     def __init__(self, user):
         self._user = user
         user.output("rm -f stop")
-        count = "i=0; until [ -e stop ]; do echo $((i += 1)); sleep 0.5; done; srun echo finished"
+        # Just after a controller's start, srun may say that it waits, for a minute. Errors still show.
+        count = "i=0; until [ -e stop ]; do echo $((i += 1)); sleep 0.5; done; srun --quiet echo finished"
         self.running = user.submit("--nodelist=node1 --gres=gpu:2 --output=count.out", count)
         self.waiting = user.submit("--nodelist=node1 --gres=gpu:1", "true", state="PENDING")
         self._identity = user.job_identity(self.running)
@@ -98,10 +99,11 @@ class WatchedJobs:
     def finish(self):
         self._user.output("touch stop")
         ask = f"squeue --noheader --states=all --jobs={self.running},{self.waiting} --Format=State,RestartCnt"
-        self._user.wait_for(f"{ask} | xargs", "COMPLETED 0 COMPLETED 0", seconds=90)
-        *numbers, last = self._user.output("cat count.out").split()
-        assert numbers == [str(number) for number in range(1, len(numbers) + 1)]
-        assert last == "finished"
+        self._user.wait_for(f"{ask} | xargs", "COMPLETED 0 COMPLETED 0", seconds=180)
+        lines = self._user.output("cat count.out").splitlines()
+        out_of_step = [line for number, line in enumerate(lines, 1) if line != str(number)]
+        assert out_of_step == ["finished"], f"The job's output leaves its count with {out_of_step[:10]}"
+        assert lines[-1] == "finished"
 
 
 def read_past(process, task):
