@@ -13,8 +13,8 @@ from slurmwright._model.inventory import COMPUTE, CONTROLLER, LOGIN
 _SYSTEM = "debian13"
 
 
-def _lab() -> Lab:
-    return Lab(engine.ensure_engine(), "bench")
+def _lab(name: str = "bench") -> Lab:
+    return Lab(engine.ensure_engine(), name)
 
 
 def _machines(nodes: int, controller_image: str | None, node_image: str | None) -> list[Machine]:
@@ -58,11 +58,11 @@ def clean_up() -> None:
 
 
 class Cluster:
-    """A new one takes the place of the last."""
+    """A new one takes the place of the last in its lab."""
 
-    def __init__(self, nodes: int, **variables: Any) -> None:
+    def __init__(self, nodes: int, lab: str = "bench", **variables: Any) -> None:
         self._images = _images()
-        self._lab = _lab()
+        self._lab = _lab(lab)
         self._lab.down()
         self.variables = settings(is_full=False) | variables
         self.grow(nodes)
@@ -70,6 +70,9 @@ class Cluster:
     def grow(self, nodes: int) -> None:
         """Starts the hosts that are missing, and writes the inventory."""
         self._lab.up(_machines(nodes, *self._images), _SYSTEM, self.variables)
+
+    def remove(self) -> None:
+        self._lab.down()
 
     def command(self, *words: str | Path) -> list[str | Path]:
         return ["ansible-playbook", "-i", self._lab.inventory, *words]

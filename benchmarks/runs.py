@@ -42,11 +42,15 @@ def everything() -> list[Row]:
 
 
 def dns() -> list[Row]:
-    cluster = Cluster(4, slurm_manage_hosts_file=False)
-    cluster.play("site.yml")
-    few = _add(cluster, 5)
-    cluster.grow(_NODES)
-    cluster.play("site.yml")
-    many = _add(cluster, _NODES + 1)
+    """Both clusters run at once and take turns, so idle containers and a drifting machine slow them alike."""
+    large = Cluster(_NODES, slurm_manage_hosts_file=False)
+    large.play("site.yml")
+    small = Cluster(4, lab="bench-small", slurm_manage_hosts_file=False)
+    try:
+        small.play("site.yml")
+        pairs = [(_add(large, _NODES + step), _add(small, 4 + step)) for step in (1, 2, 3)]
+    finally:
+        small.remove()
+    many, few = sorted(pairs, key=lambda pair: pair[0] / pair[1])[1]
     figure = f"{many / few:.2f} times ({many:.0f} s against {few:.0f} s)"
     return [Row(f"Add one node to {_NODES} against 4, with site DNS", figure, "1.3 times", many / few <= 1.3)]
