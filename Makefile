@@ -1,9 +1,7 @@
 PYTHON ?= python3
 SYSTEMS ?= debian12 debian13
 JOBS ?= 2
-QUICK_SCENARIOS := default
-# `make test` runs these on the last system only.
-ONE_SYSTEM_SCENARIOS := live_changes accounting software
+QUICK_SCENARIOS := default live_changes accounting software
 SLOW_SCENARIOS := add_node interruptions sick_nodes backup_controller all_in_one own_dns refusals repairs \
 	associations backup_restore job_containers take_over storage firewalls own_repository installed \
 	software_full software_source driver_debian driver_nvidia
@@ -13,9 +11,10 @@ READY := .venv/ready
 
 # A run is a target such as debian13/storage.
 runs = $(foreach system,$(1),$(addprefix $(system)/,$(2)))
-QUICK_RUNS := $(call runs,$(lastword $(SYSTEMS)),$(QUICK_SCENARIOS) $(ONE_SYSTEM_SCENARIOS)) \
-	$(call runs,$(filter-out $(lastword $(SYSTEMS)),$(SYSTEMS)),$(QUICK_SCENARIOS))
-ALL_RUNS := debian13/vm $(call runs,$(SYSTEMS),$(QUICK_SCENARIOS) $(ONE_SYSTEM_SCENARIOS) $(SLOW_SCENARIOS))
+# One system each, to stay under 30 minutes on 2 cores. The longest run starts first.
+QUICK_RUNS := $(lastword $(SYSTEMS))/live_changes $(firstword $(SYSTEMS))/accounting \
+	$(call runs,$(lastword $(SYSTEMS)),$(filter-out live_changes accounting,$(QUICK_SCENARIOS)))
+ALL_RUNS := debian13/vm $(call runs,$(SYSTEMS),$(QUICK_SCENARIOS) $(SLOW_SCENARIOS))
 # Each one's output comes in one piece when it ends.
 SIDE_BY_SIDE := --no-print-directory --jobs=$(JOBS) --output-sync=target
 
@@ -69,7 +68,7 @@ scenarios: $(READY)
 	@$(MAKE) $(SIDE_BY_SIDE) $(QUICK_RUNS)
 
 test: $(READY)
-	@$(MAKE) $(SIDE_BY_SIDE) lint unit $(QUICK_RUNS)
+	@$(MAKE) $(SIDE_BY_SIDE) lint $(QUICK_RUNS) unit
 
 test-all: $(READY)
 	@$(MAKE) $(SIDE_BY_SIDE) --keep-going lint unit $(ALL_RUNS)
