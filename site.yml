@@ -87,6 +87,9 @@
     - name: The module command
       ansible.builtin.import_role: {name: lmod, rolespec_validate: false, public: false}
       tags: software
+    - name: Logouts that spare jobs
+      ansible.builtin.import_role: {name: logouts, rolespec_validate: false, public: false}
+      tags: slurm
     - name: Folders for jobs
       ansible.builtin.import_role: {name: job_folders, rolespec_validate: false, public: false}
       tags: [slurm, containers]
@@ -115,11 +118,17 @@
     - name: Hardware
       ansible.builtin.import_role: {name: hardware, rolespec_validate: false, public: false}
       tags: [slurm, verify, accounting, login]
-    - name: Plan and trial
-      ansible.builtin.import_role: {name: trial, rolespec_validate: false, public: false}
+    - name: Rehearsal
+      ansible.builtin.import_role: {name: rehearsal, rolespec_validate: false, public: false}
       tags: slurm
+    - name: Plan
+      ansible.builtin.import_role: {name: rehearsal, tasks_from: plan, rolespec_validate: false, public: false}
+      tags: [slurm, accounting]
     - name: Accounts and QOS that the new files need
       ansible.builtin.import_role: {name: associations, tasks_from: ahead, rolespec_validate: false, public: false}
+      tags: slurm
+    - name: Test jobs on the old files, to compare with
+      ansible.builtin.import_role: {name: verify, tasks_from: before, rolespec_validate: false, public: false}
       tags: slurm
     - name: Go live, or go back
       block:
@@ -153,6 +162,9 @@
         - name: Proof
           ansible.builtin.import_role: {name: verify, rolespec_validate: false, public: false}
           tags: [slurm, verify]
+        - name: Close a good change
+          ansible.builtin.import_role: {name: change, tasks_from: close, rolespec_validate: false, public: false}
+          tags: slurm
       rescue:
         - name: The last good files
           ansible.builtin.import_role: {name: roll_back, rolespec_validate: false, public: false}
@@ -178,6 +190,9 @@
     - name: Reservations
       ansible.builtin.import_role: {name: reservations, rolespec_validate: false, public: false}
       tags: [slurm, accounting]
+    - name: No job lost
+      ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false, public: false}
+      tags: always
     - name: Summary
       ansible.builtin.import_role: {name: summary, rolespec_validate: false, public: false}
       tags: [slurm, verify]

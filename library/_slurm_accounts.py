@@ -2,6 +2,7 @@
 """Makes all declared groups, users and SSH keys in one call, where `user` would cost one for each.
 
 It never renumbers or removes an account: the checks have already refused ids that conflict.
+dropped: the users whom slurm_users no longer declares. They lose the declared keys, and their logins expire.
 shared_homes: a home in one of these is left to the host that looks after that file system.
 """
 
@@ -10,23 +11,20 @@ from __future__ import annotations
 import grp
 import pwd
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from typing import Any, Callable
 
-from ansible.module_utils._slurmwright import mounts, people
-from ansible.module_utils._slurmwright.system import run
+from ansible.module_utils._slurmwright import accounts, lock_outs, mounts, people
+from ansible.module_utils._slurmwright.system import Failed, run
 from ansible.module_utils.basic import AnsibleModule
 
 # What a change is called in the diff, and how to make it.
-Change = tuple[str, Callable[[], None]]
+Change = tuple[str, Callable[[], object]]
 
 
-def _tool(*command: str) -> Callable[[], None]:
-    def call() -> None:
-        answer = run(*command)
-        if not answer.ok:
-            raise OSError(answer.complaint)
-
-    return call
+def _tool(*command: str) -> Callable[[], object]:
+    return partial(run, *command)
 
 
 def _find(look_up: Callable[[str], Any], name: str) -> Any:
@@ -36,7 +34,7 @@ def _find(look_up: Callable[[str], Any], name: str) -> Any:
         return None
 
 
-def _add_user(user: dict[str, Any]) -> Callable[[], None]:
+def _add_user(user: dict[str, Any]) -> Callable[[], object]:
     home, shell = (
         ("/nonexistent", "/usr/sbin/nologin") if user["system"] else (f"/home/{user['name']}", "/bin/bash")
     )
@@ -85,32 +83,54 @@ def _changes(users: list[dict[str, Any]], groups: dict[str, int]) -> Iterator[Ch
         yield from _account_changes(user, with_members)
 
 
+def _lock_outs(declared: list[str]) -> Iterator[Change]:
+    local = accounts.local_names("/etc/passwd")
+    for name in (name for name in lock_outs.declared_before() if name not in declared and name in local):
+        yield f"lock {name} out", _tool("usermod", "--expiredate=1970-01-02", name)
+    for name in (name for name in lock_outs.locked() if name in declared):
+        yield f"let {name} in again", _tool("usermod", "--expiredate=", name)
+
+
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "users": {"type": "list", "elements": "dict", "required": True},
             "groups": {"type": "dict", "required": True},
+            "dropped": {"type": "list", "elements": "str", "default": []},
             "shared_homes": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
     done: list[str] = []
-    for title, make in _changes(module.params["users"], module.params["groups"]):
+    declared = [user["name"] for user in module.params["users"] if not user["system"]]
+    before = lock_outs.declared_before()
+    to_lock = [*lock_outs.locked(), *(name for name in before if name not in declared)]
+    # First, so that a run that is cut short forgets nobody.
+    if not module.check_mode:
+        lock_outs.note([*before, *declared], to_lock)
+    for title, make in chain(_changes(module.params["users"], module.params["groups"]), _lock_outs(declared)):
         try:
             if not module.check_mode:
                 make()
-        except OSError as error:
-            module.fail_json(msg=f"Could not {title}: {error}", changed=bool(done))
+        except Failed as failure:
+            module.fail_json(msg=f"Could not {title}: {failure.complaint}", changed=bool(done))
         done.append(title)
-    for user in (user for user in module.params["users"] if not user["system"]):
-        entry = people.entry_of(user, module.params["groups"])
+    homes = [
+        (people.entry_of(user, module.params["groups"]), user["ssh_keys"])
+        for user in module.params["users"]
+        if not user["system"]
+    ]
+    homes += [(entry, []) for name in module.params["dropped"] if (entry := _find(pwd.getpwnam, name))]
+    for entry, keys in homes:
         if not mounts.is_under(entry.pw_dir, module.params["shared_homes"]):
             try:
-                done += people.furnish_home(module, entry, user["ssh_keys"])
+                done += people.furnish_home(module, entry, keys, entry.pw_name in declared)
             except OSError as error:
                 module.fail_json(
-                    msg=f"Could not make the home of {user['name']}: {error}", changed=bool(done)
+                    msg=f"Could not make the home of {entry.pw_name}: {error}", changed=bool(done)
                 )
+    if not module.check_mode:
+        lock_outs.note(declared, lock_outs.locked())
     module.exit_json(changed=bool(done), diff={"prepared": "\n".join(done)})
 
 

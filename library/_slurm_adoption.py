@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import admins, pam
+from ansible.module_utils._slurmwright import admins, edits, pam, sshd
 from ansible.module_utils._slurmwright.files import diff_entry, write_atomically, write_record
 from ansible.module_utils._slurmwright.system import STATE, read_text, run
 from ansible.module_utils.basic import AnsibleModule
@@ -25,13 +25,17 @@ def _switch_pam_systemd(option: str) -> None:
 
 
 def _check_sshd(module: AnsibleModule) -> None:
-    settings = run("sshd", "-T").out.lower().splitlines()
-    if "usepam no" in settings:
-        module.fail_json(msg="sshd has UsePAM no, so it would let users in with no job. Fix: Set UsePAM yes.")
-    if "kbdinteractiveauthentication yes" in settings:
-        module.warn(
-            "sshd allows KbdInteractiveAuthentication. A session that uses it escapes its job's limits."
+    settings = sshd.settings()
+    if settings.get("usepam") == "no":
+        cause, fix = "sshd has UsePAM no, so it would let users in with no job", "Set UsePAM yes"
+    elif "keyboard-interactive" in sshd.settings("slurm").get("authenticationmethods", ""):
+        cause = (
+            "sshd asks users for a keyboard-interactive login, and such a session escapes its job's limits"
         )
+        fix = "Keep that method to the login hosts"
+    else:
+        return
+    module.fail_json(msg=f"{cause}. Fix: {fix}, or set slurm_ssh_adopt: false.")
 
 
 def _try_on_admins(module: AnsibleModule, old: str, new: str, users: list[str]) -> None:
@@ -63,7 +67,7 @@ def main() -> None:
     session = old_session = read_text(pam.OUR_SESSION) or ""
     if is_on and old:
         _check_sshd(module)
-        users = admins.admin_users(module.params["users"], module.check_mode)
+        users = sorted({"root", *module.params["users"]})
         new = pam.with_adoption(old, module.params["node"], users, module.params["groups"])
         if pam.OUR_SESSION.name in new:
             session = pam.session_without_systemd(read_text(pam.SHARED_SESSION) or "")
@@ -83,6 +87,7 @@ def main() -> None:
                     "file that was edited by hand. Fix: Comment it out in /etc/pam.d/common-session and sshd."
                 )
         if new != old:
+            edits.keep_unless_ours(pam.SSHD)
             write_atomically(pam.SSHD, new.encode(), 0o644)
         if switch == "--enable":
             _switch_pam_systemd(switch)

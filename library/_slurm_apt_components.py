@@ -25,7 +25,7 @@ def _signed_by(target: dict[str, str]) -> str | None:
 
 
 def _stanzas(components: list[str]) -> list[str]:
-    listing = run("apt-get", "indextargets", "Identifier: Packages").out
+    listing = run("apt-get", "indextargets", "Identifier: Packages")
     targets = [dict(re.findall(r"(?m)^([\w-]+): (.*)$", block)) for block in listing.split("\n\n")]
     theirs = [
         t for t in targets if t.get("Origin") == "Debian" and not t["Sourcesentry"].startswith(str(_OURS))

@@ -4,14 +4,24 @@
 witnesses: the nodes that may show whether the change is good. Those of them that work now must work after it.
 drained: the reason of each drain that must outlast the change.
 state: slurmctld's state folder and cluster name before and after, if they change.
+From here on no user's job starts, so the running jobs in `jobs` are all that the change can meet.
 """
 
 from __future__ import annotations
 
 import uuid
 
-from ansible.module_utils._slurmwright import journal, registration, rollback, slurm, undo
+from ansible.module_utils._slurmwright import (
+    job_hold,
+    job_watch,
+    journal,
+    registration,
+    rollback,
+    slurm,
+    undo,
+)
 from ansible.module_utils._slurmwright.process import detach
+from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils.basic import AnsibleModule
 
 
@@ -21,10 +31,17 @@ def main() -> None:
             "witnesses": {"type": "list", "elements": "str", "required": True},
             "drained": {"type": "dict", "required": True},
             "state": {"type": "dict"},
+            "test_jobs": {"type": "bool", "default": False},
         }
     )
     candidates = module.params["witnesses"]
-    states = slurm.node_states() if slurm.is_controller_running() else {}
+    try:
+        states = slurm.node_states() if slurm.is_controller_running() else {}
+    except slurm.NoAnswer as error:
+        module.fail_json(
+            msg=f"slurmctld does not say which nodes work, so nothing could be rolled back: {error}\n"
+            "  Fix: Run this again. If slurmctld hangs, stop it first."
+        )
     live, last_good = journal.config_in(journal.CONFIG), journal.last_good()
     change = journal.load() or {
         "id": uuid.uuid4().hex,
@@ -32,7 +49,13 @@ def main() -> None:
         "files": last_good | live if states else live | last_good,
         "witnesses": {},
         "drained": module.params["drained"],
+        "out_of_service": {
+            name: node.reason
+            for name, node in states.items()
+            if node.is_out_of_service and not node.is_only_away
+        },
         "state": None,
+        "is_live": False,
     }
     faults = registration.find_faults(states, candidates, candidates, {})
     change["witnesses"] = {
@@ -41,10 +64,21 @@ def main() -> None:
         if name not in faults or name in change["witnesses"]
     }
     change["state"] = module.params["state"] or change["state"]
+    change["test_jobs"] = module.params["test_jobs"]
+    change["lost_before"] = list(job_watch.look()["lost"])
     undo.remember(change["id"], {str(journal.CONFIG / name): text for name, text in change["files"].items()})
     journal.save(change)
     detach(lambda: rollback.watch_over(change["id"]))
-    module.exit_json(changed=True, id=change["id"], witnesses=dict.fromkeys(change["witnesses"], True))
+    try:
+        job_hold.begin()
+    except Refused as refusal:
+        module.fail_json(msg=str(refusal), id=change["id"])
+    module.exit_json(
+        changed=True,
+        id=change["id"],
+        witnesses=dict.fromkeys(change["witnesses"], True),
+        jobs=slurm.job_listing() if states else None,
+    )
 
 
 if __name__ == "__main__":

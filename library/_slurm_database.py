@@ -10,12 +10,13 @@ import pwd
 import re
 import secrets
 import stat
-import time
+from functools import partial
 from pathlib import Path
+from typing import Callable
 
-from ansible.module_utils._slurmwright import database
+from ansible.module_utils._slurmwright import database, edits
 from ansible.module_utils._slurmwright.files import write_atomically, write_record
-from ansible.module_utils._slurmwright.system import MARKER, STATE, read_json, read_text
+from ansible.module_utils._slurmwright.system import Failed, NotInstalled, read_json, read_text
 from ansible.module_utils.basic import AnsibleModule
 
 _CONFIG = Path("/etc/slurm/slurmdbd.conf")
@@ -35,11 +36,20 @@ def _place(config: str) -> tuple[str, str]:
     return found.get("storagehost", "localhost"), found.get("storageloc", "slurm_acct_db")
 
 
+def _complaint(client: Callable[[str], str], sql: str) -> Failed | None:
+    try:
+        client(sql)
+    except Failed as failure:
+        return failure
+    return None
+
+
 def _refuse_empty_successor(module: AnsibleModule, login: dict[str, str], old: str) -> None:
     before, after = _place(old), (login["host"], login["loc"])
     ask = f"SELECT 1 FROM `{login['loc']}`.cluster_table LIMIT 1"
-    answer = database.as_root(ask) if login["host"] == "localhost" else database.as_slurm(login, ask)
-    if before != after and not answer.ok:
+    if before != after and _complaint(
+        database.as_root if login["host"] == "localhost" else partial(database.as_slurm, login), ask
+    ):
         module.fail_json(
             msg=f"The accounting records are in {before[1]} on {before[0]}, and {after[1]} on {after[0]} "
             f"shows none. Fix: Copy them there first. To start anew, move {_CONFIG} away."
@@ -64,25 +74,31 @@ def main() -> None:
     password = module.params["password"] or kept.get("password") or secrets.token_urlsafe(32)
     login = {**module.params["server"], "password": password}
     old, new = read_text(_CONFIG) or "", _with_password(module.params["config"], password)
-    entry = database.as_slurm(login, f"USE `{login['loc']}`")
+    shut_out = _complaint(partial(database.as_slurm, login), f"USE `{login['loc']}`")
     is_local = login["host"] == "localhost"
-    if not entry.ok and not is_local and not (module.check_mode and "No such file" in entry.err):
+    if shut_out and not is_local and not (module.check_mode and isinstance(shut_out, NotInstalled)):
+        fix = "Create it there, and grant that user all on it from this host."
+        if re.search("SSL|TLS", shut_out.complaint):
+            fix = (
+                "Give the server a certificate for that name, and name its CA in slurm_ca_bundle. "
+                "On a network that you trust, set slurm_database_tls: false."
+            )
         module.fail_json(
             msg=f"The database {login['loc']} on {login['host']} does not let {login['user']} in: "
-            f"{entry.complaint}. Fix: Create it there, and grant that user all on it from this host."
+            f"{shut_out.complaint}. Fix: {fix}"
         )
     if old:
         _refuse_empty_successor(module, login, old)
-    needs_grant = is_local and not entry.ok
+    needs_grant = is_local and shut_out
     needs_record = kept != {"format": 1, **login} or database.LOGIN.stat().st_mode & 0o077
     needs_config = old != new or not _is_private()
     if not module.check_mode:
         if needs_record:
             write_record(database.LOGIN, login, 0o600)
-        if needs_grant and not (answer := database.grant(login)).ok:
-            module.fail_json(msg=f"MariaDB did not make Slurm's database and user: {answer.complaint}")
-        if old and not old.startswith(MARKER):
-            write_atomically(STATE / f"replaced/{_CONFIG.name}.{time.time_ns()}", old.encode(), 0o600)
+        if needs_grant:
+            database.grant(login)
+        if old != new:
+            edits.keep_unless_ours(_CONFIG)
         if needs_config:
             write_atomically(_CONFIG, new.encode(), 0o600, "slurm")
     headers = dict.fromkeys(["before_header", "after_header"], str(_CONFIG))

@@ -28,7 +28,11 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    states, takes_over = slurm.node_states(), tuple(module.params["takes_over"])
+    takes_over = tuple(module.params["takes_over"])
+    try:
+        states = slurm.node_states()
+    except slurm.NoAnswer:
+        states = {}
     if not states and not module.check_mode:
         module.fail_json(
             msg="slurmctld does not answer, so no node can be drained.\n  Fix: Run site.yml first."

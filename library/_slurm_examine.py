@@ -7,14 +7,11 @@ names: to resolve. ports: for each other host, the address and port to connect t
 from __future__ import annotations
 
 import hashlib
-import subprocess
-import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils._slurmwright import journal, munge, network
-from ansible.module_utils._slurmwright.system import is_older_than, run, unit_state
+from ansible.module_utils._slurmwright.system import STATE, Failed, is_older_than, read_json, run, unit_state
 from ansible.module_utils.basic import AnsibleModule
 
 _HEALTH_PROGRAM = Path("/usr/local/sbin/slurmwright-health")
@@ -27,20 +24,6 @@ def _daemon(name: str) -> dict[str, Any]:
     return {"is_active": is_active, "is_behind": is_active and is_older_than(state, [drop_in])}
 
 
-def _munged_holds_the_files_key() -> bool | None:
-    """A private munged reads the file now. The real one must understand its credential."""
-    with tempfile.TemporaryDirectory(prefix="slurmwright-doctor-", dir="/run") as folder:
-        places = [f"--{what}={folder}/{what}" for what in ("socket", "pid-file", "seed-file")]
-        command = ["/usr/sbin/munged", "--foreground", "--force", f"--key-file={munge.KEY}", *places]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as private:
-            deadline = time.monotonic() + 10
-            make = ["munge", "--no-input", f"--socket={folder}/socket", f"--output={folder}/credential"]
-            while not (made := run(*make)).ok and private.poll() is None and time.monotonic() < deadline:
-                time.sleep(0.1)
-            private.kill()
-        return run("unmunge", "--no-output", f"--input={folder}/credential").ok if made.ok else None
-
-
 def _config_digests() -> dict[str, dict[str, str]]:
     """For each folder that holds Slurm's files, their checksums."""
     found = {str(folder): journal.config_in(folder) for folder in (journal.CONFIG, Path("/run/slurm/conf"))}
@@ -49,6 +32,17 @@ def _config_digests() -> dict[str, dict[str, str]]:
         for folder, files in found.items()
         if "slurm.conf" in files
     }
+
+
+def _health() -> str:
+    try:
+        run(str(_HEALTH_PROGRAM), "--report")
+    except Failed as failure:
+        has_found_faults = failure.status == 1 and failure.out.strip() and not failure.err
+        return str(
+            failure.out.strip() if has_found_faults else f"its health check fails: {failure.complaint[-200:]}"
+        )
+    return ""
 
 
 def main() -> None:
@@ -65,12 +59,14 @@ def main() -> None:
         changed=False,
         daemons=daemons,
         key=munge.fingerprint(munge.KEY.read_bytes()) if has_key else None,
-        munged_holds_key=_munged_holds_the_files_key() if has_key and daemons["munge"]["is_active"] else None,
+        munged_holds_key=munge.munged_holds_key() if has_key and daemons["munge"]["is_active"] else None,
         addresses=network.resolve(module.params["names"]),
         listening=network.listening_ports(),
         closed=network.closed_ports({host: (to[0], to[1]) for host, to in module.params["ports"].items()}),
         config=_config_digests(),
-        health=run(str(_HEALTH_PROGRAM), "--report").out.strip() if _HEALTH_PROGRAM.exists() else "",
+        backup_failure=(read_json(STATE / "backup-status.json") or {}).get("failure"),
+        has_purge_failed=unit_state("slurmwright-purge.service").get("ActiveState") == "failed",
+        health=_health() if _HEALTH_PROGRAM.exists() else "",
     )
 
 

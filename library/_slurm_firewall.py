@@ -14,7 +14,7 @@ from pathlib import Path
 from ansible.module_utils._slurmwright import firewall
 from ansible.module_utils._slurmwright.files import diff_entry, write_together
 from ansible.module_utils._slurmwright.firewall import NAME, Ranges
-from ansible.module_utils._slurmwright.system import read_text, run
+from ansible.module_utils._slurmwright.system import Failed, read_text, run
 from ansible.module_utils.basic import AnsibleModule
 
 # The files that the host is to have, and the commands that bring the running firewall up to them.
@@ -22,7 +22,7 @@ _Plan = tuple[dict[Path, str], list[list[str]]]
 
 
 def _plan_ufw(ranges: Ranges, members: list[str]) -> _Plan:
-    listing = run("ufw", "show", "added").out
+    listing = run("ufw", "show", "added")
     admitted = re.findall(rf"(?m)^ufw allow from (\S+) to any app {NAME}\b", listing)
     wanted = members if ranges else []
 
@@ -48,14 +48,16 @@ def _plan_firewalld(ranges: Ranges, networks: list[str]) -> _Plan:
     members = [str(address) for network in networks for address in ipaddress.ip_network(network)]
     texts = firewall.firewalld_files(ranges, members)
     files = {Path("/etc/firewalld", folder, f"{NAME}.xml"): text for folder, text in texts.items()}
-    ports = run("firewall-cmd", f"--info-service={NAME}")
-    live_ports = set(re.findall(r"([0-9-]+)/(tcp|udp)", ports.out))
-    entries = run("firewall-cmd", f"--ipset={NAME}", "--get-entries")
-    has_rule = NAME in run("firewall-cmd", f"--policy={NAME}", "--list-rich-rules").out
-    if live_ports != set(firewall.firewalld_ports(ranges)) or not (entries.ok and has_rule):
+    try:
+        live_ports = set(re.findall(r"([0-9-]+)/(tcp|udp)", run("firewall-cmd", f"--info-service={NAME}")))
+        admitted = run("firewall-cmd", f"--ipset={NAME}", "--get-entries").split()
+        has_rule = NAME in run("firewall-cmd", f"--policy={NAME}", "--list-rich-rules")
+    except Failed:
+        # It has not read our files yet.
+        has_rule = False
+    if not has_rule or live_ports != set(firewall.firewalld_ports(ranges)):
         return files, [["firewall-cmd", "--reload"]]
     # A reload would drop the rules that the site has not made permanent, so a new member takes none.
-    admitted = entries.out.split()
     changes = (
         [f"--remove-entry={entry}" for entry in admitted if entry not in members],
         [f"--add-entry={entry}" for entry in members if entry not in admitted],
@@ -81,8 +83,7 @@ def main() -> None:
     if not module.check_mode:
         write_together({path: files[path] for path in outdated})
         for command in commands:
-            if not (answer := run(*command, timeout=180)).ok:
-                module.fail_json(msg=f"{' '.join(command)} failed: {answer.complaint}")
+            run(*command, timeout=180)
     diff = [diff_entry(path, old, files[path]) for path, old in outdated.items()]
     diff += [{"prepared": " ".join(command)} for command in commands]
     module.exit_json(changed=bool(diff), diff=diff)

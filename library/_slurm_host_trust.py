@@ -4,6 +4,7 @@
 hosts: the other side, each with its names and keys. One given as null keeps the lines that it has.
 side: `login` knows the nodes and offers its host key. `node` takes a login host's word for who is calling.
 A host with no side trusts no one.
+admins: the users and groups who may go on using keyboard-interactive logins on a node.
 """
 
 from __future__ import annotations
@@ -12,8 +13,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ansible.module_utils._slurmwright import edits, sshd
 from ansible.module_utils._slurmwright.files import diff_entry, write_atomically
-from ansible.module_utils._slurmwright.system import MARKER, has_rpm, read_text, run
+from ansible.module_utils._slurmwright.system import MARKER, Failed, has_rpm, read_text, run
 from ansible.module_utils.basic import AnsibleModule
 
 _KNOWN_HOSTS = Path("/etc/ssh/ssh_known_hosts2")
@@ -43,7 +45,22 @@ def _with_block(path: Path, lines: list[str]) -> str:
     return block * bool(lines) + rest
 
 
-def _wanted_files(side: str | None, hosts: dict[str, Any]) -> dict[Path, str]:
+def _server_settings(trusts_hosts: bool, admins: dict[str, list[str]]) -> str:
+    lines = ["HostbasedAuthentication yes"] * trusts_hosts
+    if sshd.settings().get("kbdinteractiveauthentication") == "yes":
+        users, groups = (
+            ",".join(["*", *(f"!{name}" for name in names)])
+            for names in (["root", *admins["users"]], admins["groups"])
+        )
+        lines += [
+            "# With this method, sshd asks PAM in a helper process, and the session stays outside the job.",
+            f"Match User {users} Group {groups}",
+            "    KbdInteractiveAuthentication no",
+        ]
+    return "".join(f"{line}\n" for line in [MARKER, *lines]) * bool(lines)
+
+
+def _wanted_files(side: str | None, hosts: dict[str, Any], admins: dict[str, list[str]]) -> dict[Path, str]:
     known = _known_lines(hosts)
     names = list(dict.fromkeys(name for line in known for name in line.split()[0].split(",")))
     is_login, is_node = (bool(known) and side == each for each in ("login", "node"))
@@ -52,7 +69,7 @@ def _wanted_files(side: str | None, hosts: dict[str, Any]) -> dict[Path, str]:
         _KNOWN_HOSTS: _with_block(_KNOWN_HOSTS, known),
         _TRUSTED: _with_block(_TRUSTED, names * is_node),
         _CLIENT: client * is_login,
-        _SERVER: f"{MARKER}\nHostbasedAuthentication yes\n" * is_node,
+        _SERVER: _server_settings(is_node, admins) if side == "node" else "",
     }
 
 
@@ -63,27 +80,43 @@ def _put(path: Path, text: str) -> None:
         path.unlink(missing_ok=True)
 
 
+def _reload_sshd(module: AnsibleModule, old: str | None) -> None:
+    # sshd dies of a reload with a bad file, even if the fault is an older one.
+    try:
+        run("sshd", "-t")
+    except Failed as failure:
+        if old is not None:
+            _put(_SERVER, old)
+        module.fail_json(msg=f"sshd objects to its configuration, so it was left alone: {failure.complaint}")
+    run("systemctl", "try-reload-or-restart", "sshd" if has_rpm() else "ssh")
+
+
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "side": {"choices": ["login", "node"]},
             "hosts": {"type": "dict", "required": True},
+            "admins": {"type": "dict", "required": True},
         },
         supports_check_mode=True,
     )
-    wanted = _wanted_files(module.params["side"], module.params["hosts"])
+    wanted = _wanted_files(module.params["side"], module.params["hosts"], module.params["admins"])
     outdated = {path: old for path, text in wanted.items() if (old := read_text(path) or "") != text}
     if not module.check_mode:
+        edits.keep_unless_ours(*outdated)
         for path in outdated:
             _put(path, wanted[path])
-        # sshd dies of a reload with a bad file, even if the fault is an older one.
-        if _SERVER in outdated and not (answer := run("sshd", "-t")).ok:
-            _put(_SERVER, outdated[_SERVER])
-            module.fail_json(
-                msg=f"sshd objects to its configuration, so it was left alone: {answer.complaint}"
-            )
         if _SERVER in outdated or wanted[_SERVER]:
-            run("sh", "-c", f"sshd -t && systemctl try-reload-or-restart {'sshd' if has_rpm() else 'ssh'}")
+            _reload_sshd(module, outdated.get(_SERVER))
+        # Any account but an admin's shows what holds for users.
+        if (
+            module.params["side"] == "node"
+            and sshd.settings("slurm").get("kbdinteractiveauthentication") == "yes"
+        ):
+            module.fail_json(
+                msg="sshd lets users in by keyboard-interactive, which escapes their job's limits.\n"
+                f"  Fix: Set KbdInteractiveAuthentication no, or have sshd_config include {_SERVER}."
+            )
     diff = [diff_entry(path, old, wanted[path]) for path, old in outdated.items()]
     module.exit_json(changed=bool(diff), diff=diff)
 

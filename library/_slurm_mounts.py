@@ -13,7 +13,7 @@ from pathlib import Path
 from ansible.module_utils._slurmwright import mounts
 from ansible.module_utils._slurmwright.files import diff_entry, make_parents
 from ansible.module_utils._slurmwright.mounts import Mount
-from ansible.module_utils._slurmwright.system import run
+from ansible.module_utils._slurmwright.system import Failed, run
 from ansible.module_utils.basic import AnsibleModule
 
 
@@ -24,21 +24,29 @@ def _mount(module: AnsibleModule, mount: Mount) -> None:
     make_parents(Path(mount.path, "inside"))
     # Left to itself, mount.nfs tries for minutes.
     options = ",".join(mount.options + ["retry=0"] * mount.is_remote)
-    answer = run("mount", "-t", mount.type, "-o", options, mount.source, mount.path, timeout=90)
+    try:
+        run("mount", "-t", mount.type, "-o", options, mount.source, mount.path, timeout=90)
+        complaint = "it is not in the kernel's table"
+    except Failed as failure:
+        complaint = failure.complaint
     if mount.path not in mounts.mounted():
         module.fail_json(
-            msg=f"{mount.source} could not be mounted at {mount.path}: {answer.complaint}\n"
+            msg=f"{mount.source} could not be mounted at {mount.path}: {complaint}\n"
             "  Fix: See that the server is up, exports it to this host, and takes TCP port 2049."
         )
 
 
 def _unmount(module: AnsibleModule, mount: Mount) -> None:
     is_lazy = module.params["lazily"] or mounts.silent({mount.path: mount})
-    answer = run("umount", "--no-canonicalize", "--internal-only", *["--lazy"] * bool(is_lazy), mount.path)
+    try:
+        run("umount", "--no-canonicalize", "--internal-only", *["--lazy"] * bool(is_lazy), mount.path)
+        complaint = "another mount lies under it"
+    except Failed as failure:
+        complaint = failure.complaint
     if mount.path in mounts.mounted():
         module.fail_json(
             msg=f"{mount.path} is no longer in slurm_storage as it was, and cannot be unmounted: "
-            f"{answer.complaint}\n  Fix: End what uses it (fuser -vm {mount.path}), and run again."
+            f"{complaint}\n  Fix: End what uses it (fuser -vm {mount.path}), and run again."
         )
 
 

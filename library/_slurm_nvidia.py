@@ -43,11 +43,11 @@ def _on_offer(names: list[str]) -> dict[str, list[str]]:
             "repoquery",
             "--arch=x86_64,noarch",
         )
-        listing = run(*query, "--queryformat=%{name} %{epoch}:%{version}-%{release}", *names, timeout=600).out
+        listing = run(*query, "--queryformat=%{name} %{epoch}:%{version}-%{release}", *names, timeout=600)
         for name, version in re.findall(r"(?m)^(\S+) (\S+)$", listing):
             offers.setdefault(name, []).append(version)
         return {name: sorted(found, key=_numbers, reverse=True) for name, found in offers.items()}
-    for line in run("apt-cache", "madison", *names).out.splitlines():
+    for line in run("apt-cache", "madison", *names).splitlines():
         name, version, origin = (field.strip() for field in line.split("|"))
         if origin.endswith("Packages"):
             offers.setdefault(name, []).append(version)

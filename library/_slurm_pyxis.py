@@ -11,7 +11,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from ansible.module_utils._slurmwright.system import STATE, installed_packages, read_json, run
+from ansible.module_utils._slurmwright.system import STATE, Failed, installed_packages, read_json, run
 from ansible.module_utils.basic import AnsibleModule
 
 _RECORD = STATE / "containers.json"
@@ -28,11 +28,14 @@ def _try_plugin(module: AnsibleModule, package: str, scratch: Path) -> str:
     (scratch / "slurm.conf").write_text(
         f"ClusterName=trial\nSlurmctldHost=localhost\nPlugStackConfig={scratch}/plugstack.conf\n"
     )
-    answer = run("srun", "--help", env={"SLURM_CONF": str(scratch / "slurm.conf")})
-    if "--container-image" not in answer.out:
+    try:
+        said = run("srun", "--help", env={"SLURM_CONF": str(scratch / "slurm.conf")})
+    except Failed as failure:
+        said = failure.complaint
+    if "--container-image" not in said:
         module.fail_json(
-            msg=f"slurm_pyxis_package does not fit {run('srun', '--version').out.strip()}, so it was not "
-            f"installed: {answer.complaint} Fix: Build it against this system's libslurm-dev."
+            msg=f"slurm_pyxis_package does not fit {run('srun', '--version').strip()}, so it was not "
+            f"installed: {said[-600:]} Fix: Build it against this system's libslurm-dev."
         )
     return f"/{plugin.relative_to(scratch / 'tree')}"
 
@@ -47,13 +50,18 @@ def main() -> None:
     recorded = (read_json(_RECORD) or {}).get("sha256", [])
     outdated, names, plugin = [], [], "spank_pyxis.so"
     for package in packages:
-        answer = run("dpkg-deb", "--field", package["path"], "Package")
-        if not answer.ok and not module.check_mode:
-            module.fail_json(msg=f"slurm_{package['name']}_package is no Debian package: {answer.complaint}")
-        names.append(answer.out.strip())
+        try:
+            names.append(run("dpkg-deb", "--field", package["path"], "Package").strip())
+        except Failed as failure:
+            # Check mode has not copied it yet.
+            if not module.check_mode:
+                module.fail_json(
+                    msg=f"slurm_{package['name']}_package is no Debian package: {failure.complaint}"
+                )
+            names.append("")
         if package["sha256"] not in recorded or names[-1] not in installed:
             outdated.append(package["path"])
-        if package["name"] == "pyxis" and answer.ok:
+        if package["name"] == "pyxis" and names[-1]:
             with tempfile.TemporaryDirectory(dir=Path(package["path"]).parent) as scratch:
                 plugin = _try_plugin(module, package["path"], Path(scratch))
     record = json.dumps({"format": 1, "sha256": [package["sha256"] for package in packages]}) + "\n"

@@ -11,7 +11,7 @@ import re
 from ansible.module_utils._slurmwright import mounts, storage
 from ansible.module_utils._slurmwright.files import diff_entry
 from ansible.module_utils._slurmwright.mounts import Mount
-from ansible.module_utils._slurmwright.system import run
+from ansible.module_utils._slurmwright.system import Failed, run
 from ansible.module_utils.basic import AnsibleModule
 
 # Both kinds, so that the other can be declared later, when the disk is in use.
@@ -33,26 +33,31 @@ def with_quota_options(fstab: str, point: str) -> str:
 
 def _turn_on(module: AnsibleModule, disk: Mount) -> None:
     old = mounts.read_fstab()
-    why = storage.why_it_stays(disk, old, mounts.mounted())
-    if why or not (answer := run("umount", disk.path)).ok:
-        module.fail_json(
-            msg=f"Quotas are off on {disk.path}, and it cannot be unmounted: {why or answer.complaint}"
-        )
-    if disk.type == "ext4":
-        answer = run("tune2fs", "-O", "quota", disk.source, timeout=_A_DAY)
-    if answer.ok:
+    why = storage.why_it_stays(disk, old, mounts.mounted()) or _complaint_of("umount", disk.path)
+    if why:
+        module.fail_json(msg=f"Quotas are off on {disk.path}, and it cannot be unmounted: {why}")
+    is_ext4 = disk.type == "ext4"
+    why = _complaint_of("tune2fs", "-O", "quota", disk.source) if is_ext4 else None
+    if not why:
         mounts.write_fstab(with_quota_options(old, disk.path))
-        answer = run("mount", disk.path)
+        why = _complaint_of("mount", disk.path)
     if disk.path not in mounts.mounted():
         mounts.write_fstab(old)
-        if disk.type == "ext4":
-            run("tune2fs", "-O", "^quota", disk.source, timeout=_A_DAY)
-        again = run("mount", disk.path)
-        state = "It is mounted as before" if again.ok else f"It is NOT mounted: {again.complaint}"
+        undoing = _complaint_of("tune2fs", "-O", "^quota", disk.source) if is_ext4 else None
+        again = _complaint_of("mount", disk.path)
+        state = f"It is NOT mounted: {undoing or again}" if again else "It is mounted as before"
         module.fail_json(
-            msg=f"Quotas could not be turned on for {disk.path}: {answer.complaint}. {state}. "
+            msg=f"Quotas could not be turned on for {disk.path}: {why}. {state}. "
             "On Ubuntu, the kernel's quota_v2 module may be in linux-modules-extra."
         )
+
+
+def _complaint_of(*command: str) -> str | None:
+    try:
+        run(*command, timeout=_A_DAY if command[0] == "tune2fs" else 60)
+    except Failed as failure:
+        return str(failure.complaint or failure)
+    return None
 
 
 def main() -> None:

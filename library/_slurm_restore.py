@@ -1,36 +1,39 @@
 #!/usr/bin/python
 """Brings a backup back to the controller. What it replaces is kept, and each step can be taken again.
 
-unpack: opens the archive that the control machine has checked, and puts the records and the key in place.
-load: once Slurm and the database are installed, puts the queue and the database in place.
+unpack: opens the archive that the control machine has checked. It adds only what the checks need and the
+    controller lacks: the records of the hosts and of the last run, the last good files and the key.
+load: after the checks, and once Slurm is installed, puts the queue and the database in place.
+discard: removes what a restore that never came to load has left.
 """
 
 from __future__ import annotations
 
-import hashlib
 import shutil
 import tarfile
 import time
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils._slurmwright import database, journal, munge, saved_state
-from ansible.module_utils._slurmwright.files import write_atomically, write_record
-from ansible.module_utils._slurmwright.system import STATE, read_json, run
+from ansible.module_utils._slurmwright import (
+    database,
+    jobs,
+    journal,
+    munge,
+    restored_queue,
+    saved_state,
+    slurm,
+)
+from ansible.module_utils._slurmwright.files import place_for_copy, write_atomically, write_record
+from ansible.module_utils._slurmwright.restored_queue import Settled, SinceTheBackup
+from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, read_json, run
 from ansible.module_utils.basic import AnsibleModule
 
 _FOLDER = STATE / "restore"
 _UNPACKED = _FOLDER / "unpacked"
-# Written last, and so says that a backup is waiting.
+# There from the first thing that a restore replaces to the last.
 _PLAN = _FOLDER / "plan.json"
-
-
-def _sha256(path: Path) -> str:
-    checksum = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            checksum.update(block)
-    return checksum.hexdigest()
+_HELD = STATE / "held-by-restore.txt"
 
 
 def _extract(path: Path) -> None:
@@ -46,8 +49,8 @@ def _extract(path: Path) -> None:
             target.chmod(member.mode & 0o777)
 
 
-def _put_missing(part: str, home: Path, left_out: tuple[str, ...] = ()) -> None:
-    for source in (path for path in (_UNPACKED / part).rglob("*") if path.is_file()):
+def _put_missing(part: str, home: Path, pattern: str = "**/*", left_out: tuple[str, ...] = ()) -> None:
+    for source in (path for path in (_UNPACKED / part).glob(pattern) if path.is_file()):
         name = source.relative_to(_UNPACKED / part)
         if str(name) not in left_out and not (home / name).exists():
             write_atomically(home / name, source.read_bytes(), source.stat().st_mode & 0o777)
@@ -55,17 +58,13 @@ def _put_missing(part: str, home: Path, left_out: tuple[str, ...] = ()) -> None:
 
 def _unpack(module: AnsibleModule, plan: dict[str, Any]) -> None:
     path = Path(plan["path"])
-    if _sha256(path) != plan["sha256"]:
+    if module.sha256(str(path)) != plan["sha256"]:
         path.unlink()
-        module.fail_json(msg="The archive changed on its way to the controller. Nothing was restored.")
-    # An unfinished restore may already have put a part of the queue in place.
-    earlier = read_json(_PLAN) or {}
+        raise Refused("The archive changed on its way to the controller. Nothing was restored.")
     _extract(path)
     path.unlink()
-    write_record(
-        _PLAN, {key: plan[key] or earlier.get(key) for key in ("restores_state", "replaces_database")}
-    )
-    _put_missing("records", STATE)
+    for pattern in ("hosts.json", "applied.json", "departed.json", "last-good/*"):
+        _put_missing("records", STATE, pattern)
     if plan["restores_key"]:
         # The user munge may not exist yet. The role munge_key gives it the file.
         key = (_UNPACKED / "munge.key").read_bytes()
@@ -73,59 +72,135 @@ def _unpack(module: AnsibleModule, plan: dict[str, Any]) -> None:
         write_atomically(munge.MARK, munge.mark_for(key).encode(), 0o600)
 
 
-def _systemctl(module: AnsibleModule, *words: str) -> None:
-    if not (answer := run("systemctl", *words, timeout=300)).ok:
-        module.fail_json(msg=f"systemctl {' '.join(words)} failed: {answer.complaint}")
+def _own_again(name: str, part: str) -> None:
+    """What was ours at the backup comes back with it, and would otherwise pass for made by hand."""
+    then, now = (read_json(folder / name) or {} for folder in (_UNPACKED / "records", STATE))
+    owned = then.get(part, {}) | now.get(part, {})
+    if part == "entities":
+        owned |= {entity: sorted({*keys, *owned[entity]}) for entity, keys in then.get(part, {}).items()}
+    if owned:
+        write_record(STATE / name, then | now | {part: owned})
 
 
-def _load_database(module: AnsibleModule, plan: dict[str, Any], login: dict[str, str]) -> None:
-    has_records = bool(database.as_slurm(login, f"SELECT 1 FROM `{login['loc']}`.cluster_table").out)
-    if has_records and not plan["replaces_database"]:
-        module.warn("The database still has its records, so it was left as it is.")
-        return
-    _systemctl(module, "stop", "slurmdbd")
-    if has_records:
-        aside = STATE / "replaced" / f"database.{time.time_ns()}.sql"
-        write_atomically(aside, b"", 0o600)
-        if not (answer := database.dump(login, aside)).ok:
-            module.fail_json(msg=f"The present database could not be saved, so it stays: {answer.complaint}")
-    # Half a load would otherwise pass for a database that has its records.
-    write_record(_PLAN, {**plan, "replaces_database": True})
-    if not (answer := database.replace(login, _UNPACKED / "database.sql")).ok:
-        module.fail_json(msg=f"The database did not take the backup: {answer.complaint}")
-    _systemctl(module, "start", "slurmdbd")
-
-
-def _load(module: AnsibleModule, state_folder: Path) -> None:
-    plan, login = read_json(_PLAN) or {}, read_json(database.LOGIN)
-    _systemctl(module, "stop", "slurmctld")
-    if (_UNPACKED / "database.sql").exists():
-        if login is None:
-            module.fail_json(
-                msg="The backup has a database to load. Fix: Run site.yml with slurm_accounting on."
+def _refuse_new_jobs() -> None:
+    """The checks found none, but that was before the hosts were prepared."""
+    states = slurm.partition_states()
+    try:
+        for name in states:
+            slurm.ask("scontrol", "update", f"PartitionName={name}", "State=INACTIVE")
+        if alive := [job for job in jobs.read(jobs.RECORD).values() if not job.has_ended]:
+            raise Refused(
+                f"Nothing was restored, since the queue now holds {jobs.name(alive)}.\n"
+                "  Fix: Let it empty. Or accept the loss with -e slurm_allow_job_loss=true."
             )
-        _load_database(module, plan, login or {})
-    if plan["restores_state"]:
-        saved_state.replace(state_folder, _UNPACKED / "state")
+    except (Refused, slurm.NoAnswer):
+        for name, state in states.items():
+            slurm.ask("scontrol", "update", f"PartitionName={name}", f"State={state}")
+        raise
+
+
+def _load_database(begun: dict[str, Any], login: dict[str, str], has_records: bool) -> None:
+    run("systemctl", "stop", "slurmdbd", timeout=300)
+    if has_records:
+        aside = Path(f"{place_for_copy('database')}.sql")
+        write_atomically(aside, b"", 0o600)
+        try:
+            database.dump(login, aside)
+        except Failed as failure:
+            raise Refused(
+                f"The present database could not be saved, so it stays: {failure.complaint}"
+            ) from None
+    # Half a load would otherwise pass for a database that has its records.
+    write_record(_PLAN, {**begun, "replaces_database": True})
+    try:
+        database.replace(login, _UNPACKED / "database.sql")
+    except Failed as failure:
+        raise Refused(f"The database did not take the backup: {failure.complaint}") from None
+    run("systemctl", "start", "slurmdbd", timeout=300)
+
+
+def _load(plan: dict[str, Any], state_folder: Path) -> list[str]:
+    # A restore that was cut short may have put a part in place.
+    earlier = read_json(_PLAN) or {}
+    if not earlier.get("has_begun") and slurm.is_controller_running():
+        earlier = {}
+    begun = {key: plan[key] or bool(earlier.get(key)) for key in ("restores_state", "replaces_database")}
+    login = read_json(database.LOGIN) if plan["database_port"] else None
+    has_dump = (_UNPACKED / "database.sql").exists()
+    if has_dump and login is None:
+        raise Refused("The backup has a database to load. Fix: Run this again with slurm_accounting on.")
+    has_records = bool(login and database.has_records(login))
+    loads_database = has_dump and (begun["replaces_database"] or not has_records)
+    highest, ended = database.jobs_so_far(login, plan["cluster"]) if login and has_records else (0, {})
+    if slurm.is_controller_running():
+        highest = max(highest, int(slurm.settings()["NEXT_JOB_ID"]))
+        if begun["restores_state"] and not plan["may_lose_jobs"]:
+            _refuse_new_jobs()
+    begun |= {"has_begun": True, "highest_id": max(highest, earlier.get("highest_id", 0))}
+    write_record(_PLAN, begun)
+    # So that a boot does not start it on half a queue.
+    run("systemctl", "disable", "--now", "slurmctld", timeout=300)
+    if login and loads_database:
+        _own_again("accounting.json", "entities")
+        _load_database(begun, login, has_records)
+    lines = ["The database still has its records, so it was left as it is."] * (
+        has_dump and not loads_database
+    )
+    _put_missing("records", STATE)
     # The site's own files, such as topology.conf. Ours come from the inventory.
-    _put_missing("etc", journal.CONFIG, (*journal.CONFIG_FILES, "plugstack.conf.d/pyxis.conf"))
+    _put_missing("etc", journal.CONFIG, left_out=(*journal.CONFIG_FILES, "plugstack.conf.d/pyxis.conf"))
+    if begun["restores_state"]:
+        _own_again("reservations.json", "reservations")
+        running = set(plan["running_jobs"])
+        since = SinceTheBackup(
+            seconds=time.time() - plan["made_at_seconds"],
+            running=running,
+            unasked_nodes=set(plan["unasked_nodes"]),
+            ended={} if loads_database else ended,
+            highest_id=max([begun["highest_id"], *map(int, running)]),
+        )
+        port = plan["database_port"] if has_dump else None
+        lines += _describe(restored_queue.settle(_UNPACKED / "state", plan["trial_files"], port, since))
+        saved_state.replace(state_folder, _UNPACKED / "state")
     _PLAN.unlink()
     shutil.rmtree(_FOLDER)
+    return lines
+
+
+def _describe(settled: Settled) -> list[str]:
+    write_atomically(_HELD, "".join(f"{job.id}\n" for job in settled.held).encode(), 0o644)
+    lines = [f"New job ids start above {settled.first_id - 1}."]
+    if settled.dropped:
+        lines.append(f"Ended since the backup, as the database says: {jobs.name(settled.dropped)}.")
+    if settled.not_forgotten:
+        lines.append(f"sacct will show these of them as cancelled: {jobs.name(settled.not_forgotten)}.")
+    if settled.held:
+        lines += [
+            f"Held, since they may have run after the backup: {jobs.name(settled.held)}.",
+            f"Their owners may release them. To release all: xargs scontrol release <{_HELD}",
+        ]
+    return lines
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "step": {"choices": ["unpack", "load"], "required": True},
+            "step": {"choices": ["unpack", "load", "discard"], "required": True},
             "plan": {"type": "dict"},
             "state_folder": {"type": "path"},
         }
     )
-    if module.params["step"] == "unpack":
-        _unpack(module, module.params["plan"])
-    else:
-        _load(module, Path(module.params["state_folder"]))
-    module.exit_json(changed=True)
+    step, lines = module.params["step"], []
+    try:
+        if step == "unpack":
+            _unpack(module, module.params["plan"])
+        elif step == "load":
+            lines = _load(module.params["plan"], Path(module.params["state_folder"]))
+        else:
+            shutil.rmtree(_FOLDER)
+    except (Refused, slurm.NoAnswer) as refusal:
+        module.fail_json(msg=str(refusal))
+    module.exit_json(changed=True, lines=lines)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from ansible.module_utils._slurmwright import munge
-from ansible.module_utils._slurmwright.system import run, unit_state
+from ansible.module_utils._slurmwright.system import Failed, run, unit_state
 from ansible.module_utils.basic import AnsibleModule
 
 
@@ -25,15 +25,20 @@ def main() -> None:
     keys = [] if keep_key else [*munge.KEY.parent.glob("munge.key*"), *munge.ROTATION.glob("*"), munge.MARK]
     keys = [path for path in keys if path.exists()]
     if not module.check_mode:
-        answer = run("systemctl", "disable", "--now", *units, timeout=180) if units else None
+        complaint = None
+        try:
+            if units:
+                run("systemctl", "disable", "--now", *units, timeout=180)
+        except Failed as failure:
+            complaint = failure.complaint
         for path in keys:
             path.unlink()
         if not keep_key:
             shutil.rmtree(munge.ROTATION, ignore_errors=True)
         # Slurm's commands would go on reading slurmd's last copy of the files.
         Path("/run/slurm/conf").unlink(missing_ok=True)
-        if answer and not answer.ok:
-            module.fail_json(msg=f"{' and '.join(units)} did not stop: {answer.complaint}")
+        if complaint is not None:
+            module.fail_json(msg=f"{' and '.join(units)} did not stop: {complaint}")
     diff = [{"prepared": f"stop {unit}"} for unit in units] + [
         {"prepared": f"remove {path}"} for path in keys
     ]

@@ -1,46 +1,119 @@
 #!/usr/bin/python
 """Takes one host through a step of a munge key rotation. See module_utils/_slurmwright/rotation.py.
 
+pause: on the controller, stop jobs from starting.
+wait: on the controller, wait for the running jobs, for half a minute at most, so that the task can say so.
+    After `deadline`, by the controller's clock, it lets jobs start again and fails.
 begin: keep the present key and `content`, the new one. The controller makes one if none is given.
-new, old: run munged with that key.
-end: forget the key that is not in use.
+new, old: run munged with that key. The controller takes the new one only if no job runs, or `allow_job_loss`.
+end: forget the key that is not in use, and let jobs start again.
 """
 
 from __future__ import annotations
 
 import base64
+import time
 
-from ansible.module_utils._slurmwright import munge, rotation
+from ansible.module_utils._slurmwright import munge, rotation, slurm
 from ansible.module_utils._slurmwright.logs import last_words
 from ansible.module_utils._slurmwright.process import detach
+from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils.basic import AnsibleModule
+
+_ROUND_SECONDS = 30
+
+
+def _pause(module: AnsibleModule) -> None:
+    try:
+        rotation.pause_scheduling()
+    finally:
+        detach(rotation.resume_if_the_run_dies)
+    module.exit_json(changed=True, time=int(time.time()), jobs=_name(rotation.running_jobs()))
+
+
+def _name(jobs: list[str]) -> str:
+    return ", ".join(jobs[:20]) + (f" and {len(jobs) - 20:,} more" if jobs[20:] else "")
+
+
+def _pause_again(module: AnsibleModule) -> None:
+    """A restart or a reconfigure of slurmctld opens the partitions."""
+    # The worker of a killed ansible-playbook goes on with its task, and nobody would undo its pause.
+    if rotation.is_abandoned():
+        module.fail_json(msg="The munge key stays as it is, since this run has lost the cluster's lock.")
+    rotation.pause_scheduling()
+
+
+def _wait(module: AnsibleModule) -> None:
+    _pause_again(module)
+    until = min(module.params["deadline"], time.time() + _ROUND_SECONDS)
+    while (jobs := rotation.running_jobs()) and time.time() < until:
+        time.sleep(1)
+    if jobs and time.time() >= module.params["deadline"]:
+        rotation.give_up()
+        _refuse(module, jobs)
+    module.exit_json(changed=False, is_over=not jobs)
+
+
+def _refuse(module: AnsibleModule, jobs: list[str]) -> None:
+    module.fail_json(
+        msg=f"The munge key stays as it is, since a switch can end jobs, and these still run: {_name(jobs)}."
+        "\n  Fix: Let it wait for them, while no other job starts, with -e slurm_drain_timeout=SECONDS. "
+        "Or put them at risk with -e slurm_allow_job_loss=true."
+    )
+
+
+def _switch(module: AnsibleModule, which: str) -> None:
+    is_controller = module.params["is_controller"]
+    if is_controller and which == "new":
+        _pause_again(module)
+        if not module.params["allow_job_loss"] and (jobs := rotation.running_jobs()):
+            _refuse(module, jobs)
+    if not rotation.switch(which):
+        words = last_words("munge", "/var/log/munge/munged.log")
+        if is_controller:
+            # Every other host follows this one, so it must not be left without a munged.
+            rotation.switch("old")
+        module.fail_json(
+            msg="\n".join([f"munged does not start with the {which} key. Its log says:", *words])
+        )
+
+
+def _take(module: AnsibleModule, step: str) -> None:
+    if step == "pause":
+        _pause(module)
+    elif step == "wait":
+        _wait(module)
+    elif step == "begin":
+        content = module.params["content"]
+        rotation.begin(base64.b64decode(content) if content else munge.new_key())
+        if not module.params["is_controller"]:
+            detach(rotation.follow_controller)
+    elif step != "end":
+        _switch(module, step)
+    else:
+        rotation.end()
 
 
 def main() -> None:
+    steps = ["pause", "wait", "begin", "new", "old", "end"]
     module = AnsibleModule(
         argument_spec={
-            "step": {"type": "str", "required": True, "choices": ["begin", "new", "old", "end"]},
+            "step": {"type": "str", "required": True, "choices": steps},
             "is_controller": {"type": "bool", "default": False},
             "content": {"type": "str", "no_log": True},
+            "deadline": {"type": "int"},
+            "allow_job_loss": {"type": "bool", "default": False},
         }
     )
-    step, is_controller, content = (module.params[name] for name in ("step", "is_controller", "content"))
-    if step == "begin":
-        rotation.begin(base64.b64decode(content) if content else munge.new_key())
-        detach(rotation.resume_if_the_run_dies if is_controller else rotation.follow_controller)
-    elif step == "end":
-        rotation.end()
-    else:
-        if is_controller and step == "new":
-            rotation.pause_scheduling()
-        if not rotation.switch(step).ok:
-            words = last_words("munge", "/var/log/munge/munged.log")
-            if is_controller:
-                # Every other host follows this one, so it must not be left without a munged.
-                rotation.switch("old")
-            module.fail_json(
-                msg="\n".join([f"munged does not start with the {step} key. Its log says:", *words])
-            )
+    try:
+        _take(module, module.params["step"])
+    except Refused as refusal:
+        module.fail_json(msg=str(refusal))
+    except slurm.NoAnswer as error:
+        module.fail_json(
+            msg=f"The munge key stays as it is, since slurmctld does not say which jobs run: {error}\n"
+            "  Fix: Run site.yml, and then this again."
+        )
     module.exit_json(changed=True)
 
 

@@ -1,15 +1,10 @@
 #!/usr/bin/python
-"""Works on slurmctld's state folder.
-
-carry: from `before` to `after`, each a folder and a cluster name.
-leave, find, remove: a token in `folder`, by which two controllers see that they share it.
-"""
+"""Leaves, finds or removes a token in slurmctld's state folder, to see that two controllers share it."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import saved_state
 from ansible.module_utils._slurmwright.process import acting_as
 from ansible.module_utils._slurmwright.system import read_text
 from ansible.module_utils.basic import AnsibleModule
@@ -30,18 +25,13 @@ def _use_token(step: str, folder: Path, token: str) -> bool:
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "step": {"type": "str", "required": True, "choices": ["carry", "leave", "find", "remove"]},
-            "before": {"type": "dict"},
-            "after": {"type": "dict"},
+            "step": {"type": "str", "required": True, "choices": ["leave", "find", "remove"]},
             "folder": {"type": "path"},
             "text": {"type": "str", "default": ""},
         }
     )
     options = module.params
     try:
-        if options["step"] == "carry":
-            saved_state.carry(options["before"], options["after"])
-            module.exit_json(changed=True)
         is_there = _use_token(options["step"], Path(options["folder"]), options["text"])
     except OSError as error:
         module.fail_json(msg=f"StateSaveLocation cannot be used: {error}.\n  Fix: Give the folder to slurm.")

@@ -1,11 +1,15 @@
 #!/usr/bin/python
-"""Takes the cluster's lock, or says who has it. The action _slurm_lock then keeps it."""
+"""Takes the cluster's lock, or says who has it. The action _slurm_lock then keeps it.
+
+The queue is watched for as long as the run has the lock.
+"""
 
 from __future__ import annotations
 
 import time
 
-from ansible.module_utils._slurmwright import lock
+from ansible.module_utils._slurmwright import job_watch, lock, run_log
+from ansible.module_utils._slurmwright.process import detach
 from ansible.module_utils.basic import AnsibleModule
 
 # A run that has just ended needs this long to give the lock back.
@@ -13,7 +17,9 @@ _LAST_RENEWAL_SECONDS = 3
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={"holder": {"type": "str", "required": True}})
+    module = AnsibleModule(
+        argument_spec={"holder": {"type": "str", "required": True}, "command": {"type": "str", "default": ""}}
+    )
     name = module.params["holder"]
     is_new, first_seen = lock.holder() != name, lock.renewed_at()
     gives_up_at = None
@@ -27,6 +33,10 @@ def main() -> None:
                 f"  Fix: Let it end. If it dies, its lock goes within {lock.LEASE_SECONDS} s."
             )
         time.sleep(0.2)
+    if is_new:
+        run_log.add(f"Run by {name}: {module.params['command']}")
+        job_watch.look()
+        detach(lambda: job_watch.follow(name))
     module.exit_json(changed=False, is_new=is_new, path=str(lock.PATH), renew_seconds=lock.RENEW_SECONDS)
 
 

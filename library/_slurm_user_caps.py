@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import admins
+from ansible.module_utils._slurmwright import admins, edits
 from ansible.module_utils._slurmwright.files import diff_entry, write_together
 from ansible.module_utils._slurmwright.system import MARKER, read_text, run
 from ansible.module_utils.basic import AnsibleModule
@@ -19,7 +19,7 @@ _NAME = "50-slurmwright.conf"
 
 def _apply_to_open_sessions() -> None:
     """A reload alone does not reach a running slice's cgroup. Setting a neighbour to its default does."""
-    listing = run("systemctl", "list-units", "--plain", "--no-legend", "--state=active", "user-*.slice").out
+    listing = run("systemctl", "list-units", "--plain", "--no-legend", "--state=active", "user-*.slice")
     neighbours = ("MemoryAccounting=yes", "TasksAccounting=yes", "CPUQuotaPeriodSec=100ms")
     for line in listing.splitlines():
         run("systemctl", "set-property", "--runtime", line.split()[0], *neighbours)
@@ -34,18 +34,17 @@ def main() -> None:
     if caps := module.params["caps"]:
         lines = [MARKER, "[Slice]", *(f"{key}={value}" for key, value in caps.items()), "MemorySwapMax=0"]
         wanted[_UNITS / "user-.slice.d" / _NAME] = "\n".join(lines) + "\n"
-        users = admins.admin_users(module.params["users"], module.check_mode)
-        for uid in admins.known_admins(users, module.params["groups"]).values():
+        for uid in admins.known_admins(["root", *module.params["users"]], module.params["groups"]).values():
             wanted[_UNITS / f"user-{uid}.slice.d" / _NAME] = f"{MARKER} It hides the caps from an admin.\n"
     outdated = {path: old or "" for path, text in wanted.items() if (old := read_text(path)) != text}
     stale = [path for path in _UNITS.glob(f"user-*.slice.d/{_NAME}") if path not in wanted]
     if not module.check_mode:
+        edits.keep_unless_ours(*outdated, *stale)
         write_together({path: wanted[path] for path in outdated})
         for path in stale:
             path.unlink()
         # Also when nothing was written: an earlier run may have been cut short here.
-        if not (answer := run("systemctl", "daemon-reload")).ok:
-            module.fail_json(msg=f"systemd did not read the caps: {answer.complaint}")
+        run("systemctl", "daemon-reload")
         _apply_to_open_sessions()
     diff = [diff_entry(path, old, wanted[path]) for path, old in outdated.items()]
     diff += [{"prepared": f"remove {path}"} for path in stale]

@@ -58,7 +58,14 @@ def _work(module: AnsibleModule, system: dict[str, Any]) -> Iterator[_Work]:
     for name, user in people.everyone(accounts, system["groups"]).items():
         if name not in keys and user.pw_shell.endswith(("/nologin", "/false")):
             continue
-        if system["kind"] == "scratch" and "/" not in name:
+        if name in accounts["dropped"]:
+            if (
+                system["kind"] == "home"
+                and mounts.is_under(user.pw_dir, [str(top)])
+                and os.path.lexists(user.pw_dir)
+            ):
+                yield Path(user.pw_dir), partial(people.furnish_home, module, user, [])
+        elif system["kind"] == "scratch" and "/" not in name:
             yield top / name, partial(_give, module, top / name, user.pw_uid, user.pw_gid, 0o700)
         elif system["kind"] == "home" and mounts.is_under(user.pw_dir, [str(top)]):
             yield Path(user.pw_dir), partial(people.furnish_home, module, user, keys.get(name))

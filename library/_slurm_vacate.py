@@ -10,7 +10,7 @@ from __future__ import annotations
 import time
 
 from ansible.module_utils._slurmwright import slurm
-from ansible.module_utils._slurmwright.system import run
+from ansible.module_utils._slurmwright.system import says_yes
 from ansible.module_utils.basic import AnsibleModule
 
 _ROUND_SECONDS = 30
@@ -19,8 +19,10 @@ _KILL_SECONDS = 60
 
 
 def _jobs_on(nodes: list[str]) -> list[str] | None:
-    listing = slurm.queue("%i (%u, %L left)", f"--nodelist={','.join(nodes)}")
-    return None if listing is None else listing.splitlines()
+    try:
+        return list(slurm.queue("%i (%u, %L left)", f"--nodelist={','.join(nodes)}").splitlines())
+    except slurm.NoAnswer:
+        return None
 
 
 def _wait(nodes: list[str], seconds: float) -> list[str] | None:
@@ -31,9 +33,10 @@ def _wait(nodes: list[str], seconds: float) -> list[str] | None:
 
 
 def _kill(nodes: list[str], jobs: list[str]) -> list[str] | None:
-    run("scancel", *(job.split()[0] for job in jobs))
-    states = slurm.node_states()
-    _wait([name for name in nodes if "NOT_RESPONDING" not in states[name].flags] or nodes, _KILL_SECONDS)
+    # One may have ended since. What is left afterwards is named.
+    says_yes("scancel", *(job.split()[0] for job in jobs))
+    dead = {name for name, node in slurm.node_states().items() if "NOT_RESPONDING" in node.flags}
+    _wait([name for name in nodes if name not in dead] or nodes, _KILL_SECONDS)
     # Only this lets go of a job whose node cannot confirm its end.
     for name, node in slurm.node_states().items():
         if name in nodes and node.is_busy:
@@ -42,12 +45,12 @@ def _kill(nodes: list[str], jobs: list[str]) -> list[str] | None:
 
 
 def _cancel_waiting(nodes: list[str]) -> list[str]:
-    rows = [row.split() for row in (slurm.queue("%i %n", "--states=PENDING") or "").splitlines()]
+    rows = [row.split() for row in slurm.queue("%i %n", "--states=PENDING").splitlines()]
     lists = {row[1] for row in rows if len(row) > 1}
-    hit = {text for text in lists if set(nodes) & set(run("scontrol", "show", "hostnames", text).out.split())}
+    hit = {text for text in lists if set(nodes) & set(slurm.hostnames(text))}
     jobs = [row[0] for row in rows if row[-1] in hit]
     if jobs:
-        run("scancel", *(job.split("%")[0] + "]" * ("%" in job) for job in jobs))
+        slurm.ask("scancel", *(job.split("%")[0] + "]" * ("%" in job) for job in jobs))
     return jobs
 
 
@@ -66,7 +69,10 @@ def main() -> None:
         module.exit_json(changed=False, is_over=False, jobs=jobs)
     ended = []
     if jobs and kill:
-        ended, jobs = jobs, _kill(nodes, jobs)
+        try:
+            ended, jobs = jobs, _kill(nodes, jobs)
+        except slurm.NoAnswer:
+            jobs = None
     if jobs != []:
         left = f"these jobs still run there: {', '.join(jobs[:20])}" if jobs else "slurmctld does not answer"
         module.fail_json(
@@ -76,7 +82,13 @@ def main() -> None:
             is_over=True,
         )
     if kill and module.params["is_for_good"]:
-        ended += _cancel_waiting(nodes)
+        try:
+            ended += _cancel_waiting(nodes)
+        except slurm.NoAnswer as error:
+            module.fail_json(
+                msg=f"The jobs that wait for {','.join(nodes)} were not all cancelled: {error}\n"
+                "  Fix: Run this again, or cancel them with scancel."
+            )
     if ended:
         module.warn(f"Cancelled, as slurm_kill_jobs asks: {', '.join(ended)}")
     module.exit_json(changed=bool(ended), is_over=True)

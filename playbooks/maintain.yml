@@ -48,7 +48,7 @@
       ansible.builtin.import_role: {name: admit, rolespec_validate: false}
       vars:
         _admit: "{{ _slurm_hosts.plan.errand.admit | combine({'nodes': ansible_play_batch}) }}"
-    - name: Say how the batch went
-      ansible.builtin.debug:
-        msg: "{{ _admit_result.notes | default(['Would maintain ' ~ ansible_play_batch | join(',')]) | join('\n') }}"
-      run_once: true # noqa: run-once[task]
+    - name: No job lost
+      ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false}
+    - name: Summary
+      ansible.builtin.import_role: {name: summary, tasks_from: maintenance, rolespec_validate: false}

@@ -36,3 +36,34 @@
   tasks:
     - name: Stop slurmd and wipe the key
       ansible.builtin.import_role: {name: retire, rolespec_validate: false}
+
+- name: Check the hosts for a new munge key, if a removed one could not be wiped
+  hosts: "{{ '_slurm_rotating' if '_slurm_rotating' in groups | default({}) else '!all' }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Take in the whole cluster
+      ansible.builtin.import_role: {name: inventory_check, rolespec_validate: false}
+    - name: Look at the hosts
+      ansible.builtin.import_role: {name: preflight, tasks_from: look, rolespec_validate: false}
+    - name: Check them
+      ansible.builtin.import_role: {name: munge_rotation, tasks_from: check, rolespec_validate: false}
+
+- name: Rotate the munge key
+  hosts: "{{ '_slurm_rekeyed' if '_slurm_rekeyed' in groups | default({}) else '!all' }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Rotate
+      ansible.builtin.import_role: {name: munge_rotation, rolespec_validate: false}
+
+- name: End
+  hosts: "~^slurm_(controller|login|compute|file_server)$"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: No job lost
+      ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false}
+    - name: Fail if other nodes cannot take jobs
+      ansible.builtin.import_role: {name: summary, tasks_from: verdict, rolespec_validate: false}

@@ -1,7 +1,7 @@
 ---
 # Rebuilds a controller from a backup: -e slurm_restore_from=ARCHIVE
 #
-# The archive is unpacked on the controller, and site.yml puts it to use before Slurm starts.
+# The archive is unpacked on the controller. It replaces nothing until site.yml's checks have passed in this run.
 
 - name: Check the inventory
   ansible.builtin.import_playbook: _check_inventory.yml
@@ -20,3 +20,5 @@
 
 - name: Build the cluster around it
   ansible.builtin.import_playbook: ../site.yml
+  vars:
+    _slurm_playbook: restore

@@ -1,5 +1,5 @@
 ---
-# Gives every member a new munge key while jobs run.
+# Gives every member a new munge key, once the running jobs have ended. Waiting jobs stay.
 
 - name: Check the inventory
   ansible.builtin.import_playbook: _check_inventory.yml
@@ -17,10 +17,12 @@
       ansible.builtin.import_role: {name: munge_rotation, tasks_from: check, rolespec_validate: false}
 
 - name: Rotate the munge key
-  hosts: _slurm_reached
+  hosts: _slurm_rekeyed
   gather_facts: false
   become: true
   any_errors_fatal: true
   tasks:
     - name: Rotate
       ansible.builtin.import_role: {name: munge_rotation, rolespec_validate: false}
+    - name: No job lost
+      ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false}

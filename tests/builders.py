@@ -88,10 +88,16 @@ def probe(host, number, overrides):
             "plugins": [],
         },
         "nvidia": {"cards": []},
-        "software": {"unmounted": None, "missing": []},
+        "software": {"unmounted": None, "missing": [], "shared_from": None, "modules": []},
         "storage": {"silent": [], "ours": {}, "exported": [], "paths": {}, "folders": {}},
+        "identity": f"machine of {host}",
+        "running_jobs": [],
+        "members": {},
+        "controllers": [],
+        "unlisted_controllers": [],
         "firewall": None,
         "munge_key": None,
+        "munged_holds_key": None,
         "settled": {},
         "has_run": [],
         "users": {},
@@ -101,6 +107,11 @@ def probe(host, number, overrides):
         "nvidia_devices": [f"/dev/nvidia{minor}" for minor in range(4)],
         "is_rotating_key": False,
         "missing_scripts": [],
+        "edited": [],
+        "lock_outs": {"dropped": [], "to_lock": [], "locked": []},
+        "operators": {},
+        "has_backup_timer": False,
+        "sshd_digest": "",
         "controller": {
             "record": None,
             "announced": None,
@@ -108,10 +119,14 @@ def probe(host, number, overrides):
             "last_good": {},
             "includes": {},
             "unfinished": None,
-            "has_reservations": False,
+            "reservations": [],
+            "limits": {},
+            "applied": None,
+            "departed": {},
             "has_state": False,
+            "has_live_state": False,
             "has_database": False,
-            "is_restoring": False,
+            "restore": None,
             "jobs": None,
             "drained": {},
             "mismatched": [],
@@ -152,15 +167,16 @@ def built(probes=None, live=None, **options):
         "announced": made["slurmctld"]["announcement"],
         "files": {file["path"].rpartition("/")[2]: file["content"] for file in made["files"]},
         "jobs": "",
+        "has_live_state": True,
     }
     head = (probes or {}).get("head", {}) | {"controller": controller | (live or {}), "munge_key": "held"}
     nodes = {name: {"settled": {"health_check": "digest"}} for name in made["health"]}
     return nodes | (probes or {}) | {"head": head}
 
 
-def job(number, state="RUNNING", partitions="main", nodes="", required=""):
+def job(number, state="RUNNING", nodes="", left="1:00"):
     """A line of the probe's squeue."""
-    return f"{number}|ada|{state}|{partitions}|{nodes}|{required}\n"
+    return f"{number}|ada|{state}|{nodes}|{left}\n"
 
 
 LICENSED = {"slurm_accept_licenses": ["nvidia", "intel"]}

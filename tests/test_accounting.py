@@ -10,7 +10,7 @@ ON = {"slurm_accounting": True}
 
 
 def wanted(**variables):
-    return plan("cluster", **ON, **variables)["associations"]["wanted"]
+    return plan("cluster", **ON, **variables)["change"]["rehearsal"]["associations"]["wanted"]
 
 
 def test_the_switch_tracks_each_gpu_type_and_limits_nobody():
@@ -133,7 +133,9 @@ def test_the_controller_with_the_database_must_stay_first():
 )
 def test_a_reservations_time_may_be_quoted_or_not(start):
     given = {"r": {"nodes": "slurm_compute", "users": "ada", "starttime": start, "duration": "1:00:00"}}
-    assert plan("cluster", slurm_reservations=given)["reservations"]["wanted"]["r"] == {
+    assert plan("cluster", slurm_reservations=given)["change"]["rehearsal"]["reservations"]["wanted"][
+        "r"
+    ] == {
         **{"Nodes": "n[1-2]", "Users": "ada", "Flags": "IGNORE_JOBS"},
         **{"StartTime": "2027-01-04T00:00:00", "Duration": "60"},
     }

@@ -88,3 +88,91 @@ def test_any_cut_or_flipped_bit_is_found(tmp_path_factory, data):
         # Then the bit must have been padding of the compressed stream.
         with tarfile.open(path) as archive:
             assert {member.name: archive.extractfile(member).read() for member in archive} == FILES
+
+
+def test_the_plan_names_the_archive_and_what_is_to_be_replaced(tmp_path):
+    made = restore(tmp_path, probes=built(live=WHOLE), slurm_restore_overwrite="state,database")
+    archive = read_archive(made["path"])
+    assert (made["sha256"], made["made_at"]) == (archive.sha256, archive.made_at)
+    assert (made["restores_state"], made["replaces_database"]) == (True, True)
+    alone = restore(tmp_path, probes=built(live=WHOLE | {"jobs": job(7)}), slurm_restore_overwrite="database")
+    assert (alone["restores_state"], alone["replaces_database"]) == (False, True)
+
+
+def without_database():
+    listed = json.loads(FILES["manifest.json"])["files"]
+    files = with_manifest(files={name: kept for name, kept in listed.items() if name != "database.sql"})
+    return {name: content for name, content in files.items() if name != "database.sql"}
+
+
+SILENT = {"probes": built(live=WHOLE | {"jobs": None}), "slurm_restore_overwrite": "state"}
+
+
+@pytest.mark.parametrize(
+    ("options", "fault", "fix"),
+    [
+        ({"slurm_restore_from": None}, "slurm_restore_from: no archive", "Add -e slurm_restore_from=PATH."),
+        ({"slurm_cluster_name": "other"}, "slurm_restore_from: it is a backup of", "Name another archive"),
+        (
+            {"probes": on_system("debian12", {})},
+            "slurm_restore_from: it was made by",
+            "Rebuild the controller",
+        ),
+        (
+            {"slurm_accounting": False},
+            "slurm_restore_from: it holds a database",
+            "Set slurm_accounting: true.",
+        ),
+        (
+            {"probes": built(live=WHOLE)},
+            "slurm_restore_from: the controller still has",
+            "To go back all the same",
+        ),
+        ({"outside": ["n2"]}, "--limit: a restore needs every host", "Run without it."),
+        ({"probes": {"n2": {"identity": "machine of n1"}}}, "identity (n[1-2]): these", "Check ansible_host"),
+        (
+            {"probes": {"n2": {"unlisted_controllers": ["old"]}}},
+            "slurm_controller: it leaves out",
+            "List it again",
+        ),
+        (
+            {"files": without_database(), "slurm_restore_overwrite": "database"},
+            "slurm_restore_overwrite: the archive holds no database",
+            "Take database out.",
+        ),
+        (
+            {"probes": built(live={"jobs": job(7)})},
+            "slurm_restore_overwrite: the archive's queue would replace",
+            "Let the queue empty.",
+        ),
+        (
+            SILENT,
+            "slurm_restore_overwrite: slurmctld does not answer, so the saved queue that would be replaced "
+            "may hold jobs.",
+            "Start slurmctld with site.yml",
+        ),
+    ],
+)
+def test_a_refusal_names_the_setting_and_the_fix(tmp_path, options, fault, fix):
+    text = refusal(restore, folder=tmp_path, **options)
+    assert f"- {fault}" in text
+    assert f"Fix: {fix}" in text
+
+
+def test_a_queue_that_cannot_be_read_is_replaced_only_by_consent_or_to_finish_a_restore(tmp_path):
+    running = SILENT | {"probes": SILENT["probes"] | {"n2": {"running_jobs": ["4"]}}}
+    assert "may hold jobs, among them 4 (on n2, running)." in refusal(restore, folder=tmp_path, **running)
+    assert restore(tmp_path, slurm_allow_job_loss=True, **running)["restores_state"]
+    unfinished = built(live=WHOLE | {"jobs": None, "restore": "cut short"})
+    assert restore(tmp_path, **SILENT | {"probes": unfinished})["restores_state"]
+    assert not restore(tmp_path, probes=unfinished)["restores_state"]
+
+
+def test_only_restore_yml_restores():
+    left = {state: built(live={"restore": state}) for state in ("unpacked", "cut short")}
+    made = plan("hosts", left["unpacked"])
+    assert (made["is_restoring"], made["discards_restore"]) == (False, True)
+    assert "Run playbooks/restore.yml again" in refusal(plan, probes=left["cut short"])
+    for probes in left.values():
+        made = plan("hosts", probes, run=("restore", None))
+        assert (made["is_restoring"], made["discards_restore"]) == (True, False)

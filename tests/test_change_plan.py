@@ -1,5 +1,7 @@
 """The pure plan: what a change needs, and which jobs it would hit."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,20 +10,15 @@ from builders import cluster, hardware, job
 from slurmwright._model import restarts
 from slurmwright._model.change import describe, plan_change
 from slurmwright._model.files import render_files
-from slurmwright._model.hazards import read_jobs
+from slurmwright._model.queue import read_jobs
 from slurmwright._model.reading import read_files
 from slurmwright._model.release import Release
 from slurmwright._model.trial import trial_files
 
 TWO_GPUS = hardware([(0, "Tesla T4"), (1, "Tesla T4")])
 PARTITIONS = {"main": {}, "small": {"Nodes": "n2"}}
-QUEUE = (
-    job(1, nodes="n1")
-    + job(2, partitions="small", nodes="n2")
-    + job(3, "PENDING", "main,small")
-    + job(4, "PENDING", required="n[1-2]")
-    + job(5, "PENDING", "small")
-)
+QUEUE = job(1, nodes="n1") + job(2, nodes="n2", left="INVALID") + job(3, "PENDING")
+OWN_SLURMDBD = {"AccountingStorageType": "accounting_storage/slurmdbd", "AccountingStorageHost": "db"}
 ALL = {"slurmctld", "n1", "n2"}
 
 
@@ -29,14 +26,23 @@ def files(version="24.11", **options):
     return render_files(cluster(version, TWO_GPUS, **{"slurm_partitions": PARTITIONS} | options))
 
 
+def preempting(mode):
+    return {"slurm_partitions": {"main": {"PreemptMode": mode}, "small": {"Nodes": "n2", "PriorityTier": 9}}}
+
+
+def between(old, new, version, queue=QUEUE, **options):
+    jobs = read_jobs(queue)
+    running = [job for job in jobs if not job.is_pending]
+    return plan_change(old, new, Release.parse(version), jobs, running, **options)
+
+
 def change(version="24.11", queue=QUEUE, absent=(), **options):
-    new, jobs = files(version, **options), read_jobs(queue)
-    return plan_change([files(version)], new, Release.parse(version), jobs, absent=frozenset(absent))
+    return between([files(version)], files(version, **options), version, queue, absent=frozenset(absent))
 
 
 def test_the_same_files_need_nothing():
     assert not change().reconfigures
-    assert describe(change()) == ["Plan for Slurm 24.11:", "  Nothing to do."]
+    assert describe(change()) == []
 
 
 @pytest.mark.parametrize(
@@ -69,16 +75,21 @@ def test_which_daemons_a_change_restarts(options, on_22_05, on_24_11):
         ({"nodes": ["n1", "n2", "n3"]}, ""),
         ({"slurm_config": {"SlurmdPort": 6818, "ProctrackType": None, "SelectType": None}}, ""),
         ({"slurm_partitions": {"main": {}, "small": {"Nodes": "n1"}}}, ""),
-        ({"slurm_partitions": {"main": {}, "tiny": {"Nodes": "n2"}}}, "235"),
-        ({"slurm_partitions": {"main": {}, "small": {"Nodes": "idle"}}, "groups": {"idle": []}}, "5"),
-        ({"nodes": ["n2", "n3"]}, "14"),
+        ({"slurm_config": {"OverTimeLimit": 5}}, "2"),
+        ({"slurm_partitions": PARTITIONS | {"main": {"OverTimeLimit": 5}}}, "2"),
+        (preempting("REQUEUE"), "12"),
+        (preempting("CANCEL"), "12"),
+        (preempting("SUSPEND"), ""),
+        ({"slurm_accounting": True, "slurm_qos": {"normal": {}}}, ""),
+        ({"slurm_config": OWN_SLURMDBD}, ""),
+        ({"slurm_config": OWN_SLURMDBD | {"AccountingStorageEnforce": "associations"}}, "123"),
         ({"hosts": {"n2": {"slurm_node": {"ThreadsPerCore": 1}}}}, "2"),
         ({"hosts": {"n1": {"slurm_gpus": [{"Type": "t4", "Count": 1}]}}}, "1"),
         ({"hosts": {"n1": {"slurm_gpus": [{"Type": "turing"}]}}}, "1"),
         ({"slurm_config": {"SlurmdSpoolDir": "/srv/spool"}}, "12"),
-        ({"slurm_config": {"SelectType": "select/linear"}}, "12345"),
-        ({"slurm_config": {"StateSaveLocation": "/srv/state"}}, "12345"),
-        ({"slurm_cluster_name": "other"}, "12345"),
+        ({"slurm_config": {"SelectType": "select/linear"}}, "12"),
+        ({"slurm_config": {"StateSaveLocation": "/srv/state"}}, "123"),
+        ({"slurm_cluster_name": "other"}, "123"),
     ],
 )
 def test_which_jobs_a_change_would_hit(options, at_risk):
@@ -94,38 +105,52 @@ def test_a_new_port_strands_the_jobs_that_cannot_follow(version, absent, at_risk
     assert [hit.id for hit in planned.jobs_at_risk] == list(at_risk)
 
 
+def test_gpu_types_in_another_order_would_move_a_running_job_to_another_card():
+    old = files()
+    one, other = (
+        old | {"slurm.conf": old["slurm.conf"].replace("gpu:t4:2", gres)}
+        for gres in ("gpu:t4:1,gpu:v100:1,mps:2", "gpu:v100:1,gpu:t4:1,mps:2")
+    )
+    same = old | {"slurm.conf": old["slurm.conf"].replace("gpu:t4:2", "mps:2,gpu:t4:1,gpu:v100:1")}
+    assert [hit.id for hit in between([one], other, "24.11").jobs_at_risk] == ["1", "2"]
+    assert between([one], same, "24.11").jobs_at_risk == []
+
+
+def test_preemption_is_free_to_come_while_no_job_waits():
+    assert change(queue=job(1, nodes="n1"), **preempting("REQUEUE")).jobs_at_risk == []
+
+
 def test_an_unset_select_type_is_linear_on_22_05():
-    assert len(change("22.05", slurm_config={"SelectType": None}).jobs_at_risk) == 5
+    assert len(change("22.05", slurm_config={"SelectType": None}).jobs_at_risk) == 2
 
 
 def test_the_plan_reads_as_a_few_plain_lines():
     planned = change(
         "22.05",
         nodes=["n1", "n2", "n3"],
-        slurm_config={"ReturnToService": 1},
+        slurm_config={"ReturnToService": 2},
         slurm_partitions={"main": {"MaxTime": "30"}},
         hosts={"n1": {"slurm_node": {"Weight": 3}}},
         absent=["n2"],
-        queue=job(7, partitions="small", nodes="n2"),
+        queue=job(7, nodes="n2"),
     )
     assert describe(planned) == [
-        "Plan for Slurm 22.05:",
-        "  Set ReturnToService to 1 (was 2).",
-        "  Add the node n3.",
-        "  On n1, set Weight to 3.",
-        "  Remove the partition small.",
-        "  In the partition main, set MaxTime to 30.",
-        "  Steps: restart slurmctld, then reconfigure, then restart slurmd on n1.",
-        "  Left to a later run: restart slurmd on n2.",
-        "  Jobs at risk: 7 (ada, running).",
+        "Set ReturnToService to 2 (was 1).",
+        "Set HealthCheckNodeState to ALLOC,IDLE,MIXED (was ANY).",
+        "Add the node n3.",
+        "On n1, set Weight to 3.",
+        "Remove the partition small.",
+        "In the partition main, set MaxTime to 30.",
+        "Steps: restart slurmctld, then reconfigure, then restart slurmd on n1.",
+        "Left to a later run: restart slurmd on n2.",
     ]
 
 
 def test_after_an_interrupted_run_both_sets_of_files_count():
     old, new = files("22.05"), files("22.05", nodes=["n2"])
-    planned = plan_change([old, new], new, Release(22, 5), read_jobs(QUEUE), is_unfinished=True)
+    planned = between([old, new], new, "22.05", is_unfinished=True)
     assert planned.restarts_slurmd == {"n2"}
-    assert [hit.id for hit in planned.jobs_at_risk] == ["1", "4"]
+    assert planned.dropped_nodes == {"n1"}
 
 
 def test_files_edited_by_hand_are_read_as_slurm_reads_them():
@@ -135,9 +160,9 @@ def test_files_edited_by_hand_are_read_as_slurm_reads_them():
     )
     edited = ours | {"slurm.conf": ours["slurm.conf"] + edit}
     assert read_files(edited, Release(22, 5)).nodes[1].settings == {"CPUs": "4", "RealMemory": "99"}
-    planned = plan_change([edited], ours, Release(22, 5), read_jobs(job(1, nodes="extra2")))
+    planned = between([edited], ours, "22.05")
     assert planned.restarts_slurmctld
-    assert len(planned.jobs_at_risk) == 1
+    assert planned.dropped_nodes == {"extra1", "extra2"}
 
 
 @given(
@@ -179,11 +204,13 @@ def test_the_trial_touches_nothing_real_and_keeps_the_rest():
     }
     partitions = {"main": {"QOS": "big", "MaxTime": "30"}}
     groups = {"slurm_controller": ["head", "spare"]}
-    text = trial_files(cluster(slurm_config=outside, slurm_partitions=partitions, groups=groups))[
-        "slurm.conf"
-    ]
-    for word in ("/srv/", "/var/lib/slurm/slurmctld", "/run/slurmctld", "slurmdbd", "QOS", "head", "spare"):
-        assert word not in text
+    made = trial_files(cluster(slurm_config=outside, slurm_partitions=partitions, groups=groups))
+    text = made["without_database"]
+    for word in ("/srv/", "/var/lib/slurm/slurmctld", "/run/slurmctld", "head", "spare"):
+        assert word not in text + made["slurm.conf"]
+    assert "AccountingStorageHost=@DATABASE@\n" in made["slurm.conf"]
+    assert "QOS=big" in made["slurm.conf"]
+    assert not re.search("Accounting|QOS", text)
     assert "PrologFlags=Contain" in text
     assert "MaxTime=30" in text
 
@@ -191,3 +218,39 @@ def test_the_trial_touches_nothing_real_and_keeps_the_rest():
 def test_the_trial_has_no_name_to_look_up():
     text = trial_files(cluster(hosts={"n2": {"slurm_node": {"NodeAddr": "n2-ib"}}}))["slurm.conf"]
     assert "NodeName=n[1-2] NodeAddr=198.18.0.[1-2]\n" in text
+
+
+@pytest.mark.parametrize(
+    ("declared", "lines"),
+    [
+        ("Name=gpu Type=t4 File=/dev/nvidia[2-3] AutoDetect=off", ["Type=t4 File=/dev/nvidia[2-3]"]),
+        ("AutoDetect=nvml", ["Type=t4 File=/dev/nvidia0", "Type=t4 File=/dev/nvidia1"]),
+    ],
+)
+def test_the_trial_knows_a_file_for_each_gpu_and_detects_nothing(declared, lines):
+    live = read_files(files() | {"gres.conf": f"NodeName=n[1-2] {declared}"}, Release(24, 11))
+    assert re.findall(r"(?m)^NodeName=n\[1-2] (?:Name=gpu )?(.*)", trial_files(live)["gres.conf"]) == lines
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"slurm_config": {"KillWait": 5, "MaxJobCount": 99}}, set()),
+        ({"slurm_config": {"TaskProlog": "/bin/true", "MpiDefault": None}}, {"TaskProlog", "MpiDefault"}),
+        ({"slurm_cgroup_config": {"ConstrainCores": False}}, {"cgroup.conf"}),
+        ({"slurm_files": {"prolog": __file__}}, {"slurm_files"}),
+    ],
+)
+def test_which_changes_only_a_test_job_can_prove(options, named):
+    assert change(**options).needs_test_job == named
+
+
+def test_a_long_plan_is_cut_short_but_never_of_what_goes():
+    lines = describe(
+        change(slurm_partitions={f"p{number}": {} for number in range(20)}, slurm_config={"MpiDefault": None})
+    )
+    assert {
+        "Remove the partition small.",
+        "Set MpiDefault to its default (was pmix).",
+        "And 8 more, which --diff shows.",
+    } <= set(lines)

@@ -112,6 +112,7 @@ def test_it_does_not_overwrite_someone_elses_slurm_conf(render, tmp_path):
 @pytest.mark.parametrize(
     ("sample", "words"),
     [
+        ("dangerous-path", ["SlurmdSpoolDir", "folder of the system"]),
         ("misspelt-key", ["SlurmdTimout", "did you mean SlurmdTimeout?"]),
         ("removed-key", ["FastSchedule", "removed", "config_overrides"]),
         ("same-device-twice", ["/dev/nvidia1 "]),
@@ -123,6 +124,22 @@ def test_it_does_not_overwrite_someone_elses_slurm_conf(render, tmp_path):
 def test_refused_samples(render, sample, words):
     status, output, files = render(SAMPLES / f"refused/{sample}.yml")
     assert (status, files) == (1, {})
+    assert all(word in output for word in words), output
+
+
+@pytest.mark.parametrize(
+    ("sample", "words"),
+    [
+        ("weekly-until", ["class.EndTime", "109 days"]),
+        (
+            "cannot-work",
+            ["visoin", "Did you mean vision?", "scavenger.DefMemPerGPU", "scavenger.DefCPUPerGPU"],
+        ),
+    ],
+)
+def test_warned_samples(render, sample, words):
+    status, output, _ = render(SAMPLES / f"warned/{sample}.yml")
+    assert status == 0
     assert all(word in output for word in words), output
 
 

@@ -115,6 +115,14 @@ def test_a_count_is_enough_for_slurm_conf_before_the_devices_are_known():
     assert lines("gres.conf", slurm_gpus=declared) == []
 
 
+def test_gres_has_the_order_of_the_devices_unless_it_is_stated():
+    cards = [{"Type": "t4", "File": "/dev/nvidia1"}, {"Type": "v100", "File": "/dev/nvidia[0,2]"}]
+    assert lines(start="NodeName", slurm_gpus=cards) == ["NodeName=n[1-2] Gres=gpu:v100:2,gpu:t4:1"]
+    stated = lines(start="NodeName", slurm_gpus=cards, slurm_node={"Gres": "gpu:t4:1,gpu:v100:2"})
+    assert stated == ["NodeName=n[1-2] Gres=gpu:t4:1,gpu:v100:2"]
+    assert "only put the same ones" in refusal(slurm_gpus=cards, slurm_node={"Gres": "gpu:t4:1,gpu:v100:3"})
+
+
 def test_other_resources_join_the_gpus():
     found = lines(slurm_node={"Gres": "bandwidth:4G"}, slurm_gpus=[{"File": "/dev/nvidia0"}])
     assert {"GresTypes=gpu,bandwidth", "NodeName=n[1-2] Gres=gpu:1,bandwidth:4G"} <= set(found)

@@ -63,7 +63,7 @@ def test_no_default_of_ours_gets_in(imported):
         **{"StateSaveLocation": "/var/spool", "SlurmdSpoolDir": "/var/spool/slurmd"},
     }
     assert (found.cgroup_settings, found.partitions[0].is_default) == ({}, False)
-    assert "- ReturnToService: 2" in report
+    assert "- ReturnToService: 1" in report
 
 
 @pytest.mark.parametrize(
@@ -113,6 +113,25 @@ def test_slurm_conf_says_how_many_gpus_there_are(imported):
     ]
     assert found.nodes[1].other_gres == [{"Name": "mps", "Count": "200"}]
     assert "- a: gres.conf has /dev/nvidia1, but" in report
+
+
+@pytest.mark.parametrize(
+    "gres", ["gpu:t4:1,gpu:v100:2", "gpu:v100:2,gpu:t4:1", "gpu:t4:1,gpu:v100:2,mps:200"]
+)
+def test_gpu_types_keep_their_order_whatever_that_of_the_devices(imported, gres):
+    kinds = ["v100", "t4", "v100"]
+    devices = "".join(f"Name=gpu Type={kind} File=/dev/nvidia{n}\n" for n, kind in enumerate(kinds))
+    (node,) = imported(f"{HEAD}GresTypes=gpu,mps\nNodeName=n1 Gres={gres}\n", gres=devices)[0].nodes
+    assert node.settings["Gres"] == gres
+    assert [line["Type"] for line in node.gpus] == kinds
+
+
+def test_an_import_does_not_turn_preemption_on(imported):
+    found, report = imported(
+        ONE + "PartitionName=a Nodes=n1 PreemptMode=CANCEL\nPartitionName=b Nodes=n1 PriorityTier=9\n"
+    )
+    assert "PreemptType" not in found.settings
+    assert "PreemptMode=CANCEL has no effect without a PreemptType" in report
 
 
 def test_partitions_are_kept_as_slurm_reads_them(imported):
@@ -208,3 +227,14 @@ def test_what_slurm_would_reject_gets_a_quick_message(tmp_path, files, message):
     with pytest.raises(Refusal, match=re.escape(message)):
         inventory_files(write(tmp_path, files))
     assert time.process_time() - started < 10
+
+
+def test_an_absolute_include_means_the_copy_and_a_differing_original_is_named(tmp_path):
+    for folder, node in (("etc", "wrong"), ("copy", "n1")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "nodes.conf").write_text(f"NodeName={node}\n")
+    main = tmp_path / "copy/slurm.conf"
+    main.write_bytes(f"SlurmctldHost=head # caf\xe9\nInclude {tmp_path}/etc/nodes.conf\n".encode("latin-1"))
+    files, lines = inventory_files(main)
+    assert ("n1:" in files["hosts.yml"], "wrong" in files["hosts.yml"]) == (True, False)
+    assert f"{tmp_path}/etc/nodes.conf on this machine differs from it" in " ".join(lines)

@@ -35,6 +35,8 @@ def root(tmp_path):
 
 @pytest.fixture
 def install(channel, root, monkeypatch):
+    monkeypatch.setattr("ansible.module_utils._slurmwright.files.STATE", root.parent / "records")
+
     def run(software, locks=None, **variables):
         given = {
             "slurm_conda_mirror": f"{channel.address}/mirror",
@@ -200,8 +202,8 @@ def test_only_our_own_modules_are_withdrawn(install, root):
 
 
 def test_downloads_go_through_the_proxy_which_users_get_as_a_module(install, channel, root):
-    install(["tool"], slurm_proxy=channel.address, slurm_conda_mirror="http://mirror.invalid/conda")
-    assert "http://mirror.invalid/conda/linux-64/tool-2.0-0.tar.bz2" in channel.requests
+    install(["tool"], slurm_proxy=channel.address, slurm_conda_mirror="http://127.0.0.9:9/conda")
+    assert "http://127.0.0.9:9/conda/linux-64/tool-2.0-0.tar.bz2" in channel.requests
     assert f'pushenv("https_proxy", "{channel.address}")' in (root / "modulefiles/httpproxy.lua").read_text()
 
 

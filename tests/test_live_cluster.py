@@ -20,20 +20,22 @@ def slurm_conf(made):
 @pytest.mark.parametrize("stage", ["hosts", "cluster"])
 def test_harm_is_refused_in_both_rounds_with_the_jobs_and_the_way(stage):
     probes = built(live={"jobs": job(12, nodes="n2")})
-    text = refusal(plan, stage=stage, probes=probes, nodes=["n1"])
-    assert "the node n2 is dropped or renamed, which would end or strand 12 (ada, running)" in text
-    assert "remove_node.yml" in text
-    assert "may end 12" in plan(stage, probes, nodes=["n1"], slurm_allow_job_loss=True)["warnings"]
+    edit = {"slurm_config": {"SlurmdSpoolDir": "/srv/spool"}}
+    text = refusal(plan, stage=stage, probes=probes, **edit)
+    assert "to /srv/spool, which would end or strand 12 (ada, running)" in text
+    assert "Let the running jobs end" in text
+    assert "may end 12" in plan(stage, probes, slurm_allow_job_loss=True, **edit)["warnings"]
 
 
-def test_a_node_that_just_leaves_the_inventory_is_said_to_keep_the_key():
-    assert "(n2): it has left the inventory" in plan("hosts", built(), nodes=["n1"])["warnings"]
-
-
-def test_a_silent_controller_blocks_only_changes_that_could_harm():
-    probes = built(live={"jobs": None})
-    assert "does not answer" in refusal(plan, probes=probes, nodes=["n1"])
-    assert plan("cluster", probes, slurm_config={"KillWait": 5})["change"]["is_guarded"]
+def test_the_nodes_speak_for_a_silent_controller():
+    probes, edit = built(live={"jobs": None}), {"slurm_config": {"SlurmdSpoolDir": "/srv/spool"}}
+    assert plan("cluster", probes, **edit)["change"]["is_guarded"]
+    assert "strand 4 (on n2, running)" in refusal(
+        plan, probes=probes | {"n2": {"running_jobs": ["4"]}}, **edit
+    )
+    assert "does not answer" in refusal(plan, probes=probes | {"n2": {"running_jobs": None}}, **edit)
+    assert "does not answer" in refusal(plan, probes=probes, down=["n2"], **edit)
+    assert "does not answer" in refusal(plan, probes=probes, slurm_cluster_name="other")
 
 
 def test_a_deleted_file_is_no_change_of_hardware():
@@ -162,7 +164,9 @@ def test_a_node_that_has_left_the_inventory_can_still_be_removed():
     assert plan("hosts", probes, run=("remove_node", "n2"), nodes=["n1"])["errand"]["drain"]["nodes"] == [
         "n2"
     ]
-    assert "end or strand 1" in refusal(plan, stage="cluster", probes=probes, run=("remove_node", "n2"))
+    # Only until it has waited for them are the node's jobs left out of the rehearsal.
+    assert plan("hosts", probes, run=("remove_node", "n2"))["rehearsal"]["leaving_nodes"] == ["n2"]
+    assert plan("cluster", probes, run=("remove_node", "n2"))["change"]["rehearsal"]["leaving_nodes"] == []
 
 
 @pytest.mark.parametrize(
@@ -173,7 +177,7 @@ def test_a_node_that_has_left_the_inventory_can_still_be_removed():
         ({"run": ("add_node", "n7")}, "add the host to slurm_compute"),
         ({"run": ("add_node", "n2"), "down": ["n2"]}, "nodes (n2): it cannot be reached"),
         ({"run": ("remove_node", "n22")}, "did you mean n2?"),
-        ({"run": ("remove_node", "head")}, "it is no compute node"),
+        ({"run": ("remove_node", "head")}, "it is a controller, or serves a file system"),
         ({"run": ("remove_node", "ALL")}, "no compute node would be left"),
         ({"run": ("maintain", "")}, "no node is named"),
         ({"run": ("maintain", "n3"), "nodes": THREE}, "it is not in the cluster"),
@@ -257,7 +261,8 @@ def test_a_backup_controller_is_named_to_slurm_and_to_the_nodes():
     assert made["slurmd"]["n1"]["options"][-1] == "192.0.2.1:6817,192.0.2.2:6817"
     change = options | {"probes": built(**options), "slurm_config": {"KillWait": 5}}
     assert "Add spare to --limit" in refusal(plan, outside=["spare"], **change)
-    assert "misses this change" in plan(down=["spare"], **change)["warnings"]
+    assert "(spare): it cannot be reached, and would take over" in refusal(plan, down=["spare"], **change)
+    assert "(spare): left as it is" in plan(down=["spare"], probes=built(**options), **options)["warnings"]
 
 
 def test_a_new_controller_cannot_be_listed_before_the_one_that_has_the_cluster():

@@ -1,10 +1,7 @@
-"""What a run decides to do to the database and to the reservations."""
+"""What a run decides to do to the database."""
 
-import datetime
 from pathlib import Path
 
-import pytest
-from ansible.module_utils._slurmwright import reservations
 from ansible.module_utils._slurmwright.accounting import plan as planning
 from ansible.module_utils._slurmwright.accounting import writing
 from ansible.module_utils._slurmwright.accounting.entities import Holdings, Job, kind_of, name_of
@@ -16,14 +13,15 @@ from hypothesis import strategies as st
 from builders import plan
 
 OWN = {entity: {} for entity in planning.SLURMS_OWN}
-NOW = datetime.datetime(2027, 1, 6, 12)
 
 
 def goal(held=None, ours=None, jobs=(), prune=False, people=(), members=None, **variables):
-    wanted = plan("cluster", slurm_accounting=True, **variables)["associations"]["wanted"]
+    wanted = plan("cluster", slurm_accounting=True, **variables)["change"]["rehearsal"]["associations"][
+        "wanted"
+    ]
     directory = Directory(list(people), members or {}, [])
     held = held or Holdings(OWN, {"root": "root"})
-    return planning.set_goal(wanted, directory, held, ours or {}, jobs and list(jobs), prune)
+    return planning.set_goal(wanted, directory, held, ours or {}, jobs and list(jobs), prune, set())
 
 
 def reach(target, held):
@@ -31,7 +29,7 @@ def reach(target, held):
     for entity, limits in target.entities.items():
         kept[entity] = {key: value for key, value in (kept.get(entity, {}) | limits).items() if value}
     ours = {entity: [key for key in limits if limits[key]] for entity, limits in target.entities.items()}
-    return Holdings(kept, target.default_accounts), ours | {entity: [] for entity in target.postponed}
+    return Holdings(kept, target.default_accounts), {entity: [] for entity in target.postponed} | ours
 
 
 users = st.lists(st.sampled_from(["ada", "bob", "cy"]), unique=True)
@@ -73,7 +71,7 @@ def test_check_mode_counts_the_users_and_groups_that_the_run_would_make():
     }
     accounts = {"lab": {"Groups": ["zz-lab", "zz-none"], "Users": ["zz-ada", "zz-slip"]}}
     made = plan("cluster", slurm_accounting=True, slurm_accounts=accounts, **unix)
-    directory = read_directory(made["associations"]["wanted"])
+    directory = read_directory(made["change"]["rehearsal"]["associations"]["wanted"], set())
     assert (directory.members, directory.unknown_users) == ({"zz-lab": ["zz-ada"]}, ["zz-slip"])
 
 
@@ -83,33 +81,6 @@ def test_nothing_goes_while_the_queue_or_the_directory_is_out_of_sight():
     assert goal(held, ours, jobs=None).unwanted == []
     assert goal(held, ours, slurm_accounts=by_group).unwanted == []
     assert goal(held, ours, members={"vision": []}, slurm_accounts=by_group).unwanted == ["user/lab/ada"]
-
-
-@pytest.mark.parametrize(
-    ("flag", "start"),
-    [
-        ("DAILY", "07T08"),
-        ("WEEKLY", "11T08"),
-        ("WEEKEND", "09T08"),
-        ("WEEKDAY", "07T08"),
-        ("HOURLY", "06T13"),
-    ],
-)
-def test_a_repeating_reservation_from_the_past_takes_its_next_turn(flag, start):
-    step = reservations.Step(
-        "create", "r", {"StartTime": "2020-01-06T08:00:00", "Duration": "30", "Flags": flag}
-    )
-    assert set(reservations.arguments(step, NOW)) == {
-        *("ReservationName=r", f"Flags={flag}"),
-        *(f"StartTime=2027-01-{start}:00:00", f"EndTime=2027-01-{start}:30:00"),
-    }
-
-
-@pytest.mark.parametrize(("end", "verbs"), [("2027-01-06T11:00:00", []), ("2027-01-06T13:00:00", ["create"])])
-def test_a_missing_reservation_is_made_again_unless_it_ran_out(end, verbs):
-    declared = {"Nodes": "n1", "Users": "ada", "Duration": "600"}
-    record = {"r": {"declared": declared, "seen": {"EndTime": end}}}
-    assert [step.verb for step in reservations.plan_steps({"r": declared}, {}, record, False, NOW)] == verbs
 
 
 class Recorder:

@@ -57,7 +57,11 @@ def test_a_node_that_is_a_login_host_or_a_controller_is_exempt():
 
 
 def test_adoption_waits_for_jobs_that_span_nodes():
-    text = refusal(plan, probes=built(live={"jobs": job(1, nodes="n1") + job(2, nodes="n[1-2]")}), **ADOPT)
+    text = refusal(
+        plan,
+        probes=built(live={"jobs": job(1, nodes="n1") + job(2, nodes="n[1-2]")}, slurm_ssh_adopt=False),
+        **ADOPT,
+    )
     assert "strand 2 (ada, running)." in text
 
 
@@ -109,7 +113,7 @@ def test_the_examples_use_an_open_partition_that_has_the_hardware():
 
 
 def test_the_guide_promises_only_what_the_cluster_has():
-    files = guide(slurm_guide_notes="\ufeffAsk {{ us }}\r\nat $(home)\r\n")
+    files = guide(slurm_ssh_adopt=False, slurm_guide_notes="\ufeffAsk {{ us }}\r\nat $(home)\r\n")
     assert files.keys() == {"README.md", "50-slurmwright", "hello.sh", "array.sh"}
     assert not re.search(r"--gres|sacct|SLURM_TMPDIR|module|ssh NODE", files["README.md"])
     assert "\nAsk {{ us }}\nat $(home)\n" in files["README.md"]

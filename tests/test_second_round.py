@@ -6,8 +6,8 @@ from ansible.module_utils._slurmwright.slurm import parse_nodes
 from builders import hardware, plan, refusal
 from slurmwright._model import record
 
-FORMAT_1 = (Path(__file__).parent / "samples/hosts-format-1.json").read_text()
-WITH_RECORD = {"head": {"controller": {"record": FORMAT_1}}}
+RECORD = (Path(__file__).parent / "samples/hosts-format-3.json").read_text()
+WITH_RECORD = {"head": {"controller": {"record": RECORD}}}
 
 
 def slurm_conf(made):
@@ -15,12 +15,12 @@ def slurm_conf(made):
 
 
 @pytest.mark.parametrize("absence", ["down", "outside"])
-def test_an_absent_node_keeps_its_line_from_a_record_of_format_1(absence):
+def test_an_absent_node_keeps_its_line_from_the_record(absence):
     made = plan("cluster", WITH_RECORD, **{absence: ["n2"]})
     expected = "NodeName=n2 NodeAddr=192.0.2.77 CPUs=16 Sockets=1 CoresPerSocket=8 ThreadsPerCore=2"
     expected += " RealMemory=29696 Gres=gpu:t4:1"
     assert expected in slurm_conf(made).splitlines()
-    assert record.load(made["record"]["content"])["n2"] == record.load(FORMAT_1)["n2"]
+    assert record.load(made["record"]["content"])["n2"] == record.load(RECORD)["n2"]
     assert made["verify"]["nodes"] == ["n1"]
 
 
@@ -61,4 +61,4 @@ def test_a_reason_cannot_pose_as_a_field_of_the_node():
         "NodeName=n1 Arch=x86_64\n   Gres=gpu:t4:1\n   State=IDLE+DRAIN ThreadsPerCore=1\n   Partitions=a,b\n"
         "   BootTime=None SlurmdStartTime=None\n   Reason=was State=DOWN Port=x [root@2026-01-01T00:00:00]\n"
     )["n1"]
-    assert node == ({"IDLE", "DRAIN"}, None, True, ["a", "b"], "was State=DOWN Port=x", "n1", None)
+    assert node[:7] == ({"IDLE", "DRAIN"}, None, True, ["a", "b"], "was State=DOWN Port=x", "n1", None)

@@ -97,10 +97,12 @@ def test_an_endless_range_is_refused_at_once(site):
     assert "Correct the ranges" in run("ansible-playbook", "site.yml", folder=site)[1]
 
 
-def test_settings_that_another_inventory_hides_are_pointed_out(site, tmp_path):
-    other = shutil.copy(site / "inventory.yml", tmp_path)
-    assert (
-        "group_vars is not read"
-        in run("ansible-playbook", "-i", other, "site.yml", "--list-hosts", folder=site)[1]
-    )
-    assert "is not read" not in run("ansible-playbook", "site.yml", "--list-hosts", folder=site)[1]
+def test_settings_that_another_inventory_hides_are_refused(site, tmp_path):
+    hidden, other = site / "group_vars/slurm_compute.yml", tmp_path / "other.yml"
+    hidden.write_text("slurm_accounting: true")
+    hosts = "{hosts: {head: {ansible_host: 127.0.0.1, ansible_port: 9}}}"
+    other.write_text(f"slurm_controller: {hosts}\nslurm_compute: {hosts}")
+    status, output = run("ansible-playbook", "-i", other, "site.yml", folder=site)
+    hidden.unlink()
+    assert status != 0
+    assert "slurm_compute.yml: it is not beside this run's inventory" in output

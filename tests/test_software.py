@@ -133,10 +133,11 @@ def test_an_address_with_a_broken_server_is_refused(server):
     assert "not a web address" in refusal(plan, slurm_pip_index=f"http://{server}/simple")
 
 
-@pytest.mark.parametrize(("scheme", "trusted"), [("http", "[2001:db8::1]:81"), ("https", None)])
-def test_pip_trusts_only_an_index_on_plain_http_by_name(scheme, trusted):
-    pip = plan(slurm_pip_index=f"{scheme}://[2001:db8::1]:81/simple")["downloads"]["pip"]
-    assert pip.get("trusted-host") == trusted
+@pytest.mark.parametrize("setting", ["slurm_pip_index", "slurm_conda_mirror"])
+def test_a_mirror_of_unsigned_packages_needs_https_unless_it_is_the_host_itself(setting):
+    assert "could swap a package" in refusal(plan, **{setting: "http://[2001:db8::1]:81/simple"})
+    for address in ("https://mirror.example.org", "http://127.0.0.1:8080", "http://localhost/a"):
+        assert plan(**{setting: address})
 
 
 def test_only_the_certificates_of_a_bundle_reach_the_hosts(tmp_path):

@@ -174,6 +174,7 @@ def test_nothing_is_taken_from_under_a_running_job():
     )
     assert part("n1", probes=probes(job(7, "PENDING")))["withdrawn"] == ["/data"]
     assert part("n1", probes=probes(job(7, nodes="n1")), slurm_allow_job_loss=True)["withdrawn"] == ["/data"]
+    assert "slurmctld does not answer to say which" in refusal(plan, probes=probes(None), down=["n2"])
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,9 @@ def test_an_untested_system_says_so():
     ],
 )
 def test_schedmds_packages(system, version, held, pmix):
-    wanted = packages(system, "n1", slurm_repository={"version": version, "names": "smd"})
+    wanted = packages(
+        system, "n1", slurm_ssh_adopt=False, slurm_repository={"version": version, "names": "smd"}
+    )
     assert (wanted["held"], pmix in wanted["all"]) == (held, True)
 
 
@@ -115,7 +117,7 @@ def test_the_driver_comes_from_nvidia(system, folder, wanted):
 
 def test_selinux_gets_only_what_the_features_need():
     probes = {host: {"system": {"id": "rocky9.4", "has_selinux": True}} for host in ("head", "n1", "n2")}
-    assert plan(probes=probes)["hosts"]["n1"]["confinement"] is None
+    assert plan(probes=probes, slurm_ssh_adopt=False)["hosts"]["n1"]["confinement"] is None
     hosts = plan(probes=probes, **EVERYTHING)["hosts"]
     needs = [
         (hosts[h]["confinement"]["booleans"], hosts[h]["confinement"]["lets_sshd_adopt"])

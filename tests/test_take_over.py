@@ -32,8 +32,8 @@ def hand_built(text=OLD, **slurm):
 def test_the_same_nodes_in_other_words_put_no_job_at_risk():
     assert plan(probes=hand_built(), **IMPORTED)["munge"] == {"source": "held", "holder": "head"}
     change = plan("cluster", probes=hand_built(), **IMPORTED)["change"]
-    assert (change["lines"][-1], change["state"], change["witnesses"]) == (
-        "  Jobs at risk: none.",
+    assert (change["at_risk"], change["state"], change["witnesses"]) == (
+        "",
         None,
         ["n1", "n2"],
     )
@@ -44,7 +44,6 @@ def test_the_same_nodes_in_other_words_put_no_job_at_risk():
     [
         (hand_built(), {"slurm_take_over": None}, "takes it over with `slurmwright import`"),
         (hand_built(), {"slurm_node": None}, "the cores or GPUs of n[1-2] change"),
-        (hand_built(), {"nodes": ["n2"]}, "the node n1 is dropped"),
         (hand_built(), {"outside": ["n2"]}, "for all hosts at once"),
         (hand_built(OLD.replace("SlurmUser=slurm\n", "")), {}, "the cluster has SlurmUser=root"),
         (hand_built(OLD + "AuthType=auth/slurm"), {}, "the cluster has AuthType=auth/slurm"),
@@ -75,7 +74,7 @@ def test_a_changed_file_of_the_sites_is_a_change_for_every_node(tmp_path):
     assert not plan("cluster", probes, **options)["change"]["is_guarded"]
     script.write_text("#!/bin/sh\nexit\n")
     change = plan("cluster", probes, **options)["change"]
-    assert ("  Install slurm_files." in change["lines"], change["trial"]["prolog"]) == (
+    assert ("Install slurm_files." in change["lines"], change["rehearsal"]["new"]["prolog"]) == (
         True,
         script.read_text(),
     )

@@ -24,7 +24,7 @@ _TOPICS = {
     "[Accounting](accounting.md)": ["database", "associations", "reservations"],
     "[Login hosts and jobs](login-and-jobs.md)": ["login", "guide", "ssh_to_jobs", "job_folders"],
     "[Containers](containers.md)": ["containers"],
-    "[Operations](operations.md)": ["health_check", "change", "drain", "maintenance", "doctor"],
+    "[Operations](operations.md)": ["health_check", "change", "drain", "retire", "maintenance", "doctor"],
     "[Backups](backup.md)": ["backup", "restore"],
 }
 _HEAD = """# Variables
@@ -32,8 +32,7 @@ _HEAD = """# Variables
 <!-- `make docs` writes this page from each role's meta/argument_specs.yml. -->
 
 All are optional, and an empty one counts as unset. Any other name that starts with `slurm_` is refused as
-a slip. Those marked \\* may differ from host to host; hosts that set any other must agree on it. Give those
-that steer one run, such as `slurm_allow_job_loss`, with `-e`.
+a slip. Those marked \\* may differ from host to host; hosts that set any other must agree on it.
 """
 
 

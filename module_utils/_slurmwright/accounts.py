@@ -22,6 +22,10 @@ def probe_accounts(expected: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def members_of(groups: dict[str, int]) -> dict[str, list[str]]:
+    return {group.gr_name: group.gr_mem for group in _look_up(list(groups), grp.getgrnam, grp.getgrgid)}
+
+
 def local_names(database: str) -> list[str]:
     return [line.partition(":")[0] for line in (read_text(database) or "").splitlines()]
 

@@ -6,20 +6,21 @@ import grp
 import os
 import pwd
 import re
+from contextlib import suppress
 
-from ansible.module_utils._slurmwright.files import write_record
-from ansible.module_utils._slurmwright.system import STATE, read_json, read_text
-
-_RECORD = STATE / "ansible-users.json"
+from ansible.module_utils._slurmwright.system import read_text
 
 
-def admin_users(named: list[str], check_mode: bool) -> list[str]:
-    """With root, and everyone who has ever run Ansible here: the next run may be theirs."""
-    earlier = (read_json(_RECORD) or {}).get("users", [])
-    operators = sorted({*earlier, *_owners_of_ancestors()} - {"root"})
-    if operators != earlier and not check_mode:
-        write_record(_RECORD, {"users": operators})
-    return sorted({"root", *named, *operators})
+def operators() -> dict[str, list[str]]:
+    """Who runs Ansible here, each with their groups."""
+    found: dict[str, list[str]] = {}
+    for name in sorted(_owners_of_ancestors() - {"root"}):
+        found[name] = []
+        with suppress(KeyError):
+            for gid in os.getgrouplist(name, pwd.getpwnam(name).pw_gid):
+                with suppress(KeyError):
+                    found[name].append(grp.getgrgid(gid).gr_name)
+    return found
 
 
 def _owners_of_ancestors() -> set[str]:

@@ -3,56 +3,92 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
-from ansible.module_utils._slurmwright.system import STATE, Result, run
+from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, run, unit_state
 
-# The server's host, port, user, loc (the database's name) and password.
+# The server's host, port, user, loc (the database's name), password and tls (the client's options).
 LOGIN = STATE / "database.json"
 _A_DAY = 86400
+# Slurm's numbers for completed, cancelled, failed, timed out and out of memory.
+_ENDED_FOR_GOOD = (3, 4, 5, 6, 11)
 
 
-def _client(program: str, login: dict[str, str], *options: str, sql: str = "", timeout: int = 60) -> Result:
+def _client(program: str, login: dict[str, str], *options: str, sql: str = "", timeout: int = 60) -> str:
     where = [f"--host={login['host']}", f"--user={login['user']}"]
     # With a port, the client would take TCP, where slurmdbd takes the socket.
-    where += [f"--port={login['port']}", "--skip-ssl-verify-server-cert"] * (login["host"] != "localhost")
+    if login["host"] != "localhost":
+        where += [f"--port={login['port']}", *login.get("tls", "--ssl-verify-server-cert").split()]
     env = {"MYSQL_PWD": login["password"]}
-    return run(program, "--no-defaults", *where, *options, stdin=sql, env=env, timeout=timeout)
+    return str(run(program, "--no-defaults", *where, *options, stdin=sql, env=env, timeout=timeout))
 
 
-def as_slurm(login: dict[str, str], sql: str, timeout: int = 60) -> Result:
+def as_slurm(login: dict[str, str], sql: str, timeout: int = 60) -> str:
     options = ["--batch", "--skip-column-names", "--connect-timeout=15", "--abort-source-on-error"]
     return _client("mariadb", login, *options, sql=sql, timeout=timeout)
 
 
-def as_root(sql: str) -> Result:
+def as_root(sql: str) -> str:
     """On this host's server. Root's own option file counts, since a site may have given root a password."""
-    return run("mariadb", "--batch", "--skip-column-names", stdin=sql)
+    return str(run("mariadb", "--batch", "--skip-column-names", stdin=sql))
 
 
-def grant(login: dict[str, str]) -> Result:
+def is_set_up() -> bool:
+    return bool(LOGIN.exists() and unit_state("slurmdbd").get("UnitFileState") == "enabled")
+
+
+def has_records(login: dict[str, str]) -> bool:
+    """Raises Refused if the server does not say, so that a database is never taken for empty unread."""
+    where = f"table_schema = '{login['loc']}' AND table_name = 'cluster_table'"
+    try:
+        return bool(
+            as_slurm(login, f"SELECT 1 FROM information_schema.tables WHERE {where}")
+            and as_slurm(login, f"SELECT 1 FROM `{login['loc']}`.cluster_table LIMIT 1")
+        )
+    except Failed as failure:
+        cause = "The accounting database cannot be read, so it is left as it is"
+        raise Refused(f"{cause}: {failure.complaint}") from None
+
+
+def jobs_so_far(login: dict[str, str], cluster: str) -> tuple[int, dict[str, bool]]:
+    """The highest job id, and for each job whose latest run ended for good, whether it succeeded."""
+    name = f"{cluster}_job_table"
+    where = f"table_schema = '{login['loc']}' AND table_name = '{name}'"
+    if not as_slurm(login, f"SELECT 1 FROM information_schema.tables WHERE {where}"):
+        return 0, {}
+    table = f"`{login['loc']}`.`{name}`"
+    highest = as_slurm(login, f"SELECT COALESCE(MAX(id_job), 0) FROM {table}", _A_DAY)
+    latest = f"SELECT MAX(job_db_inx) FROM {table} GROUP BY id_job"
+    ended = f"SELECT id_job, state FROM {table} WHERE state IN {_ENDED_FOR_GOOD} AND job_db_inx IN ({latest})"
+    rows = map(str.split, as_slurm(login, ended, _A_DAY).splitlines())
+    return int(highest), {job: int(state) == _ENDED_FOR_GOOD[0] for job, state in rows}
+
+
+def grant(login: dict[str, str]) -> None:
     """The model allows no quote in the names, and the password goes in as MariaDB's hash of it."""
     hashed = hashlib.sha1(hashlib.sha1(login["password"].encode()).digest()).hexdigest().upper()
     user, pattern = f"'{login['user']}'@'localhost'", login["loc"].replace("_", r"\_")
-    return as_root(
+    as_root(
         f"CREATE DATABASE IF NOT EXISTS `{login['loc']}`; CREATE USER IF NOT EXISTS {user};"
         f"ALTER USER {user} IDENTIFIED BY PASSWORD '*{hashed}'; GRANT ALL ON `{pattern}`.* TO {user};"
     )
 
 
-def dump(login: dict[str, str], path: Path) -> Result:
+def dump(login: dict[str, str], path: Path, tables: Sequence[str] = ()) -> None:
     options = [
         "--single-transaction",
         "--no-tablespaces",
         "--hex-blob",
         f"--result-file={path}",
         login["loc"],
+        *tables,
     ]
-    return _client("mariadb-dump", login, *options, timeout=_A_DAY)
+    _client("mariadb-dump", login, *options, timeout=_A_DAY)
 
 
-def replace(login: dict[str, str], path: Path) -> Result:
+def replace(login: dict[str, str], path: Path) -> None:
     name = f"`{login['loc']}`"
-    return as_slurm(
+    as_slurm(
         login, f"DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name};\nUSE {name}\nSOURCE {path}\n", _A_DAY
     )

@@ -7,10 +7,13 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
+
+from ansible.module_utils._slurmwright.system import STATE
 
 
 def make_parents(path: Path) -> None:
@@ -61,6 +64,20 @@ def _draft(path: Path, content: bytes, mode: int, owner: str | None) -> Iterator
 def write_record(path: Path, data: dict[str, Any], mode: int = 0o644) -> None:
     """One that `system.read_json` reads back."""
     write_atomically(path, json.dumps({"format": 1, **data}, indent=1, sort_keys=True).encode() + b"\n", mode)
+
+
+def place_for_copy(name: str) -> Path:
+    """For something that we replace."""
+    now = time.time_ns()
+    return (
+        STATE
+        / "replaced"
+        / f"{name}.{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(now // 10**9))}-{now % 10**9}"
+    )
+
+
+def keep_copy(path: Path) -> None:
+    write_atomically(place_for_copy(path.name), path.read_bytes(), 0o600)
 
 
 def without_passwords(text: str) -> str:

@@ -1,15 +1,40 @@
-"""Looks at the folders that the software needs, without hanging on a dead file server."""
+"""Looks at the folders that the software and the jobs need, without hanging on a dead file server."""
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ansible.module_utils._slurmwright import mounts
-from ansible.module_utils._slurmwright.system import run
+from ansible.module_utils._slurmwright.system import STATE, Failed, read_json, run, says_yes
 
 
-def probe_folders(root: str | None, installs: list[str]) -> dict[str, Any]:
+def probe_folders(root: str | None, installs: list[str], local: str | None = None) -> dict[str, Any]:
+    """`local` is a folder that has to be on the host's own disk."""
     return {
+        "modules": _modules_left(),
+        "shared_from": _server_of(local) if local else None,
         "unmounted": mounts.unmounted(root, mounts.read_fstab(), mounts.mounted()) if root else None,
-        "missing": [path for path in installs if not run("test", "-d", path, timeout=20).ok],
+        "missing": [path for path in installs if not passes_test("-d", path)],
     }
+
+
+def _modules_left() -> list[str]:
+    """By the receipt, since the tree may lie on a dead file server."""
+    measured = (read_json(STATE / "receipts/software.json") or {}).get("measured", {})
+    paths = [*measured.get("paths", ()), *measured.get("existence", ())]
+    return sorted(found[1] for path in paths if (found := re.search(r"/modulefiles/(.*)\.lua$", path)))
+
+
+def _server_of(folder: str) -> str | None:
+    real = run("realpath", "--canonicalize-missing", folder, timeout=20).strip()
+    holder = mounts.holder(real, mounts.parse(mounts.read_fstab()) | mounts.mounted())
+    return str(holder.source) if holder and holder.is_remote else None
+
+
+def passes_test(test: str, path: str) -> bool:
+    """In a child, since the path may lie on a dead file server. Then it is of no use to a job either."""
+    try:
+        return bool(says_yes("test", test, path, timeout=20))
+    except Failed:
+        return False

@@ -9,16 +9,19 @@ from typing import Any
 from xml.etree import ElementTree
 
 from ansible.module_utils._slurmwright.nvidia import pci_devices
-from ansible.module_utils._slurmwright.system import run
+from ansible.module_utils._slurmwright.system import Failed, run
 
 
 def probe_hardware() -> dict[str, Any]:
     # slurmd's own view, since that is what it registers with; Ansible's facts miscount some CPUs.
-    answer = run("slurmd", "-C")
-    found = {key: int(value) for key, value in re.findall(r"(\w+)=([0-9]+)\b", answer.out)}
+    try:
+        answer = run("slurmd", "-C")
+    except Failed as failure:
+        answer = failure.complaint
+    found = {key: int(value) for key, value in re.findall(r"(\w+)=([0-9]+)\b", answer)}
     gpus, driver_version, gpu_error = _gpus()
     if "RealMemory" not in found:
-        return {"hardware": None, "hardware_error": answer.complaint, "driver_version": driver_version}
+        return {"hardware": None, "hardware_error": answer.strip(), "driver_version": driver_version}
     return {
         "driver_version": driver_version,
         "hardware": {
@@ -47,14 +50,15 @@ def _gpus() -> tuple[list[dict[str, Any]], str | None, str | None]:
             "the PCI bus shows an NVIDIA GPU, but nvidia-smi is not installed" if has_card else None,
         )
     # Only the full report has the minor number, which need not equal the index.
-    answer = run("nvidia-smi", "-q", "-x", timeout=120)
-    if not answer.ok:
+    try:
+        answer = run("nvidia-smi", "-q", "-x", timeout=120)
+    except Failed as failure:
         # One image for all nodes puts nvidia-smi on those without a card too.
         has_card = has_card or any(Path("/dev").glob("nvidia[0-9]*"))
-        return [], None, f"nvidia-smi fails: {answer.complaint.rstrip('.')}" if has_card else None
-    version = re.search(r"<driver_version>([0-9.]+)<", answer.out)
+        return [], None, f"nvidia-smi fails: {failure.complaint.rstrip('.')}" if has_card else None
+    version = re.search(r"<driver_version>([0-9.]+)<", answer)
     try:
-        return parse_gpus(answer.out), version[1] if version else None, None
+        return parse_gpus(answer), version[1] if version else None, None
     except (ElementTree.ParseError, ValueError) as error:
         return [], None, f"nvidia-smi's report cannot be read: {error}"
 

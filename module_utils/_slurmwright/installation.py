@@ -8,7 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils._slurmwright.journal import CONFIG, CONFIG_FILES
-from ansible.module_utils._slurmwright.system import MARKER, STATE, Package, has_rpm, read_text, run
+from ansible.module_utils._slurmwright.system import (
+    MARKER,
+    STATE,
+    Failed,
+    Package,
+    has_rpm,
+    has_systemd,
+    read_text,
+    run,
+    says_yes,
+)
 
 _TIME_DAEMONS = ("chrony", "ntpsec", "openntpd", "systemd-timesyncd")
 _PROGRAMS = ("sbin/slurmd", "sbin/slurmctld", "bin/sinfo")
@@ -30,7 +40,7 @@ def probe_system(packages: dict[str, Package]) -> dict[str, Any]:
         "machine": os.uname().machine,
         "cpus": os.cpu_count() or 1,
         "memory_mb": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20,
-        "has_systemd": Path("/run/systemd/system").is_dir(),
+        "has_systemd": has_systemd(),
         "has_epel": "epel-release" in packages,
         # A container sees the kernel's, and has no policy of its own to change.
         "has_selinux": Path("/sys/fs/selinux/enforce").exists() and Path("/etc/selinux/config").exists(),
@@ -40,15 +50,24 @@ def probe_system(packages: dict[str, Package]) -> dict[str, Any]:
 
 def probe_time_daemon(packages: dict[str, Package]) -> dict[str, Any]:
     daemon = next((name for name in _TIME_DAEMONS if name in packages), None)
-    answer = run("timedatectl", "show", "--value", "--property=NTPSynchronized").out if daemon else ""
+    try:
+        answer = run("timedatectl", "show", "--value", "--property=NTPSynchronized") if daemon else ""
+    except Failed:
+        answer = "not known"
     return {"daemon": daemon, "is_synchronised": {"yes": True, "no": False}.get(answer.strip())}
 
 
 def shipped_samples() -> list[str]:
     """EPEL's packages bring files of a make-believe cluster. These are the ones that nobody has touched."""
     present = [path for path in _SAMPLES if has_rpm() and Path(path).exists()]
-    packaged = [path for path in present if run("rpm", "--query", "--file", path).ok]
-    differences = run("rpm", "--verify", "--file", *packaged).out if packaged else ""
+    packaged = [path for path in present if says_yes("rpm", "--query", "--file", path)]
+    try:
+        differences = run("rpm", "--verify", "--file", *packaged) if packaged else ""
+    except Failed as failure:
+        # Any difference makes it fail.
+        if not failure.out:
+            raise
+        differences = failure.out
     return [path for path in packaged if not re.search(rf"(?m)^..5.* {re.escape(path)}$", differences)]
 
 
@@ -79,11 +98,11 @@ def _in_the_way() -> list[str]:
     """How a hand-built host runs its daemons, where our settings would not fit that."""
     found = []
     for daemon in ("slurmd", "slurmctld"):
-        if run("systemctl", "show", "--value", "--property=Type", daemon).out.strip() == "forking":
+        if run("systemctl", "show", "--value", "--property=Type", daemon).strip() == "forking":
             found.append(f"{daemon}.service has Type=forking, unlike the package's")
-        elif run("pgrep", "--exact", daemon).ok and not run("systemctl", "is-active", daemon).ok:
+        elif says_yes("pgrep", "--exact", daemon) and not says_yes("systemctl", "is-active", daemon):
             found.append(f"{daemon} runs, but not as {daemon}.service")
-    munged = run("systemctl", "show", "--value", "--property=MainPID", "munge").out.strip()
+    munged = run("systemctl", "show", "--value", "--property=MainPID", "munge").strip()
     options = (read_text(f"/proc/{munged}/cmdline") or "").replace("\0", " ")
     if re.search(r"--key-file[= ](?!/etc/munge/munge\.key\b)", options):
         found.append("munged has its key elsewhere than in /etc/munge/munge.key")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils._slurmwright.files import without_passwords, write_record, write_together
-from ansible.module_utils._slurmwright.system import STATE, read_json, read_text, run
+from ansible.module_utils._slurmwright.system import STATE, Failed, read_json, read_text, run
 
 CONFIG = Path("/etc/slurm")
 CONFIG_FILES = ("slurm.conf", "gres.conf", "cgroup.conf")
@@ -55,6 +55,11 @@ def includes_of(*texts: str) -> dict[str, str]:
             if written not in found:
                 path = CONFIG / written.replace("%c", "".join(names[-1:]).lower())
                 # In a child, since it may lie on a dead file server.
-                found[written] = without_passwords(run("cat", "--", str(path), timeout=20).out)
+                try:
+                    found[written] = without_passwords(run("cat", "--", str(path), timeout=20))
+                except Failed as failure:
+                    if "No such file" not in failure.err:
+                        raise
+                    found[written] = ""
                 unread.append(found[written])
     return found

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ansible.module_utils._slurmwright.files import write_atomically
-from ansible.module_utils._slurmwright.system import read_text, run
+from ansible.module_utils._slurmwright.files import keep_copy, write_atomically
+from ansible.module_utils._slurmwright.system import Failed, read_text, run
 
 FSTAB = Path("/etc/fstab")
 
 _OUR_BLOCK = re.compile(r"(?ms)^# BEGIN Slurmwright\r?\n(.*?)^# END Slurmwright\r?(?:\n|\Z)")
-_REMOTE = ("nfs", "nfs4", "cifs", "smb3", "lustre", "ceph", "beegfs", "gpfs", "wekafs")
+_REMOTE = re.compile(
+    r"nfs4?|cifs|smb3|lustre|ceph|beegfs|gpfs|wekafs|panfs|gfs2|ocfs2|fuse\.(gluster|ceph|sshfs|daos).*"
+)
 _ANSWER_SECONDS = 20
+_COLUMNS = "--output=SOURCE,TARGET,FSTYPE,OPTIONS"
 
 
 class Mount(NamedTuple):
@@ -25,20 +29,32 @@ class Mount(NamedTuple):
 
     @property
     def is_remote(self) -> bool:
-        return self.type in _REMOTE or self.type.startswith(("fuse.gluster", "fuse.ceph", "fuse.sshfs"))
+        return bool(_REMOTE.fullmatch(self.type))
 
 
 def parse(table: str) -> dict[str, Mount]:
     """By mount point. Of several at one point, the last is on top."""
-    found = {}
-    for row in (line.split() for line in table.splitlines()):
-        if len(row) > 2 and not row[0].startswith("#") and row[1].startswith("/"):
-            source, path = (
-                re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), cell) for cell in row[:2]
-            )
-            point = str(PurePosixPath(path))
-            found[point] = Mount(source, point, row[2], row[3].split(",") if row[3:] else ["defaults"])
-    return found
+    try:
+        listing = (
+            run("findmnt", "--json", "--list", "--tab-file=/dev/stdin", _COLUMNS, stdin=table)
+            if table
+            else ""
+        )
+    except Failed as failure:
+        # That is how it answers for a table with no entry.
+        if failure.status != 1 or re.search(r"(?m)^(?!.*-- ignored$).", failure.err):
+            raise
+        listing = ""
+    found = (
+        Mount(
+            row["source"],
+            str(PurePosixPath(row["target"])),
+            row["fstype"],
+            (row["options"] or "defaults").split(","),
+        )
+        for row in (json.loads(listing)["filesystems"] if listing else ())
+    )
+    return {mount.path: mount for mount in found if mount.path.startswith("/")}
 
 
 def mounted() -> dict[str, Mount]:
@@ -51,6 +67,8 @@ def read_fstab() -> str:
 
 
 def write_fstab(text: str) -> None:
+    if FSTAB.exists():
+        keep_copy(FSTAB)
     write_atomically(FSTAB.resolve(), text.encode(errors="surrogateescape"), 0o644)
     run("systemctl", "daemon-reload", timeout=180)
 
@@ -92,9 +110,12 @@ def silent(table: dict[str, Mount]) -> list[str]:
     """The network mounts that do not answer. Each is asked by a child, which is left behind if it hangs."""
 
     def is_silent(point: str) -> bool:
-        answer = run("stat", "--file-system", point, timeout=_ANSWER_SECONDS)
-        # A server that squashes root may well refuse it.
-        return not answer.ok and not re.search("Permission denied|No such file|Key has expired", answer.err)
+        try:
+            run("stat", "--file-system", point, timeout=_ANSWER_SECONDS)
+        except Failed as failure:
+            # A server that squashes root may well refuse it.
+            return not re.search("Permission denied|No such file|Key has expired", failure.err)
+        return False
 
     points = [point for point, mount in table.items() if mount.is_remote]
     with ThreadPoolExecutor(64) as pool:
@@ -109,8 +130,10 @@ def obstacle(path: str, table: dict[str, Mount]) -> str | None:
         return f"what the link {link} leads to"
     if not Path(path).exists():
         return None
-    found = run("find", path, "!", "-type", "d", "-print", "-quit")
-    return found.out.strip() or (None if found.ok else f"files that cannot be listed ({found.complaint})")
+    try:
+        return run("find", path, "!", "-type", "d", "-print", "-quit").strip() or None
+    except Failed as failure:
+        return failure.out.strip() or f"files that cannot be listed ({failure.complaint})"
 
 
 def source_at(path: str, bound_folder: str | None, table: dict[str, Mount]) -> str | None:

@@ -39,7 +39,7 @@ def probe_network(names: list[str]) -> dict[str, Any]:
 
 
 def _ip(*arguments: str) -> list[dict[str, Any]]:
-    return list(json.loads(run("ip", "-json", "-4", *arguments).out or "[]"))
+    return list(json.loads(run("ip", "-json", "-4", *arguments) or "[]"))
 
 
 def resolve(names: list[str]) -> dict[str, str | None]:

@@ -54,10 +54,12 @@ def everyone(accounts: dict[str, Any], groups: list[str]) -> dict[str, pwd.struc
     return found | {user["name"]: entry_of(user, accounts["groups"]) for user in declared}
 
 
-def furnish_home(module: AnsibleModule, user: pwd.struct_passwd, keys: list[str] | None) -> list[str]:
+def furnish_home(
+    module: AnsibleModule, user: pwd.struct_passwd, keys: list[str] | None, is_wanted: bool = True
+) -> list[str]:
     """Makes the home if it is missing, and sets the declared keys, if given. Returns what that changes."""
     done = []
-    if not os.path.lexists(user.pw_dir):
+    if is_wanted and not os.path.lexists(user.pw_dir):
         done.append(f"make the home of {user.pw_name}")
         if not module.check_mode:
             _make_home(user)
@@ -83,7 +85,7 @@ def _make_home(user: pwd.struct_passwd) -> None:
         for path in draft.rglob("*"):
             os.lchown(path, user.pw_uid, user.pw_gid)
         (draft / name).rename(home)
-        if Path("/sys/fs/selinux/enforce").exists():
+        if Path("/sys/fs/selinux/enforce").exists() and shutil.which("restorecon", path="/usr/sbin:/sbin"):
             run("restorecon", "-R", str(home))
     except OSError:
         if not home.is_dir():

@@ -6,9 +6,15 @@ import fcntl
 import os
 import pwd
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Callable
+
+from ansible.module_utils._slurmwright.system import Failed, run
+
+_SYSTEMD = ("org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager")
+# In front of a command.
+AS_SLURM = ("setpriv", "--reuid=slurm", "--regid=slurm", "--clear-groups")
 
 
 @contextmanager
@@ -35,7 +41,12 @@ def acting_as(user: str | int) -> Iterator[None]:
 
 def detach(work: Callable[[], None]) -> None:
     """Does the work in a process that outlives the task and its SSH connection."""
-    if os.fork():
+    if child := os.fork():
+        # Into a scope of its own, since with KillUserProcesses logind ends all that a session leaves behind.
+        scope = (f"slurmwright-{child}.scope", "fail", "1", "PIDs", "au", "1", str(child), "0")
+        # Without dbus, there is no logind either.
+        with suppress(Failed):
+            run("busctl", "call", *_SYSTEMD, "StartTransientUnit", "ssa(sv)a(sa(sv))", *scope)
         return
     try:
         os.setsid()

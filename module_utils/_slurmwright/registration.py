@@ -5,16 +5,17 @@ from __future__ import annotations
 import time
 
 from ansible.module_utils._slurmwright.network import closed_ports
-from ansible.module_utils._slurmwright.slurm import NodeState, node_states, setting
+from ansible.module_utils._slurmwright.slurm import NoAnswer, NodeState, node_states, setting
 
 # A node that registered with the old hardware gets this long to do so again.
 _INVALID_GRACE_SECONDS = 15
+NOT_LISTED = "the controller does not list it, or does not answer"
 _NOT_EXPECTED = frozenset({"FUTURE", "CLOUD", "POWERED_DOWN"})
 
 
 def _fault(node: NodeState | None, old_start: str | None) -> str | None:
     if node is None:
-        return "the controller does not list it, or does not answer"
+        return NOT_LISTED
     if "INVALID_REG" in node.flags:
         return f"it registered with less than slurm.conf gives it: {node}"
     if node.flags & _NOT_EXPECTED:
@@ -44,8 +45,11 @@ def wait_for(
 ) -> tuple[dict[str, NodeState], dict[str, str]]:
     started = time.monotonic()
     while True:
-        states = node_states()
-        faults = find_faults(states, names, knock, old_starts or {})
+        try:
+            states = node_states()
+            faults = find_faults(states, names, knock, old_starts or {})
+        except NoAnswer:
+            states, faults = {}, dict.fromkeys(names, NOT_LISTED)
         # Each knock leaves a line in slurmd's log.
         knock = [name for name in knock if name in faults]
         all_invalid = all(name in states and "INVALID_REG" in states[name].flags for name in faults)

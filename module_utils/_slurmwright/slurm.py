@@ -5,12 +5,24 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ansible.module_utils._slurmwright.system import Result, run, unit_state
+from ansible.module_utils._slurmwright.system import Failed, run, unit_state
 
+# Ours, for a registration that Slurm refused and gave no reason for.
+INVALID_REASON = "Invalid registration"
 # What slurmctld writes when a node registers with less than slurm.conf gives it.
 _MISMATCH = re.compile(
-    r"Low (RealMemory|CPUs|socket|TmpDisk)|count (reported lower|too low)|socket boundaries"
+    r"Low (RealMemory|CPUs|socket|TmpDisk)|count (reported lower|too low)|socket boundaries|CoreSpec differ"
+    rf"|reported but not configured|^{INVALID_REASON}$|^$"
 )
+# Slurm's own drains mostly carry the user slurm. These may carry root, as an admin's do.
+_BY_SLURM = re.compile(
+    r"Kill task failed|SlurmdSpoolDir is full|(Prolog|Epilog|Job env setup) error|batch job complete failure"
+    r"|Not responding|Node unexpectedly rebooted"
+)
+# From 23.11 on, Slurm appends these to a reason that it has kept.
+_AWAY = re.compile(r"(.* : )?(Not responding|Node unexpectedly)")
+# Of ours, maintenance and removal are the admin's wish. NHC is the usual health check of a site's own.
+_BY_A_CHECK = re.compile(r"slurmwright: (?!maintenance|being removed)|NHC: ")
 # One argument of a command holds at most 128 KB.
 _NODES_A_CALL = 1000
 
@@ -24,6 +36,9 @@ class NodeState(NamedTuple):
     reason: str
     address: str
     port: int | None
+    reason_by: str
+    free_cpus: int
+    free_memory_mb: int
 
     @property
     def is_out_of_service(self) -> bool:
@@ -32,7 +47,7 @@ class NodeState(NamedTuple):
     @property
     def is_only_away(self) -> bool:
         """Down because slurmctld lost sight of it, and not by anyone's choice."""
-        return "DRAIN" not in self.flags and self.reason.startswith(("Not responding", "Node unexpectedly"))
+        return "DRAIN" not in self.flags and bool(_AWAY.match(self.reason))
 
     @property
     def is_busy(self) -> bool:
@@ -46,6 +61,19 @@ class NodeState(NamedTuple):
     def has_mismatch_reason(self) -> bool:
         return bool(_MISMATCH.search(self.reason))
 
+    @property
+    def is_slurms_doing(self) -> bool:
+        return self.reason_by == "slurm" or self.has_mismatch_reason or bool(_BY_SLURM.match(self.reason))
+
+    @property
+    def is_broken(self) -> bool:
+        """Out of service for a fault, and not by the admin's choice."""
+        return self.is_out_of_service and (self.is_slurms_doing or bool(_BY_A_CHECK.match(self.reason)))
+
+    @property
+    def is_powered_down(self) -> bool:
+        return bool(self.flags & {"FUTURE", "POWERED_DOWN", "POWERING_DOWN", "POWERING_UP"})
+
     def __str__(self) -> str:
         return "+".join(sorted(self.flags)) + (f" ({self.reason})" if self.reason else "")
 
@@ -54,19 +82,30 @@ def is_controller_running() -> bool:
     return unit_state("slurmctld").get("ActiveState") == "active"
 
 
-def node_states() -> dict[str, NodeState]:
-    """Empty if the controller does not answer."""
-    return parse_nodes(run("scontrol", "--all", "show", "nodes").out)
+def node_states(*names: str) -> dict[str, NodeState]:
+    """Of all nodes, unless one is named. Raises NoAnswer."""
+    return parse_nodes(ask("scontrol", "--all", "show", "nodes", *names))
 
 
-def out_of_service() -> dict[str, str]:
-    return {name: str(node) for name, node in node_states().items() if node.is_out_of_service}
+def node_states_if_known() -> dict[str, NodeState] | None:
+    try:
+        return node_states() if is_controller_running() else None
+    except NoAnswer:
+        return None
+
+
+def out_of_service() -> dict[str, dict[str, str | bool]]:
+    return {
+        name: {"state": str(node), "reason": node.reason, "is_broken": node.is_broken}
+        for name, node in node_states().items()
+        if node.is_out_of_service
+    }
 
 
 def parse_nodes(listing: str) -> dict[str, NodeState]:
     nodes = {}
     for name, text in re.findall(r"(?ms)^NodeName=(\S+)(.*?)(?=^NodeName=|\Z)", listing):
-        reason = re.search(r"(?m)^\s*Reason=(.*?)( \[\S+@\S+\])?$", text)
+        reason = re.search(r"(?m)^\s*Reason=(.*?)(?: \[(\S+)@\S+\])?$", text)
         # Free text, such as a reason, comes after the fields that we read.
         fields = dict(re.findall(r"(\w+)=(\S*)", re.split(r"(?m)^\s*(?:Reason|Comment|Extra)=", text)[0]))
         started = fields.get("SlurmdStartTime", "None")
@@ -78,35 +117,85 @@ def parse_nodes(listing: str) -> dict[str, NodeState]:
             reason=reason[1] if reason else "",
             address=fields.get("NodeAddr", name),
             port=int(fields["Port"]) if "Port" in fields else None,
+            reason_by=(reason[2] or "") if reason else "",
+            free_cpus=_left(fields, "CPUEfctv", "CPUAlloc"),
+            free_memory_mb=_left(fields, "RealMemory", "AllocMem", "MemSpecLimit"),
         )
     return nodes
 
 
+def _left(fields: dict[str, str], whole: str, *taken: str) -> int:
+    return int(fields.get(whole, 0)) - sum(int(fields.get(key, 0)) for key in taken)
+
+
+def settings() -> dict[str, str]:
+    """As the running slurmctld has them."""
+    return dict(re.findall(r"(?m)^(\w+) *= (\S+)", ask("scontrol", "show", "config")))
+
+
 def setting(key: str) -> str | None:
-    """As the running slurmctld has it."""
-    found = re.search(rf"(?m)^{key}\s*= (\S+)", run("scontrol", "show", "config").out)
-    return found[1] if found else None
+    return settings().get(key)
 
 
-def queue(fields: str, *filters: str) -> str | None:
-    """squeue's lines for the jobs that have not ended, or None if the controller does not answer."""
-    answer = run("squeue", "--all", "--noheader", f"--format={fields}", *filters)
-    return answer.out if answer.ok else None
+class NoAnswer(Exception):
+    """slurmctld did not say what it holds, which is not the same as holding nothing."""
+
+
+def ask(*command: str) -> str:
+    try:
+        return str(run(*command, env={"SLURM_TIME_FORMAT": "standard", "SLURM_BITSTR_LEN": "0"}))
+    except Failed as failure:
+        raise NoAnswer(failure.complaint) from None
+
+
+def does_controller_answer() -> bool:
+    try:
+        return " is UP" in ping()
+    except Failed:
+        return False
+
+
+def ping() -> str:
+    """A line for each controller. The exit status tells only of those that are down."""
+    try:
+        return str(run("scontrol", "ping"))
+    except Failed as failure:
+        if failure.status is None:
+            raise
+        return str(failure.out)
+
+
+def partition_states() -> dict[str, str]:
+    """As scontrol update takes them."""
+    rows = (row.split() for row in ask("sinfo", "--all", "--noheader", "--format=%R %a").splitlines())
+    return {name: "inactive" if state == "inact" else state for name, state in rows}
+
+
+def hostnames(hostlist: str) -> list[str]:
+    return ask("scontrol", "show", "hostnames", hostlist).split()
+
+
+def queue(fields: str, *filters: str) -> str:
+    """squeue's lines for the jobs that have not ended. Raises NoAnswer."""
+    return ask("squeue", "--all", "--noheader", f"--format={fields}", *filters)
 
 
 def job_listing() -> str | None:
-    """In the form that slurmwright._model.hazards reads."""
-    return queue("%i|%u|%T|%P|%N|%n")
+    """In the form that slurmwright._model.queue reads."""
+    try:
+        return queue("%i|%u|%T|%N|%L")
+    except NoAnswer:
+        return None
 
 
-def update_nodes(names: list[str], *changes: str) -> Result:
-    for start in range(0, len(names), _NODES_A_CALL):
-        answer = run(
-            "scontrol", "update", f"NodeName={','.join(names[start : start + _NODES_A_CALL])}", *changes
-        )
-        if not answer.ok:
-            return answer
-    return Result(True, "", "")
+def update_nodes(names: list[str], *changes: str) -> list[str]:
+    """Returns Slurm's complaints."""
+    try:
+        for start in range(0, len(names), _NODES_A_CALL):
+            run("scontrol", "update", f"NodeName={','.join(names[start : start + _NODES_A_CALL])}", *changes)
+    except Failed as failure:
+        return [failure.complaint]
+    return []
 
 
 def drain(reasons: dict[str, str]) -> list[str]:
@@ -114,16 +203,17 @@ def drain(reasons: dict[str, str]) -> list[str]:
     alike: dict[str, list[str]] = {}
     for name, reason in reasons.items():
         alike.setdefault(reason, []).append(name)
-    answers = [update_nodes(names, "State=DRAIN", f"Reason={reason}") for reason, names in alike.items()]
-    return [answer.complaint for answer in answers if not answer.ok]
+    return [
+        complaint
+        for reason, names in alike.items()
+        for complaint in update_nodes(names, "State=DRAIN", f"Reason={reason}")
+    ]
 
 
 def resume(nodes: dict[str, NodeState]) -> list[str]:
     """Returns Slurm's complaints."""
     # RESUME also marks a node as not responding until the next ping, so it is kept for those that need it.
     down = [name for name, node in nodes.items() if "DOWN" in node.flags]
-    answers = [
-        update_nodes(down, "State=RESUME"),
-        update_nodes([n for n in nodes if n not in down], "State=UNDRAIN"),
-    ]
-    return [answer.complaint for answer in answers if not answer.ok]
+    return update_nodes(down, "State=RESUME") + update_nodes(
+        [n for n in nodes if n not in down], "State=UNDRAIN"
+    )

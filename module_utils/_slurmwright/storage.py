@@ -10,7 +10,7 @@ from typing import Any
 
 from ansible.module_utils._slurmwright import mounts
 from ansible.module_utils._slurmwright.mounts import Mount
-from ansible.module_utils._slurmwright.system import read_text, run
+from ansible.module_utils._slurmwright.system import Failed, read_text, run
 
 EXPORTS = Path("/etc/exports.d/slurmwright.exports")
 
@@ -51,13 +51,18 @@ def _sites_exports() -> list[str]:
 
 def _place(path: str, own_folder: str | None, fstab: str, table: dict[str, Mount]) -> dict[str, Any]:
     # In a child, since a link or an automounter may lead to a dead server.
-    real = run("realpath", "--canonicalize-existing", f"{path}/.", timeout=20).out.strip()
+    try:
+        real = run("realpath", "--canonicalize-existing", f"{path}/.", timeout=20).strip()
+    except Failed:
+        # The checks refuse a path that should be there and is not.
+        real = ""
     holder = mounts.holder(real, mounts.mounted()) if real else None
     source = mounts.source_at(path, own_folder, table)
     return {
         "source": source,
         "mount_point": holder and holder.path,
         "type": holder and holder.type,
+        "has_noatime": bool(holder and "noatime" in holder.options),
         "is_in_sites_fstab": path in mounts.sites_lines(fstab),
         "obstacle": None if source or own_folder == path else mounts.obstacle(path, table),
     }

@@ -15,17 +15,31 @@ STATE = Path("/var/lib/slurmwright")
 MARKER = "# Managed by Slurmwright."
 
 
-class Result(NamedTuple):
-    ok: bool
-    out: str
-    err: str
+class Refused(Exception):
+    """The message is complete, and meant for the admin."""
+
+
+class Failed(Refused):
+    """A program did not do its work. `status` is None if it did not start, or did not end in time."""
+
+    def __init__(self, command: str, status: int | None, out: str, err: str) -> None:
+        super().__init__(command, status, out, err)
+        self.command, self.status, self.out, self.err = command, status, out, err
 
     @property
     def complaint(self) -> str:
         return " ".join((self.err.strip() or self.out).split())[-600:]
 
+    def __str__(self) -> str:
+        return f"{self.command[:200]} failed: {self.complaint}"
 
-def run(*command: str, timeout: float = 60, stdin: str = "", env: dict[str, str] | None = None) -> Result:
+
+class NotInstalled(Failed):
+    pass
+
+
+def run(*command: str, timeout: float = 60, stdin: str = "", env: dict[str, str] | None = None) -> str:
+    """What the program prints. It raises Failed, so that a failure is never read as an empty answer."""
     path = os.pathsep.join([os.environ.get("PATH", "/usr/bin:/bin"), "/usr/sbin", "/sbin"])
     try:
         process = subprocess.Popen(
@@ -39,14 +53,28 @@ def run(*command: str, timeout: float = 60, stdin: str = "", env: dict[str, str]
             errors="replace",
         )
     except OSError as error:
-        return Result(False, "", f"{command[0]}: {error.strerror}")
+        kind = NotInstalled if isinstance(error, FileNotFoundError) else Failed
+        raise kind(" ".join(command), None, "", f"{command[0]}: {error.strerror}") from None
     try:
         out, err = process.communicate(stdin or None, timeout=timeout)
     except subprocess.TimeoutExpired:
         # No wait: a program that is stuck in a driver does not die.
         process.kill()
-        return Result(False, "", f"{command[0]} gave no answer in {timeout:.0f} s")
-    return Result(process.returncode == 0, out, err)
+        raise Failed(" ".join(command), None, "", f"{command[0]} gave no answer in {timeout:.0f} s") from None
+    if process.returncode:
+        raise Failed(" ".join(command), process.returncode, out, err)
+    return out
+
+
+def says_yes(*command: str, timeout: float = 60, stdin: str = "") -> bool:
+    """For a program that answers with its exit status. One that gives none still raises Failed."""
+    try:
+        run(*command, timeout=timeout, stdin=stdin)
+    except Failed as failure:
+        if failure.status is None:
+            raise
+        return False
+    return True
 
 
 def read_text(path: str | Path) -> str | None:
@@ -82,16 +110,27 @@ def read_rpms(listing: str, locks: str) -> dict[str, Package]:
 
 def installed_packages() -> dict[str, Package]:
     if has_rpm():
-        listing = run("rpm", "--query", "--all", "--queryformat=%{NAME} %{VERSION}-%{RELEASE}\n").out
+        listing = run("rpm", "--query", "--all", "--queryformat=%{NAME} %{VERSION}-%{RELEASE}\n")
         return read_rpms(listing, read_text("/etc/dnf/plugins/versionlock.list") or "")
-    listing = run("dpkg-query", "--show", "--showformat=${Package} ${Version} ${Status}\n").out
+    try:
+        listing = run("dpkg-query", "--show", "--showformat=${Package} ${Version} ${Status}\n")
+    except NotInstalled:
+        # The checks refuse such a system by its name.
+        return {}
     rows = (line.split() for line in listing.splitlines())
     return {row[0]: Package(row[1], row[2] == "hold") for row in rows if row[-1] == "installed"}
 
 
+def has_systemd() -> bool:
+    return Path("/run/systemd/system").is_dir()
+
+
 def unit_state(unit: str) -> dict[str, str]:
+    # The checks refuse a host without systemd.
+    if not has_systemd():
+        return {}
     wanted = "LoadState,ActiveState,SubState,UnitFileState,NeedDaemonReload,InactiveExitTimestampMonotonic"
-    return dict(re.findall(r"(?m)^(\w+)=(.*)$", run("systemctl", "show", f"--property={wanted}", unit).out))
+    return dict(re.findall(r"(?m)^(\w+)=(.*)$", run("systemctl", "show", f"--property={wanted}", unit)))
 
 
 def is_older_than(state: dict[str, str], files: Iterable[Path], reloaded_at: float = 0) -> bool:

@@ -5,9 +5,18 @@ from __future__ import annotations
 import grp
 import pwd
 import re
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
-from ansible.module_utils._slurmwright.accounting.entities import Entities, Holdings, Job, accounts_by_user
+from ansible.module_utils._slurmwright.accounting.entities import (
+    Entities,
+    Holdings,
+    Job,
+    accounts_by_user,
+    kind_of,
+    name_of,
+    user_of,
+)
 from ansible.module_utils._slurmwright.people import is_person
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@-]*")
@@ -18,10 +27,16 @@ class Directory(NamedTuple):
     # A group that the controller does not know is missing here.
     members: dict[str, list[str]]
     unknown_users: list[str]
+    # Those from earlier runs whom the controller cannot look up just now.
+    unanswered: frozenset[str] = frozenset()
 
 
-def read_directory(wanted: dict[str, Any]) -> Directory:
+def read_directory(wanted: dict[str, Any], earlier: set[str]) -> Directory:
     everyone, accounts, declared = pwd.getpwall(), wanted["accounts"], wanted["people"]
+    # A directory need not list its users.
+    hidden = earlier.difference(user.pw_name for user in everyone)
+    unanswered = frozenset(name for name in hidden if not _exists(name))
+    everyone += map(pwd.getpwnam, sorted(hidden - unanswered))
     members = {}
     for name in {group for account in accounts for group in account["groups"]}:
         listed = _members(name, everyone)
@@ -32,7 +47,9 @@ def read_directory(wanted: dict[str, Any]) -> Directory:
     people = [u.pw_name for u in everyone if is_person(u.pw_uid)]
     named = {user for account in accounts for user in account["users"]}
     unlisted = named.difference(declared, (user.pw_name for user in everyone))
-    return Directory(_plain([*people, *declared]), members, sorted(n for n in unlisted if not _exists(n)))
+    return Directory(
+        _plain([*people, *declared]), members, sorted(n for n in unlisted if not _exists(n)), unanswered
+    )
 
 
 def _members(name: str, everyone: list[pwd.struct_passwd]) -> list[str] | None:
@@ -64,16 +81,31 @@ def declared_entities(wanted: dict[str, Any], directory: Directory, ours: dict[s
         entities[f"account/{account['name']}"] = account["limits"]
         for group in account["groups"]:
             # While the directory is down, a group's members stay as they are.
-            earlier = (entity[len(prefix) :] for entity in ours if entity.startswith(prefix))
-            entities.update({prefix + user: {} for user in directory.members.get(group, earlier)})
+            earlier = [entity[len(prefix) :] for entity in ours if entity.startswith(prefix)]
+            members = [*directory.members.get(group, earlier), *directory.unanswered.intersection(earlier)]
+            entities.update({prefix + user: {} for user in members})
         entities.update({prefix + user: limits for user, limits in account["users"].items()})
-    return entities
+    return _without(wanted["locked_out"], entities)
+
+
+def _without(users: Collection[str], entities: Entities) -> Entities:
+    return {e: limits for e, limits in entities.items() if kind_of(e) != "user" or user_of(e) not in users}
+
+
+def placed_users(entities: Iterable[str], catch_all: str) -> set[str]:
+    """Those in an account other than Slurm's own and the catch-all."""
+    return {user_of(e) for e in entities if kind_of(e) == "user" and name_of(e) not in ("root", catch_all)}
 
 
 def catch_all_entities(
-    wanted: dict[str, Any], directory: Directory, held: Holdings, housed: Entities, jobs: list[Job]
+    wanted: dict[str, Any],
+    directory: Directory,
+    held: Holdings,
+    housed: Entities,
+    jobs: list[Job],
+    once_placed: set[str],
 ) -> Entities:
-    """For everyone who has no association in `housed`."""
+    """For everyone who has no association in `housed`, and never had limits that this would free them of."""
     name = wanted["catch_all"]
     if not name:
         return {}
@@ -82,4 +114,4 @@ def catch_all_entities(
     candidates = _plain([*directory.people, *earlier, *(job.user for job in jobs)])
     placed = accounts_by_user(housed)
     users: Entities = {f"user/{name}/{user}": {} for user in candidates if user not in placed}
-    return {f"account/{name}": {"Parent": "root"}, **users}
+    return {f"account/{name}": {"Parent": "root"}, **_without({*once_placed, *wanted["locked_out"]}, users)}

@@ -21,6 +21,9 @@ from ansible.module_utils._slurmwright.accounting.entities import (
 Ours = dict[str, list[str]]
 
 SLURMS_OWN = ("qos/normal", "account/root", "user/root/root")
+# A QOS may override one of the two.
+_CLOSED = {"MaxSubmitJobs": "0", "GrpSubmitJobs": "0"}
+_DENY = "DenyOnLimit"
 
 
 class Goal(NamedTuple):
@@ -49,19 +52,32 @@ def set_goal(
     ours: Ours,
     jobs: list[Job] | None,
     prune: bool,
+    once_placed: set[str],
 ) -> Goal:
     """`jobs` is None when slurmctld did not answer, and then nothing is removed."""
     declared = membership.declared_entities(wanted, directory, ours)
-    by_hand: Entities = {e: {} for e in held.entities if e in SLURMS_OWN or not (prune or e in ours)}
-    caught = membership.catch_all_entities(wanted, directory, held, {**by_hand, **declared}, jobs or [])
+    barred = {e for e in of_kind("user", held.entities) if user_of(e) in wanted["locked_out"]}
+    by_hand: Entities = {
+        e: {} for e in held.entities if e in SLURMS_OWN or not (prune or e in ours or e in barred)
+    }
+    caught = membership.catch_all_entities(
+        wanted, directory, held, {**by_hand, **declared}, jobs or [], once_placed
+    )
     entities = {**declared, **{e: limits for e, limits in caught.items() if e not in declared}}
     leaving = [e for e in held.entities if e not in entities and e not in by_hand]
     postponed = _still_needed(leaving, held, entities, ours, jobs, wanted["named_qos"])
     lasting = {**entities, **by_hand}
+    # Those who wait for their jobs to end must not keep that going with new ones.
+    for entity in (entity for entity in postponed if kind_of(entity) == "user"):
+        is_member = f"user/{name_of(entity)}/{user_of(entity)}" in lasting
+        entities[entity] = dict.fromkeys(ours.get(entity, ()), "") if is_member else _CLOSED
     if "qos/normal" in ours:
         entities.setdefault("qos/normal", {})
     return Goal(
-        {e: {**dict.fromkeys(ours.get(e, ()), ""), **limits} for e, limits in entities.items()},
+        {
+            e: limits if e in postponed else {**dict.fromkeys(ours.get(e, ()), ""), **limits}
+            for e, limits in entities.items()
+        },
         _default_accounts(wanted["default_accounts"], held, lasting),
         [entity for entity in leaving if entity not in postponed],
         postponed,
@@ -111,6 +127,20 @@ def _still_needed(
     return {entity: needs[entity] for entity in leaving if entity in needs}
 
 
+def with_denial(goal: Goal, held: Holdings, is_on: bool) -> Goal:
+    """Sets or clears DenyOnLimit on our QOS and on normal. Flags that were set by hand stay."""
+    entities = {"qos/normal": {}, **goal.entities}
+    for entity in of_kind("qos", entities):
+        own = entities[entity].get("Flags")
+        flags = (
+            set(held.entities.get(entity, {}).get("Flags", "").split(",")) - {_DENY}
+            if own is None
+            else set(own.split(","))
+        )
+        entities[entity] = {**entities[entity], "Flags": ",".join(sorted((flags | {_DENY * is_on}) - {""}))}
+    return goal._replace(entities=entities)
+
+
 def changes_to(goal: Goal, held: Holdings) -> Changes:
     altered = {
         entity: {
@@ -133,6 +163,21 @@ def changes_to(goal: Goal, held: Holdings) -> Changes:
     )
 
 
+def tighter_budgets(changes: Changes, held: Holdings) -> list[str]:
+    """The entities that get fewer minutes than they had, or a parent that may have."""
+
+    def is_tighter(entity: str, key: str, value: str) -> bool:
+        if not (value and key.startswith(("GrpTRESMins", "MaxTRESMins", "GrpWall"))):
+            return key == "Parent"
+        return float(value) < float(held.entities[entity].get(key, "inf"))
+
+    return [
+        title(entity)
+        for entity, limits in changes.altered.items()
+        if any(is_tighter(entity, key, value) for key, value in limits.items())
+    ]
+
+
 def without_tres_beyond(goal: Goal, known: set[str]) -> Goal:
     """slurmdbd knows a TRES only once slurmctld has told it."""
     entities = {
@@ -142,16 +187,32 @@ def without_tres_beyond(goal: Goal, known: set[str]) -> Goal:
     return goal._replace(entities=entities)
 
 
-def stranded_users(goal: Goal, jobs: list[Job]) -> list[str]:
-    return sorted({job.user for job in jobs} - goal.default_accounts.keys())
+def title(entity: str) -> str:
+    if kind_of(entity) != "user":
+        return entity.replace("/", " ")
+    return f"user {user_of(entity)} in " + " on ".join(entity.split("/")[1::2])
+
+
+def summarise(changes: Changes, held: Holdings, postponed: dict[str, str]) -> list[str]:
+    """For the plan, which names all that goes and counts the rest."""
+    lines = [f"Remove the {title(entity)}." for entity in changes.removed]
+    others = len(changes.added)
+    for entity, limits in changes.altered.items():
+        lifted = [
+            f"{key} (was {held.entities[entity].get(key)})" for key, value in limits.items() if not value
+        ]
+        if entity in postponed:
+            lines.append(f"Take no new job from the {title(entity)}, who stays only for {postponed[entity]}.")
+        elif lifted:
+            lines.append(f"Lift {', '.join(lifted)} from the {title(entity)}.")
+        others += entity not in postponed and len(lifted) < len(limits)
+    if others or (changes and not lines):
+        count = others or len(changes.default_accounts)
+        lines.append(f"Add or change {count} of the accounts, users and QOS, which --diff shows.")
+    return lines
 
 
 def describe(changes: Changes, held: Holdings) -> list[str]:
-    def title(entity: str) -> str:
-        if kind_of(entity) != "user":
-            return entity.replace("/", " ")
-        return f"user {user_of(entity)} in " + " on ".join(entity.split("/")[1::2])
-
     lines = [
         " ".join([f"+ {title(entity)}", *(f"{key}={value}" for key, value in limits.items())])
         for entity, limits in changes.added.items()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ansible.module_utils._slurmwright.system import Result, run
+from ansible.module_utils._slurmwright.system import Failed, run
 
 
 class Unavailable(Exception):
@@ -22,22 +22,24 @@ class Sacctmgr:
             f"AccountingStorageHost=localhost\nAccountingStoragePort={port}\n"
         )
 
-    def _run(self, *arguments: str) -> Result:
+    def _run(self, *arguments: str) -> str:
         env = {"SLURM_CONF": str(self._scratch / "slurm.conf"), "LC_ALL": "C.UTF-8"}
-        return run("sacctmgr", *arguments, timeout=600, env=env)
+        return str(run("sacctmgr", *arguments, timeout=600, env=env))
 
     def show(self, what: list[str], columns: list[str]) -> list[dict[str, str]]:
-        answer = self._run("--noheader", "--parsable2", "show", *what, f"format={','.join(columns)}")
-        if not answer.ok:
-            raise Unavailable(answer.complaint)
-        rows = (line.split("|", len(columns) - 1) for line in answer.out.split("\n") if line)
+        try:
+            listing = self._run("--noheader", "--parsable2", "show", *what, f"format={','.join(columns)}")
+        except Failed as failure:
+            raise Unavailable(failure.complaint) from None
+        rows = (line.split("|", len(columns) - 1) for line in listing.split("\n") if line)
         return [dict(zip(columns, row)) for row in rows if len(row) == len(columns)]
 
     def change(self, *arguments: str) -> None:
         """sacctmgr also fails when there was nothing to do, so the caller judges by reading again."""
-        answer = self._run("--immediate", *arguments)
-        if not answer.ok:
-            self.complaints.append(f"sacctmgr {' '.join(arguments)[:200]}: {answer.complaint}")
+        try:
+            self._run("--immediate", *arguments)
+        except Failed as failure:
+            self.complaints.append(f"sacctmgr {' '.join(arguments)[:200]}: {failure.complaint}")
 
     def load(self, lines: list[str]) -> None:
         path = self._scratch / "associations"

@@ -104,13 +104,15 @@ def _selections(entities: list[str], held: Holdings) -> Iterator[Words]:
 def alter(sacctmgr: Sacctmgr, changes: Changes, held: Holdings) -> None:
     """Entities that need the same change share a call."""
     cluster = f"cluster={sacctmgr.cluster}"
-    for kind, scope in (("qos", []), ("account", [cluster]), ("user", [cluster, 'partition=""'])):
-        alike: dict[Words, list[str]] = {}
+    for kind, scope in (("qos", []), ("account", [cluster]), ("user", [cluster])):
+        alike: dict[tuple[Words, Words], list[str]] = {}
         for entity in of_kind(kind, changes.altered):
+            partition = entity.split("/")[3:] or ['""']
+            own_scope = (*scope, f"partition={partition[0]}") if kind == "user" else tuple(scope)
             for settings in _settings(entity, changes.altered[entity]):
-                alike.setdefault(settings, []).append(entity)
-        for settings, entities in alike.items():
-            where = [] if settings[0].startswith("Description=") else scope
+                alike.setdefault((own_scope, settings), []).append(entity)
+        for (own_scope, settings), entities in alike.items():
+            where = () if settings[0].startswith("Description=") else own_scope
             for selection in _selections(entities, held):
                 sacctmgr.change("modify", kind, "where", *where, *selection, "set", *settings)
     moving: dict[str, list[str]] = {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ansible.module_utils._slurmwright import edits
 from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.software.common import link_target, place_link
 from ansible.module_utils._slurmwright.software.tree import Prefix
@@ -54,6 +55,7 @@ class Publication:
         for path, target in self._wrong(self.links):
             place_link(path, target)
         for path, text in self._outdated():
+            edits.keep_unless_ours(path)
             write_atomically(path, text.encode(), 0o644)
         for path, target in self._wrong(self.defaults):
             place_link(path, target)

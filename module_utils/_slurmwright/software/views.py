@@ -10,7 +10,7 @@ from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.software.common import SoftwareError, call, place_link
 from ansible.module_utils._slurmwright.software.conda import installed_files, matches
 from ansible.module_utils._slurmwright.software.tree import Prefix
-from ansible.module_utils._slurmwright.system import run
+from ansible.module_utils._slurmwright.system import Failed, run
 
 _LIBRARY = re.compile(r"lib/[^/]+\.so(\.[0-9.]+)?")
 
@@ -49,10 +49,13 @@ def prove(prefix: Prefix) -> None:
             raise SoftwareError(f"{prefix} was installed, but lacks {name}. Choose another version.")
     if check := prefix.plan["check"]:
         program, *arguments = check["command"]
-        answer = run(str(prefix.view / program), *arguments)
-        if check["expect"] not in answer.out:
+        try:
+            printed, errors = run(str(prefix.view / program), *arguments), ""
+        except Failed as failure:
+            printed, errors = failure.out, failure.err
+        if check["expect"] not in printed:
             raise SoftwareError(
-                f"{prefix} was installed, but {program} does not say {check['expect']}. {answer.err}"
+                f"{prefix} was installed, but {program} does not say {check['expect']}. {errors}"
             )
 
 
@@ -77,9 +80,12 @@ def _relink(library: Path) -> None:
     """A library looks for its dependencies beside the name by which it was opened, which is in the view."""
     if library.is_symlink():
         return
-    answer = run("patchelf", "--print-rpath", str(library))
-    wanted = answer.out.strip().replace("$ORIGIN", str(library.parent))
-    if answer.ok and wanted != answer.out.strip():
+    with library.open("rb") as file:
+        # Some files of that name are linker scripts.
+        if file.read(4) != b"\x7fELF":
+            return
+    present = run("patchelf", "--print-rpath", str(library)).strip()
+    if (wanted := present.replace("$ORIGIN", str(library.parent))) != present:
         draft = library.with_name(f".{library.name}.new")
         call(
             f"Relinking {library}",

@@ -23,9 +23,3 @@
   register: _admit_result
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true
-
-- name: Explain nodes that do not work
-  ansible.builtin.include_tasks: ../../verify/tasks/explain.yml
-  vars:
-    _verify_outcome: "{{ _admit_result }}"
-  when: _admit_result.faults | length > 0

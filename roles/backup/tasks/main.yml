@@ -23,6 +23,11 @@
     files: "{{ _backup_manages.files }}"
   register: _backup_files
 
+- name: Note which disk the backups are meant for
+  ansible.builtin.command: /usr/local/sbin/slurmwright-backup --note-disk
+  changed_when: false
+  when: _backup_is_timed
+
 - name: Run the timer
   _slurm_daemon:
     name: "{{ _backup_manages.services | first }}"

@@ -9,6 +9,7 @@
   ansible.builtin.blockinfile:
     path: /etc/hosts
     marker: "# {mark} Slurmwright"
+    backup: true
     block: "{{ _slurm_hosts.plan.hosts_block }}"
   register: _slurm_bystander
   ignore_unreachable: true

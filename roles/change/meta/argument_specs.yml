@@ -6,4 +6,4 @@ argument_specs:
       slurm_allow_job_loss:
         type: bool
         default: false
-        description: Make a change although it would end or strand jobs.
+        description: Make a change although it would end or strand jobs. Only with -e.

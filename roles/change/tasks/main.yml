@@ -5,15 +5,23 @@
   run_once: true
   when: _slurm_cluster.plan.change.is_guarded and not ansible_check_mode
 
-- name: Note what works now, to compare with and to go back to
+- name: Note what works now, for a roll-back, and keep jobs from starting
   _slurm_change:
     witnesses: "{{ _slurm_cluster.plan.change.witnesses }}"
     drained: "{{ _slurm_cluster.plan.service.drains_to_keep }}"
     state: "{{ _slurm_cluster.plan.change.state }}"
+    test_jobs: "{{ _slurm_cluster.plan.verify.test_jobs }}"
   register: _slurm_change
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true
   when: _slurm_cluster.plan.change.is_guarded and not ansible_check_mode
+
+# Preparing the hosts may have taken an hour, and jobs have gone on starting.
+- name: Check the running jobs once more
+  _slurm_plan:
+    stage: cluster
+  run_once: true
+  when: _slurm_cluster.plan.change.has_hazards and not ansible_check_mode
 
 - name: Leave the nodes that are not new
   ansible.builtin.meta: end_role

@@ -13,6 +13,10 @@ argument_specs:
       slurm_database_password:
         type: str
         description: Needed for the site's own server. Otherwise one is made on the controller.
+      slurm_database_tls:
+        type: bool
+        default: true
+        description: Reach the site's own server only over TLS, and verify its certificate.
       slurm_database_memory:
         type: str
         description: MariaDB's buffer pool. By default a quarter of the controller's memory, up to 4G.

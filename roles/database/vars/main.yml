@@ -7,6 +7,7 @@ _database_log: {daemon: slurmdbd, owner: slurm, log_file: "{{ _database.log_file
 _database_manages:
   settings: "{{ _database }}"
   files:
+    - "{{ _database.ca_file }}"
     - path: "{{ _database_tuning }}"
       content: "{{ lookup('_template', 'mariadb.cnf.j2') if _database.is_local else none }}"
     - path: "{{ _database_drop_in }}"

@@ -11,7 +11,25 @@
     ports: "{{ _doctor_questions.plan[inventory_hostname].ports }}"
   register: _slurm_examination
   ignore_unreachable: true
+  # A host that fails is a finding.
+  failed_when: false
   when: inventory_hostname in _doctor_questions.plan
+
+- name: Choose the nodes that show no fault so far
+  _slurm_plan:
+    stage: diagnosis
+  register: _doctor_so_far
+  run_once: true
+
+- name: Try a job on each of them
+  _slurm_test_jobs:
+    nodes: "{{ _doctor_so_far.plan.nodes_to_try }}"
+  register: _doctor_jobs
+  delegate_to: "{{ _doctor_so_far.plan.controller }}"
+  run_once: true
+  ignore_unreachable: true
+  failed_when: false
+  when: _doctor_so_far.plan.nodes_to_try | length > 0
 
 - name: Weigh the answers
   _slurm_plan:

@@ -16,4 +16,4 @@ argument_specs:
         description: The node's other gres.conf lines, such as those of mps, or AutoDetect.
       slurm_accept_hardware:
         type: list
-        description: Nodes whose present hardware replaces their record, although it is less.
+        description: Nodes whose present hardware replaces their record, although it is less. Only with -e.

@@ -1,6 +1,9 @@
 #!/usr/bin/python3
 # Managed by Slurmwright.
-"""Checks this node's GPUs, mounts and disks. A fault drains it, and only that drain is resumed."""
+"""Checks this node's GPUs, mounts and disks. A fault drains it.
+
+A healthy node is resumed from that drain, and from the DOWN that Slurm gives one that rebooted.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,9 @@ import json
 import re
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +23,11 @@ _SETTINGS = Path("/var/lib/slurmwright/health.json")
 # slurmd kills this program after 60 s, and the two calls to scontrol must fit in too.
 _CHECK_SECONDS = 25
 _SCONTROL_SECONDS = 15
-_NETWORK_TYPES = ("nfs", "cifs", "lustre", "ceph", "beegfs", "gpfs", "glusterfs")
+# Any other type may be a shared file system.
+_LOCAL_TYPES = re.compile(r"ext[234]|xfs|btrfs|zfs|f2fs|v?fat|exfat|ntfs.*|iso9660|udf|tmpfs|auto|none")
+# Slurm's reasons for a node that it set down by itself. From 23.11 on, they may follow an older reason.
+_WAS_AWAY = re.compile(r"(.* : )?(Not responding|Node unexpectedly rebooted)|slurmwright: .*")
+_RETURN_SECONDS = 600
 # The first look wakes an automounter. The last shows a server that is dead.
 _TRY_MOUNT = """
 stat --file-system "$1/." >/dev/null 2>&1
@@ -37,7 +46,11 @@ def _ask(*command: str, seconds: int = _CHECK_SECONDS) -> str:
             command,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env={"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", "LC_ALL": "C"},
+            env={
+                "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin",
+                "LC_ALL": "C",
+                "SLURM_TIME_FORMAT": "%s",
+            },
             encoding="utf-8",
             errors="replace",
         )
@@ -86,22 +99,30 @@ def _check_disk(folder: str, limit: int) -> str | None:
     return None
 
 
-def needed_mounts(fstab: str) -> list[str]:
-    """Those that the boot waits for, and network file systems."""
-    rows = (line.split() for line in fstab.splitlines() if not line.lstrip().startswith("#"))
+def needed_mounts() -> list[str]:
+    """Those that the boot waits for, and shared file systems."""
+    try:
+        listing = _ask("findmnt", "--fstab", "--json", "--list", "--output=TARGET,FSTYPE,OPTIONS")
+    except _Failed as failure:
+        # With no entry, it fails and says nothing.
+        if str(failure) and "-- ignored" not in str(failure):
+            raise
+        return []
     return [
-        re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), point)
-        for _, point, kind, options, *_ in ([*row, "defaults"] for row in rows if len(row) >= 3)
-        if point.startswith("/")
-        and kind not in ("swap", "ignore")
-        and "noauto" not in options.split(",")
-        and ("nofail" not in options.split(",") or kind.startswith(_NETWORK_TYPES))
+        row["target"]
+        for row in json.loads(listing)["filesystems"]
+        if row["target"].startswith("/")
+        and row["fstype"] not in ("swap", "ignore")
+        and "noauto" not in (options := (row["options"] or "").split(","))
+        and ("nofail" not in options or "_netdev" in options or not _LOCAL_TYPES.fullmatch(row["fstype"]))
     ]
 
 
 def _find_faults(wanted: dict[str, Any]) -> list[str]:
-    fstab = Path("/etc/fstab")
-    mounts = [*needed_mounts(fstab.read_text(errors="replace") if fstab.exists() else ""), *wanted["mounts"]]
+    try:
+        mounts = [*needed_mounts(), *wanted["mounts"]]
+    except _Failed as failure:
+        return [f"findmnt {failure}"]
     checks = [
         partial(_check_gpus, wanted["devices"], wanted["cards"]),
         *(partial(_check_mount, point) for point in dict.fromkeys(mounts)),
@@ -111,32 +132,58 @@ def _find_faults(wanted: dict[str, Any]) -> list[str]:
         return list(filter(None, pool.map(lambda check: check(), checks)))
 
 
-def next_state(listing: str, ours: str, faults: list[str]) -> list[str]:
-    """What to tell scontrol, given its listing of the node. `ours` is how our reasons begin."""
+def _state_in(listing: str) -> tuple[set[str], str]:
     state = re.search(r"(?m)^\s*State=(\S+)", listing)
     given = re.search(r"(?m)^\s*Reason=(.*?)( \[\S+@\S+\])?$", listing)
-    flags, reason = set(state[1].split("+") if state else ()), given[1] if given else ""
+    return set(state[1].split("+") if state else ()), given[1] if given else ""
+
+
+def next_state(listing: str, ours: str, faults: list[str], may_return: bool) -> list[str]:
+    """What to tell scontrol, given its listing of the node. `ours` is how our reasons begin."""
+    flags, reason = _state_in(listing)
     is_ours = "DRAIN" in flags and reason.startswith(ours)
+    is_drained = bool(flags & {"DRAIN", "FAIL"})
+    was_away = "DOWN" in flags and not is_drained and bool(_WAS_AWAY.fullmatch(reason))
     if not faults:
-        return [f"State={'RESUME' if 'DOWN' in flags else 'UNDRAIN'}"] if is_ours else []
-    is_free = not flags & {"DRAIN", "FAIL"} and ("DOWN" not in flags or reason.startswith("Not responding"))
+        is_due = is_ours or (was_away and may_return)
+        return [f"State={'RESUME' if 'DOWN' in flags else 'UNDRAIN'}"] if is_due else []
+    is_free = was_away or not (is_drained or "DOWN" in flags)
     new_reason = (ours + "; ".join(faults)).replace('"', "'")[:250].rstrip()
     return ["State=DRAIN", f"Reason={new_reason}"] if (is_ours or is_free) and reason != new_reason else []
+
+
+def _wait_for_registration(node: str) -> None:
+    """Only then does slurmctld know that the node has rebooted, and set it down."""
+    began, deadline = time.time(), time.monotonic() + _RETURN_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(_Failed):
+            listing = _ask("scontrol", "show", "node", node, seconds=_SCONTROL_SECONDS)
+            started = re.search(r"SlurmdStartTime=(\d+)", listing)
+            if (
+                started
+                and int(started[1]) > began - _CHECK_SECONDS
+                and "NOT_RESPONDING" not in _state_in(listing)[0]
+            ):
+                return
+        time.sleep(2)
 
 
 def _main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--report", action="store_true", help="only print the faults, and exit 1 if any")
-    only_reports = parser.parse_args().report
+    parser.add_argument("--after-start", action="store_true", help="first wait until slurmd has registered")
+    options = parser.parse_args()
     settings = json.loads(_SETTINGS.read_text())
+    if options.after_start:
+        _wait_for_registration(settings["node"])
     faults = _find_faults(settings["checks"]) if settings["checks"] else []
     if faults:
         print("; ".join(faults))
-    if only_reports:
+    if options.report:
         return int(bool(faults))
     try:
         listing = _ask("scontrol", "show", "node", settings["node"], seconds=_SCONTROL_SECONDS)
-        if update := next_state(listing, settings["reason"], faults):
+        if update := next_state(listing, settings["reason"], faults, settings.get("may_return", False)):
             _ask("scontrol", "update", f"NodeName={settings['node']}", *update, seconds=_SCONTROL_SECONDS)
     except _Failed as failure:
         print(f"scontrol {failure}", file=sys.stderr)

@@ -10,6 +10,11 @@
     files: "{{ _health_check_manages.files }}"
     change: "{{ _slurm_change.id | default(omit) }}"
 
+- name: Run it after each start of slurmd
+  _slurm_daemon:
+    name: slurmwright-return
+    at_boot_only: true
+
 - name: Note what the host now holds
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_health_check_manages | _receipt(role_path)] }}"

@@ -7,6 +7,7 @@
   ansible.builtin.blockinfile:
     path: /etc/hosts
     marker: "# {mark} Slurmwright"
+    backup: true
     block: "{{ _host_names_manages.block }}"
   when: _host_names_manages.block is not none
 

@@ -7,6 +7,7 @@
   _slurm_accounts:
     groups: "{{ _identity_manages.groups }}"
     users: "{{ _identity_manages.users }}"
+    dropped: "{{ _identity_manages.dropped }}"
     shared_homes: "{{ _identity_manages.shared_homes }}"
 
 - name: Note what the host now holds

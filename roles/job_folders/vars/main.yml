@@ -16,7 +16,7 @@ _job_folders_others:
   - path: /etc/profile.d/slurmwright-tmpdir.sh
     content: "{{ _job_folders.for_jobs and lookup('_template', 'profile.sh.j2') }}"
   - path: /etc/tmpfiles.d/slurmwright-jobs.conf
-    content: "{{ _job_folders.for_jobs and lookup('_template', 'tmpfiles.conf.j2') }}"
+    content: "{{ (_job_folders.for_jobs or _job_folders.for_enroot) and lookup('_template', 'tmpfiles.conf.j2') }}"
 
 _job_folders_manages:
   # Made now, since the scratch disk may be open to all, and a user could take the name first.

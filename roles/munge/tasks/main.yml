@@ -1,15 +1,20 @@
 ---
 - name: Leave hosts that are already right
   ansible.builtin.meta: end_role
-  when: not _slurm_host.needs_munge_key and _munge_manages | _is_settled(role_path, _slurm_host.settled)
+  when: >-
+    not (_slurm_host.needs_munge_key or _slurm_host.munged_is_stale)
+    and _munge_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Run munged with the cluster's key
   _slurm_daemon:
     name: "{{ _munge_manages.services | first }}"
-    read_at_start: "{{ _munge_manages.other_paths }}"
-    restart: "{{ _munge_key_installed.is_new | default(false) }}"
+    restart: "{{ _slurm_host.munged_is_stale or _munge_key_installed.is_new | default(false) }}"
     ready_command: [munge, --no-input]
     log_file: /var/log/munge/munged.log
+
+- name: See that munged holds that key
+  _slurm_munged:
+  when: not ansible_check_mode
 
 - name: See that all have the same key
   ansible.builtin.import_tasks: prove.yml

@@ -11,4 +11,4 @@ argument_specs:
       slurm_new_cluster:
         type: bool
         default: false
-        description: Allow making the key although some members are unreachable or outside --limit.
+        description: Allow making the key although some members are unreachable or outside --limit. Only with -e.

@@ -7,6 +7,6 @@
 
 - name: Go on with the hosts that answered
   ansible.builtin.group_by:
-    key: _slurm_reached
+    key: _slurm_rekeyed
   changed_when: false
   when: inventory_hostname in _slurm_rotation.plan.hosts

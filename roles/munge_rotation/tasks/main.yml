@@ -1,4 +1,8 @@
 ---
+- name: Empty the nodes
+  ansible.builtin.import_tasks: wait.yml
+  when: not ansible_check_mode
+
 - name: Rotate the key
   when: not ansible_check_mode
   block:
@@ -40,6 +44,9 @@
   ansible.builtin.debug:
     msg: |-
       {{ 'Would give' if ansible_check_mode else 'Gave' }} {{ ansible_play_hosts | length }} hosts a new munge key.
+      {% if ansible_check_mode and _slurm_rotation.plan.running %}
+      Would first stop jobs from starting, and wait for {{ _slurm_rotation.plan.running }}.
+      {% endif %}
       {% if _slurm_rotation.plan.away %}
       Away, and cut off until site.yml reaches them: {{ _slurm_rotation.plan.away }}
       {% endif %}

@@ -3,6 +3,7 @@
   _slurm_rotate_key:
     step: "{{ _munge_rotation_key }}"
     is_controller: true
+    allow_job_loss: "{{ _slurm_rotation.plan.allow_job_loss }}"
   when: inventory_hostname == _slurm_rotation.plan.controller
 
 - name: Switch every other munged to the key that is {{ _munge_rotation_key }}

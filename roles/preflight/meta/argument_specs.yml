@@ -16,3 +16,11 @@ argument_specs:
         type: bool
         default: false
         description: Take over hosts whose slurm.conf was written by hand. `slurmwright import` sets it.
+      slurm_allow_removals:
+        type: bool
+        default: false
+        description: Let a run lift many limits, or lock many people out, at once. Only with -e.
+      slurm_allow_older_commit:
+        type: bool
+        default: false
+        description: Run from a site folder that lacks the commit which the last run applied. Only with -e.

@@ -8,6 +8,7 @@
     folders: "{{ _slurm_inventory.plan.folders }}"
     storage: "{{ _slurm_inventory.plan.storage }}"
     host: "{{ inventory_hostname }}"
+    controller_names: "{{ _slurm_inventory.plan.controller_names }}"
     state_folder: "{{ _slurm_inventory.plan.state_folder }}"
     scripts: "{{ _slurm_inventory.plan.scripts }}"
     resolve: "{{ _slurm_inventory.plan['some_names' if 'slurm_compute' in group_names else 'all_names'] }}"

@@ -1,8 +1,8 @@
 ---
 - name: Bring reservations up to date
   _slurm_reservations:
-    wanted: "{{ _slurm_cluster.plan.reservations.wanted }}"
-    prune: "{{ _slurm_cluster.plan.reservations.prune }}"
+    rehearsal: "{{ _slurm_cluster.plan.change.rehearsal }}"
+    run: "{{ _slurm_inventory.scratch }}"
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true
-  when: _slurm_cluster.plan.reservations is not none
+  when: _slurm_cluster.plan.change.rehearsal.reservations is not none

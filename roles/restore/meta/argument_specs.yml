@@ -8,4 +8,4 @@ argument_specs:
         description: The archive, on the control machine.
       slurm_restore_overwrite:
         type: list
-        description: The parts to replace although the controller has them. They are state and database.
+        description: The parts to replace although the controller has them. They are state and database. Only with -e.

@@ -1,6 +1,10 @@
 ---
-# Also in a plain site.yml, which so finishes a restore that was cut short.
-- name: Leave when no backup is waiting
+- name: Remove what a restore left that never came to replace anything
+  _slurm_restore:
+    step: discard
+  when: _slurm_hosts.plan.discards_restore and _slurm_host.rank == "primary" and not ansible_check_mode
+
+- name: Leave unless restore.yml has passed its checks
   ansible.builtin.meta: end_role
   when: not _slurm_hosts.plan.is_restoring or _slurm_host.rank == "other" or ansible_check_mode
 
@@ -13,8 +17,15 @@
 - name: Load the backup's database and queue
   _slurm_restore:
     step: load
+    plan: "{{ _restore.plan }}"
     state_folder: "{{ _slurm_inventory.plan.state_folder }}"
+  register: _restore_loaded
   when: _slurm_host.rank == "primary"
+
+- name: Say what became of the backup's jobs
+  ansible.builtin.debug:
+    msg: "{{ _restore_loaded.lines | join('\n') }}"
+  when: _restore_loaded.lines | default([]) | length > 0
 
 - name: Let the controller's role run again
   ansible.builtin.set_fact:

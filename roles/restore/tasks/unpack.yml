@@ -26,7 +26,7 @@
       register: _restore_copy
       diff: false
 
-    - name: Unpack it, and put our records and the key in place
+    - name: Unpack it, and add the record of the hosts and the key if they are missing
       _slurm_restore:
         step: unpack
         plan: "{{ _restore.plan | combine({'path': _restore_copy.dest}) }}"

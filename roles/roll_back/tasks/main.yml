@@ -30,6 +30,14 @@
       delegate_to: "{{ _slurm_hosts.plan.controller }}"
       run_once: true
 
+- name: Let jobs start again, and see whether any was lost
+  _slurm_compare_jobs:
+    after_roll_back: true
+  register: _roll_back_jobs
+  delegate_to: "{{ _slurm_hosts.plan.controller }}"
+  run_once: true
+  when: not ansible_check_mode
+
 - name: Fail with the reason
   ansible.builtin.fail:
     msg: "{{ lookup('_template', 'verdict.j2') }}"

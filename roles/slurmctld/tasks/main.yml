@@ -17,32 +17,23 @@
     create_if_missing: "{{ _slurmctld_manages.create_if_missing }}"
   throttle: 1
 
-- name: Take the saved state along to its new folder or cluster name
-  when: _slurm_cluster.plan.change.state is not none and not ansible_check_mode
-  block:
-    - name: Stop slurmctld, which saves its state
-      ansible.builtin.systemd_service:
-        name: slurmctld
-        state: stopped
+- name: Stop a backup's slurmctld while the saved state moves
+  ansible.builtin.systemd_service:
+    name: slurmctld
+    state: stopped
+  when: _slurm_cluster.plan.change.state is not none and _slurm_host.rank == "backup" and not ansible_check_mode
 
-    - name: Carry the state over
-      _slurm_saved_state:
-        step: carry
-        before: "{{ _slurm_cluster.plan.change.state.before }}"
-        after: "{{ _slurm_cluster.plan.change.state.after }}"
-      when: _slurm_host.rank == "primary"
-
-# A restart does not hand the new files to the nodes, so the reconfigure follows it too.
 - name: Run slurmctld with the current configuration
-  _slurm_daemon:
-    name: "{{ _slurmctld_manages.services | first }}"
+  _slurm_go_live:
     read_at_start: ["{{ _slurmctld_drop_in }}"]
     restart: "{{ _slurmctld.must_restart or _slurmctld_drop_in in _slurmctld_files.written }}"
-    ready_port: "{{ _slurmctld.port }}"
-    ready_command: [sinfo, --summarize]
-    reload: "{{ _slurmctld.must_reconfigure }}"
-    reload_command: [scontrol, reconfigure]
+    reconfigure: "{{ _slurmctld.must_reconfigure }}"
+    port: "{{ _slurmctld.port }}"
     log_file: "{{ _slurmctld.log_file }}"
+    state: "{{ _slurm_cluster.plan.change.state }}"
+    dropped_partitions: "{{ _slurm_cluster.plan.change.dropped_partitions }}"
+    rehearsal: "{{ _slurm_cluster.plan.change.rehearsal }}"
+    run: "{{ _slurm_inventory.scratch }}"
   when: _slurm_host.rank == "primary"
 
 - name: Run the backup's slurmctld

@@ -16,6 +16,7 @@
   _slurm_host_trust:
     side: "{{ _slurm_host.ssh_side or omit }}"
     hosts: "{{ _ssh_to_jobs_manages.trusted }}"
+    admins: "{{ _slurm_host.admins }}"
 
 - name: Note what the host now holds
   ansible.builtin.set_fact:

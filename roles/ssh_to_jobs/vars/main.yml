@@ -2,7 +2,7 @@
 _ssh_to_jobs_manages:
   side: "{{ _slurm_host.ssh_side }}"
   admins: "{{ _slurm_host.admins }}"
-  ansible_user: "{{ ansible_user | default(none) }}"
+  sshd: "{{ _slurm_host.sshd_digest }}"
   trusted: "{{ _slurm_hosts.plan.trusted_by.get(_slurm_host.ssh_side, {}) }}"
   other_paths:
     - /etc/pam.d/sshd
@@ -15,4 +15,3 @@ _ssh_to_jobs_manages:
     - /etc/ssh/ssh_config.d/slurmwright.conf
     - /etc/ssh/ssh_known_hosts2
     - /etc/ssh/shosts.equiv
-    - /var/lib/slurmwright/ansible-users.json

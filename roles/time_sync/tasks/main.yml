@@ -9,6 +9,13 @@
   register: _time_sync_files
   when: _time_sync_manages.files | length > 0
 
+# Debian removes it for chrony, but cannot stop it while we keep packages from starting daemons.
+- name: Stop the systemd-timesyncd that chrony replaced
+  _slurm_daemon:
+    name: systemd-timesyncd
+    running: false
+  when: _slurm_host.time.daemon == "chrony"
+
 - name: Run the time daemon
   _slurm_daemon:
     name: "{{ _time_sync_manages.services | first }}"

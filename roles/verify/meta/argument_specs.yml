@@ -11,5 +11,5 @@ argument_specs:
         type: bool
         default: true
         description: >-
-          Run test jobs, as the user slurm, on a new cluster, after a change, and on a node that is to take jobs.
-          Turn it off if your prolog cannot serve that user.
+          Run a test job, as the user slurm, on each node that has room. Turn it off if your prolog cannot serve
+          that user. Nodes are then let in untested.

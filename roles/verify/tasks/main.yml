@@ -10,6 +10,8 @@
     timeout: "{{ _slurm_cluster.plan.verify.timeout }}"
     test_jobs: "{{ _slurm_cluster.plan.verify.test_jobs }}"
     drained_before: "{{ _slurm_cluster.plan.service.drains_to_keep }}"
+    jobs_before: "{{ _verify_before.test_jobs | default({}) if _slurm_cluster.plan.verify.tests_before else {} }}"
+    failed_reason: "{{ _slurm_cluster.plan.verify.failed_reason or omit }}"
     # With --tags verify, nothing was put in place.
     ends: "{{ 'change' if _slurm_change is defined and _slurm_cluster.plan.verify.may_change else omit }}"
     log_file: "{{ _slurm_cluster.plan.slurmctld.log_file }}"
@@ -18,9 +20,10 @@
   run_once: true
   when: not ansible_check_mode
 
-- name: Leave when all nodes work
+# Other faults fail the run after its summary.
+- name: Leave unless a change has broken the cluster
   ansible.builtin.meta: end_role
-  when: _verify.faults | default({}) | length == 0
+  when: not _verify.must_roll_back | default(false)
 
 - name: Explain nodes that do not work
   ansible.builtin.include_tasks: explain.yml

@@ -1,7 +1,9 @@
-"""Stops Ansible before it reads an inventory that would take it hours, such as node[1:99999999]."""
+"""Stops Ansible before it reads what would take it hours: node[1:99999999], or anchors that multiply."""
 
 from pathlib import Path
+from typing import ClassVar
 
+from ansible import context
 from ansible.plugins.inventory import BaseInventoryPlugin
 
 from slurmwright._ansible import sources
@@ -9,10 +11,20 @@ from slurmwright._model.faults import Refusal, Report
 
 
 class InventoryGuard(BaseInventoryPlugin):
+    # A folder may hold many inventory files, which share its group_vars and host_vars.
+    _measured: ClassVar[set[Path]] = set()
+
     def verify_file(self, path: str) -> bool:
         report = Report()
         if Path(path).is_file():
             sources.check_files([Path(path)], report)
+            if (folder := Path(path).parent) not in self._measured:
+                self._measured.add(folder)
+                options = context.CLIARGS.get("extra_vars") or ()
+                extra = [Path(option[1:]) for option in options if option.startswith("@")]
+                # A pipe can be read only once.
+                files = [*sources.variable_files(folder), *filter(Path.is_file, extra)]
+                sources.check_variable_files(files, report)
         try:
             report.raise_if_refused()
         except Refusal as refusal:

@@ -1,13 +1,11 @@
 """The lookup behind a site folder's playbooks, which also tells Ansible where our roles and plugins are."""
 
-from pathlib import Path
 from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins.loader import add_all_plugin_dirs
 from ansible.plugins.lookup import LookupBase
-from ansible.utils.display import Display
 
 from slurmwright._site_folder import installed
 
@@ -24,16 +22,4 @@ class PlaybookLookup(LookupBase):
         add_all_plugin_dirs(str(home))
         # First, so that a role named munge from Galaxy does not stand in for ours.
         constants.DEFAULT_ROLES_PATH.insert(0, str(home / "roles"))
-        _warn_of_unread_variables(variables.get("ansible_inventory_sources", []))
         return [str(known[name]) for name in terms]
-
-
-def _warn_of_unread_variables(sources: list[str]) -> None:
-    """Ansible reads those beside a playbook for that playbook's own plays, and so not for ours."""
-    if not constants.CONFIG_FILE:
-        return
-    site = Path(constants.CONFIG_FILE).parent.resolve()
-    read = {(path if path.is_dir() else path.parent).resolve() for path in map(Path, sources)}
-    for folder in (site / "group_vars", site / "host_vars"):
-        if folder.is_dir() and site not in read:
-            Display().warning(f"{folder} is not read, since it is not beside this run's inventory.")

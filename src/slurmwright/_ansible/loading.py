@@ -2,18 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from ansible import context
 from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
 from ansible.utils.display import Display
 
-from slurmwright._ansible import sources
+from slurmwright._ansible import sources, unread
+from slurmwright._ansible.typed_values import TypedValues
 from slurmwright._model.faults import Report
 
 _LOSES_SETTINGS = ("Skipping", "Found duplicate mapping key")
@@ -36,8 +38,49 @@ def load_inventory(names: list[str], loader: DataLoader, report: Report) -> Inve
     manager.reconcile_inventory()
     if not manager.hosts and not any(map(sources.is_host_list, names)):
         report.refuse(", ".join(names) or "inventory", "the inventory lists no hosts", sources.START_HERE)
+    _check_typed_values(names, files, manager, loader, report)
+    _check_unread(names, manager, loader, report)
     report.raise_if_refused()
     return manager
+
+
+def _check_unread(names: list[str], manager: InventoryManager, loader: DataLoader, report: Report) -> None:
+    given = [Path(name) for name in names if not sources.is_host_list(name)]
+    beside_inventory = {(path if path.is_dir() else path.parent).resolve() for path in given}
+    playbooks = [path.resolve() for path in map(Path, context.CLIARGS.get("args") or ()) if path.is_file()]
+    sites = {path.parent for path in playbooks}
+    sites |= {folder.parent for folder in sites if folder.name == "playbooks"}
+    known: dict[str, Collection[str]] = {
+        "group_vars": manager.groups,
+        "host_vars": {*manager.hosts, "localhost"},
+    }
+    unread.check_unread(sorted(beside_inventory), sorted(sites), known, loader, report)
+
+
+def _check_typed_values(
+    names: list[str], files: list[Path], manager: InventoryManager, loader: DataLoader, report: Report
+) -> None:
+    typed = TypedValues(loader, report)
+    playbooks = [path for path in map(Path, context.CLIARGS.get("args") or ()) if path.is_file()]
+    places = [
+        Path(loader.get_basedir()),
+        *playbooks,
+        *(Path(n) for n in names if not sources.is_host_list(n)),
+    ]
+    for folder in dict.fromkeys((path if path.is_dir() else path.parent).resolve() for path in places):
+        for path in sources.variable_files(folder, {*manager.groups, *manager.hosts}):
+            typed.add_file(path)
+    for path in files:
+        typed.add_inventory(path)
+    for path in playbooks:
+        typed.add_playbook(path)
+    for option in context.CLIARGS.get("extra_vars") or ():
+        if option.startswith("@") and Path(option[1:]).expanduser().is_file():
+            typed.add_file(Path(option[1:]).expanduser())
+        elif option.startswith("{"):
+            typed.add_text("-e", str(option))
+    typed.refuse_misread()
+    typed.refuse_multiplying()
 
 
 def _parse(
@@ -89,8 +132,14 @@ def refuse_unreadable(subject: str, error: BaseException, report: Report) -> Non
         reason, fix = "it is not in UTF-8", "Save it as UTF-8."
     elif "vault" in reason.lower():
         fix = "Pass --vault-password-file or --ask-vault-pass."
+    elif "must be a string" in reason or "expected a string" in reason:
+        name = re.search(r"(?:pattern|group) ([^\s:]+)", reason)
+        reason = f"YAML reads the name of a host or a group as {name[1] if name else 'something else'}"
+        fix = "Put the name in quotes."
     elif "host range" in reason:
         fix = "Write a range of hosts with a colon and both ends equally long, as in gpu[01:10]."
+    elif "duplicate" in reason:
+        fix = "Merge the two entries of that name, which stand in one file."
     elif "YAML" in reason:
         fix = 'Correct it. Indent with spaces, and quote a value with brackets: "gpu[01-04]".'
     else:

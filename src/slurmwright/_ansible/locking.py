@@ -14,13 +14,14 @@ import time
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ansible import constants
+from ansible import constants, context
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from slurmwright._hosts.survey import refuse_unreachable_controller
 from slurmwright._model.faults import Report
+from slurmwright._model.inventory import FOR_ONE_RUN
 
 
 class LockAction(ActionBase):
@@ -32,7 +33,9 @@ class LockAction(ActionBase):
         holder = f"{getpass.getuser()}@{socket.gethostname()}, process {playbook}, run {run}"
         try:
             result: dict[str, Any] = self._execute_module(
-                "_slurm_take_lock", {"holder": holder}, task_vars=task_vars
+                "_slurm_take_lock",
+                {"holder": holder, "command": _command(task_vars or {})},
+                task_vars=task_vars,
             )
         except AnsibleConnectionFailure as error:
             # After a run_once task that is unreachable, Ansible ends the play with no word of ours.
@@ -59,6 +62,17 @@ class LockAction(ActionBase):
         # If the controller stays out of reach, the lock runs out by itself.
         with contextlib.suppress(AnsibleError):
             self._low_level_execute_command(command)
+
+
+def _command(task_vars: dict[str, Any]) -> str:
+    """For the log of runs. It has no value of -e, which may be a secret."""
+    options = context.CLIARGS
+    words = [Path(name).name for name in options.get("args") or ()]
+    words += [f"--limit {options['subset']}"] if options.get("subset") else []
+    words += [f"--tags {','.join(options['tags'])}"] if "all" not in (options.get("tags") or ["all"]) else []
+    words += [f"with {name}" for name in FOR_ONE_RUN if task_vars.get(name)]
+    words += [f"for {sudoer}"] if (sudoer := os.environ.get("SUDO_USER")) else []
+    return " ".join(" ".join(words).split())
 
 
 def _let_go_of_ansible() -> None:

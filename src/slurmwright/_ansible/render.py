@@ -13,14 +13,15 @@ from ansible.vars.hostvars import HostVars
 from ansible.vars.manager import VariableManager
 
 from slurmwright._ansible.loading import load_inventory, refuse_unreadable
-from slurmwright._ansible.variables import read_inventory
+from slurmwright._ansible.variables import read_inventory, refuse_lasting_switches
 from slurmwright._model.cluster import build_cluster, left_to_detection
 from slurmwright._model.faults import Report, name_hosts
 from slurmwright._model.files import render_files
-from slurmwright._model.inventory import Inventory
+from slurmwright._model.inventory import SECRETS, Inventory
 from slurmwright._model.release import Release
 from slurmwright._model.site import read_site
 from slurmwright._model.templating import MARKER
+from slurmwright._model.workability import warn_of_unworkable
 
 
 def render(
@@ -30,7 +31,9 @@ def render(
     report = Report()
     site = read_site(_read(sources, vault_files, ask_vault, report), release, report)
     report.raise_if_refused()
-    files = render_files(build_cluster(site, release, {}, report))
+    cluster = build_cluster(site, release, {}, report)
+    warn_of_unworkable(site, cluster, report)
+    files = render_files(cluster)
     for path in map(folder.joinpath, files):
         if path.exists() and not path.read_bytes().startswith(MARKER.encode()):
             report.refuse(str(path), "it exists, and Slurmwright did not write it", "Choose another folder.")
@@ -59,8 +62,10 @@ def _read(sources: list[str], vault_files: list[str], ask_vault: bool, report: R
         )
         manager = load_inventory(sources, loader, report)
         hostvars = HostVars(manager, VariableManager(loader, manager), loader)
-        unread = () if secrets else ("slurm_munge_key", "slurm_database_password")
-        return read_inventory(manager.get_groups_dict(), hostvars, report, unread=unread)
+        unread = () if secrets else SECRETS
+        inventory = read_inventory(manager.get_groups_dict(), hostvars, loader, report, unread=unread)
+        refuse_lasting_switches(inventory, (), report)
+        return inventory
     except AnsibleError as error:
         refuse_unreadable("group_vars or host_vars", error, report)
         raise report.refusal() from None

@@ -4,12 +4,14 @@ import codecs
 import math
 import os
 import re
+import string
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 from ansible.inventory.manager import IGNORED
 
+from slurmwright._model import yaml_size
 from slurmwright._model.faults import Report
 from slurmwright._model.hostlist import MAX_NODES
 from slurmwright._model.values import BadValue
@@ -18,7 +20,8 @@ START_HERE = "List your hosts in inventory.yml, as inventories/minimal.yml does,
 
 _YAML_SUFFIXES = (".yml", ".yaml", ".json")
 _YAML_GROUP = re.compile(rb"(?m)^ +(hosts|children):(\s|$)")
-_RANGE = re.compile(r"\[([0-9]{0,30}):([0-9]{1,30})(?::([1-9][0-9]{0,9}))?\]")
+_MOST_BYTES = 64 * 2**20
+_RANGE = re.compile(r"\[([0-9_]{0,99}|[A-Za-z]):([0-9_]{1,99}|[A-Za-z])(?::0*([1-9][0-9]{0,9}))?\]")
 _HOST_PATTERN = re.compile(r"""(?m)^[ \t"']*([\w.\[\]:-]+)|[{,][ \t"']*([\w.\[\]:-]+)["']?:""")
 
 
@@ -30,6 +33,19 @@ def inventory_files(source: str) -> Iterator[Path]:
     for child in sorted(path.iterdir()):
         if not IGNORED.search(os.fsencode(child.name)):
             yield from inventory_files(str(child))
+
+
+def variable_files(folder: Path, names: Container[str] | None = None) -> Iterator[Path]:
+    """Those in group_vars and host_vars. With `names`, only the ones for these groups and hosts."""
+    for entry in sorted([*folder.glob("group_vars/[!.]*"), *folder.glob("host_vars/[!.]*")]):
+        name = entry.stem if entry.suffix in _YAML_SUFFIXES else entry.name
+        if names is not None and name not in names:
+            continue
+        if entry.is_dir():
+            inside = (path for path in entry.rglob("[!.]*[!~]") if path.suffix in ("", *_YAML_SUFFIXES))
+            yield from sorted(path for path in inside if path.is_file())
+        elif entry.is_file():
+            yield entry
 
 
 def is_host_list(source: str) -> bool:
@@ -54,8 +70,27 @@ def check_files(files: Iterable[Path], report: Report) -> None:
             report.refuse(str(path), bad.cause, bad.fix)
 
 
+def check_variable_files(files: Iterable[Path], report: Report) -> None:
+    for path in files:
+        try:
+            yaml_size.check(_content(path))
+        except OSError:
+            # Ansible says so, if any host needs the file.
+            continue
+        except BadValue as bad:
+            report.refuse(str(path), bad.cause, bad.fix)
+
+
+def _content(path: Path) -> bytes:
+    with path.open("rb") as file:
+        content = file.read(_MOST_BYTES + 1)
+    if len(content) > _MOST_BYTES:
+        raise BadValue(f"it is larger than the limit of {_MOST_BYTES >> 20} MB", "Name another, or split it.")
+    return content
+
+
 def _check_file(path: Path) -> None:
-    content = path.read_bytes()
+    content = _content(path)
     if is_program(path):
         return
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content:
@@ -69,7 +104,12 @@ def _check_file(path: Path) -> None:
         raise BadValue(
             f"it is YAML, but Ansible reads a {path.suffix} file as INI", "End its name with .yml."
         )
+    yaml_size.check(content)
     _check_ranges(content.decode(errors="replace"))
+
+
+def _position(end: str) -> int:
+    return string.ascii_letters.index(end) if end.isalpha() else int(end.replace("_", "") or 0)
 
 
 def _check_ranges(text: str) -> None:
@@ -77,7 +117,9 @@ def _check_ranges(text: str) -> None:
     numbers: dict[str, set[int]] = defaultdict(set)
     others = 0
     for pattern in sorted({(first or second).rstrip(":") for first, second in _HOST_PATTERN.findall(text)}):
-        spans = [(int(low or 0), int(high), int(step or 1)) for low, high, step in _RANGE.findall(pattern)]
+        spans = [
+            (_position(low), _position(high), int(step or 1)) for low, high, step in _RANGE.findall(pattern)
+        ]
         if any(high < low for low, high, _ in spans):
             raise BadValue(
                 f"{pattern} runs backwards, so Ansible finds no host in it", "Put the lower number first."

@@ -1,15 +1,17 @@
 """Copies groups and variables out of Ansible into the plain data that the model reads."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import EncryptedString
 from ansible.vars.hostvars import HostVars
 
+from slurmwright._model import values
 from slurmwright._model.faults import Report
-from slurmwright._model.inventory import Inventory, concerns_us
+from slurmwright._model.inventory import FOR_ONE_RUN, Inventory, concerns_us
 from slurmwright._model.membership import members_of
 
 _concerns_us = functools.cache(concerns_us)
@@ -40,6 +42,7 @@ def plain(value: Any, resolved: bool = True) -> Any:
 def read_inventory(
     groups: Mapping[str, Any],
     hostvars: HostVars,
+    loader: DataLoader,
     report: Report,
     play_variables: Mapping[str, Any] | None = None,
     unread: tuple[str, ...] = (),
@@ -61,7 +64,23 @@ def read_inventory(
             except _NeedsAnsible:
                 own[plain(name)] = _resolve(hostvars, host, name, report)
         variables[host] = own
-    return Inventory(plain_groups, variables)
+    return Inventory(plain_groups, variables, functools.partial(_decrypt, loader))
+
+
+def refuse_lasting_switches(inventory: Inventory, extra_variables: Container[str], report: Report) -> None:
+    for name in (name for name in FOR_ONE_RUN if name not in extra_variables):
+        given = (own.get(name) for own in inventory.variables.values())
+        if any(not (values.is_empty(value) or values.is_off(value) or value == []) for value in given):
+            fix = f"Take it out of the inventory, and add -e {name}=... to the one run that needs it."
+            report.refuse(name, "it allows harm, so it is taken only from -e", fix)
+
+
+def _decrypt(loader: DataLoader, path: str) -> str:
+    try:
+        return str(loader.get_text_file_contents(path))
+    except AnsibleError:
+        fix = "Pass its password with --vault-password-file or --ask-vault-pass."
+        raise values.BadValue(f"{path} is vaulted, and cannot be decrypted", fix) from None
 
 
 def _resolve(hostvars: HostVars, host: str, name: str, report: Report) -> Any:

@@ -35,6 +35,8 @@ class Case:
     cluster: Cluster
     known: record.Record
     exams: dict[str, dict[str, Any]]
+    # The hosts in --limit. The controller is probed even if it is not among them.
+    limit: set[str]
 
     def ports_to_try(self, host: str) -> dict[str, tuple[str, int]]:
         """Each host tries the controllers, and the primary tries every node."""
@@ -58,7 +60,9 @@ class Case:
         return list(islice((name for name in self._known_members if name != host), most))
 
 
-def open_case(site: Site, results: dict[str, Probe], exams: dict[str, dict[str, Any]]) -> Case:
+def open_case(
+    site: Site, results: dict[str, Probe], limit: set[str], exams: dict[str, dict[str, Any]]
+) -> Case:
     head = results.get(site.controller, {})
     live = head.get("controller", {})
     try:
@@ -76,4 +80,5 @@ def open_case(site: Site, results: dict[str, Probe], exams: dict[str, dict[str, 
         cluster=read_files(live.get("files", {}), Release.parse(version) if version else KNOWN[-1]),
         known=known,
         exams={host: exam for host, exam in exams.items() if host in probes and "daemons" in exam},
+        limit=limit,
     )

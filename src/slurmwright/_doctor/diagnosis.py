@@ -1,9 +1,11 @@
 """Puts the doctor's findings into words, and into its JSON report."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from slurmwright._doctor import members, slurm
-from slurmwright._doctor.case import Case
+from slurmwright._doctor import data, jobs, members, slurm
+from slurmwright._doctor.case import Case, Finding
+from slurmwright._hosts.node_report import describe_test_jobs
 from slurmwright._model.faults import name_hosts
 
 _FORMAT = 1
@@ -19,15 +21,31 @@ def plan_examination(case: Case) -> dict[str, Any]:
     }
 
 
-def diagnose(case: Case) -> dict[str, Any]:
+def _unexamined(case: Case) -> Iterator[Finding]:
+    fix = "Run the doctor again, with -v to see why."
+    for host in case.probes:
+        if host not in case.exams and host in case.limit:
+            yield Finding("not_examined", host, "it answered at first, but its examination did not run", fix)
+    if not any(host in case.limit for host in (*case.probes, *case.silent)):
+        cause, fix = "--limit leaves no member of the cluster", "Name a member, or give no --limit."
+        yield Finding("not_examined", case.site.controller, cause, fix)
+
+
+def diagnose(case: Case, tried: dict[str, Any]) -> dict[str, Any]:
+    """`tried` is the result of _slurm_test_jobs on `nodes_to_try`. The first diagnosis comes before that."""
+    found = [*members.find_faults(case), *slurm.find_faults(case), *_unexamined(case)]
+    to_try, not_run = jobs.choose_nodes(case, found)
+    test_jobs = not_run | tried.get("test_jobs", {})
+    found += data.find_faults(case)
     alike: dict[tuple[str, str, str], list[str]] = {}
-    for finding in (*members.find_faults(case), *slurm.find_faults(case)):
+    for finding in (*found, *jobs.find_faults(case, found, to_try, tried)):
         alike.setdefault((finding.kind, finding.cause, finding.fix), []).append(finding.host)
     findings = [
         {"kind": kind, "hosts": hosts, "cause": cause, "fix": fix}
         for (kind, cause, fix), hosts in alike.items()
     ]
     drained = case.live.get("drained", {})
+    skipped = [host for host in case.site.members if host not in case.exams]
     count = f"{len(findings)} fault{'s' * (len(findings) > 1)}:" if findings else "no fault."
     lines = [
         f"Examined {name_hosts(case.exams) or 'no host'}, and found {count}",
@@ -36,9 +54,20 @@ def diagnose(case: Case) -> dict[str, Any]:
             for (kind, cause, fix), hosts in alike.items()
         ),
         *(f"Out of service: {name} ({reason})" for name, reason in drained.items()),
+        *([f"Not examined: {name_hosts(skipped)}"] if skipped else []),
+        *describe_test_jobs(test_jobs),
     ]
     return {
         "text": "\n".join(lines),
-        "report": {"format": _FORMAT, "examined": list(case.exams), "findings": findings, "drained": drained},
+        "report": {
+            "format": _FORMAT,
+            "examined": list(case.exams),
+            "not_examined": skipped,
+            "findings": findings,
+            "drained": drained,
+            "test_jobs": test_jobs,
+        },
         "json_path": case.site.operations.doctor_json,
+        "nodes_to_try": to_try,
+        "controller": case.site.controller,
     }

@@ -1,11 +1,21 @@
 """Plans SSH into jobs, and the caps on a login host."""
 
+from dataclasses import replace
 from typing import Any
 
+from slurmwright._hosts import changing
 from slurmwright._hosts.survey import Probe, Survey
 from slurmwright._model.membership import short_name
+from slurmwright._model.queue import UnknownQueue
+from slurmwright._model.reading import read_files
+from slurmwright._model.release import KNOWN
 from slurmwright._model.site import Site
 from slurmwright._model.systems import System
+
+ADOPTION_WAITS = (
+    "this new default waits, since {why}. Until a whole site.yml finds no job running, any user can log in "
+    "to any node. To turn it on under running jobs, set slurm_ssh_adopt: true."
+)
 
 
 def adopts_on(site: Site, host: str) -> bool:
@@ -21,9 +31,28 @@ def ssh_side(site: Site, host: str) -> str | None:
     return "login" if is_in_use else None
 
 
-def plan_admins(site: Site, system: System) -> dict[str, list[str]]:
-    groups = site.access.admin_groups
-    return {"users": site.access.admin_users, "groups": [system.admin_group] if groups is None else groups}
+def why_adoption_waits(site: Site, survey: Survey, tags: list[str]) -> str | None:
+    """A job that is older than PrologFlags=Contain can take no session in, and may fail its first srun."""
+    files = changing.live_files(survey)
+    if not site.access.adopts_by_default or "slurm.conf" not in files:
+        return None
+    if "contain" in read_files(files, KNOWN[0]).settings.get("PrologFlags", "").lower():
+        return None
+    if isinstance(survey.running_jobs, UnknownQueue) or survey.running_jobs:
+        return "jobs are running"
+    is_whole = survey.request.playbook == "site" and "all" in tags and not survey.outside_limit
+    return None if is_whole else "this run is only for a part of the cluster"
+
+
+def without_adoption(site: Site) -> Site:
+    return replace(site, access=replace(site.access, adopts_ssh=False))
+
+
+def plan_admins(site: Site, system: System, probe: Probe) -> dict[str, list[str]]:
+    """Whoever runs Ansible is one, until someone else does."""
+    groups = [system.admin_group] if site.access.admin_groups is None else site.access.admin_groups
+    operators = [name for name, own in probe["operators"].items() if set(own).isdisjoint(groups)]
+    return {"users": list(dict.fromkeys([*site.access.admin_users, *operators])), "groups": groups}
 
 
 def plan_trust(site: Site, survey: Survey, addresses: dict[str, str]) -> dict[str, Any]:

@@ -4,10 +4,11 @@ from typing import Any
 
 from slurmwright._hosts import changing
 from slurmwright._hosts.survey import Survey
-from slurmwright._model import accounting
+from slurmwright._model import accounting, preemption
 from slurmwright._model.cluster import Cluster
 from slurmwright._model.faults import Report
 from slurmwright._model.reading import read_files
+from slurmwright._model.release import KNOWN
 from slurmwright._model.site import Site
 
 
@@ -17,6 +18,7 @@ def plan_associations(site: Site, survey: Survey, cluster: Cluster, report: Repo
     declared, settings = site.accounting.associations, cluster.settings
     accounting.warn_of_idle_limits(site.accounting, cluster.gpus_by_type, report)
     live = read_files(changing.live_files(survey), cluster.release).settings
+    lock_outs = survey.probes[site.controller]["lock_outs"]
     is_joining = not accounting.has_database(live) or live.get("ClusterName") != site.name
     return {
         "cluster": site.name,
@@ -30,14 +32,25 @@ def plan_associations(site: Site, survey: Survey, cluster: Cluster, report: Repo
             # What slurm_users and slurm_groups make. In check mode, the controller may not have it yet.
             "people": {user.name: [user.group, *user.groups] for user in site.accounts.users},
             "local_groups": list(site.accounts.groups),
+            "locked_out": [*lock_outs["to_lock"], *lock_outs["locked"]],
+            "denies_on_limit": declared.is_declared
+            and "EnforcePartLimits" in settings
+            and settings["EnforcePartLimits"] != "NO",
             "named_qos": _named_by_partitions(cluster, "QOS", "AllowQos", "DenyQos"),
         },
         "prune": declared.prune,
         "starts_enforcing": accounting.enforces(settings) and (is_joining or not accounting.enforces(live)),
-        "may_strand_jobs": site.operations.allow_job_loss,
+        "ends_jobs_at_limits": accounting.ends_jobs_at_limits(settings)
+        or accounting.ends_jobs_at_limits(live),
         "state_folder": settings["StateSaveLocation"],
         "is_joining": is_joining,
     }
+
+
+def check_tags(site: Site, survey: Survey, tags: list[str], report: Report) -> None:
+    if site.accounting and "PreemptType" in site.config:
+        live = read_files(changing.live_files(survey), KNOWN[0]).settings
+        preemption.check_tags(site.config, live, tags, report)
 
 
 def _named_by_partitions(cluster: Cluster, *keys: str) -> list[str]:

@@ -3,15 +3,23 @@
 import json
 from typing import Any
 
+from slurmwright._hosts import machines
 from slurmwright._hosts.survey import Survey
 from slurmwright._hosts.systems import check_systems
 from slurmwright._model import config
 from slurmwright._model.archive import Archive, read_archive
 from slurmwright._model.change import OVERRIDE
 from slurmwright._model.faults import Report
-from slurmwright._model.hazards import name_jobs, read_jobs
+from slurmwright._model.queue import UnknownQueue, name_jobs
+from slurmwright._model.reading import read_files
 from slurmwright._model.site import Site
+from slurmwright._model.trial import trial_files
 from slurmwright._model.values import BadValue
+
+CUT_SHORT = "a restore was cut short, so the queue or the database may be half replaced"
+FINISH_RESTORE = (
+    "Run playbooks/restore.yml again. To keep them as they are now, remove /var/lib/slurmwright/restore."
+)
 
 
 def state_folder(site: Site) -> str:
@@ -52,21 +60,51 @@ def plan_restore(site: Site, survey: Survey, report: Report) -> dict[str, Any]:
         report.refuse("--limit", "a restore needs every host that answers", "Run without it.")
     restores_state = "state" in overwrite or not live["has_state"]
     if not (
-        restores_state or overwrite or live["is_restoring"] or archive.has_database > live["has_database"]
+        restores_state
+        or overwrite
+        or live["restore"] == "cut short"
+        or archive.has_database > live["has_database"]
     ):
         fix = "To go back all the same, add -e slurm_restore_overwrite=state,database or one of the two."
         report.refuse(setting, "the controller still has all that the archive would bring back", fix)
-    jobs = read_jobs(live["jobs"])
-    if restores_state and jobs and not site.operations.allow_job_loss:
-        cause = f"the archive's queue would replace the one that holds {name_jobs(jobs)}"
-        report.refuse("slurm_restore_overwrite", cause, f"Let the queue empty. {OVERRIDE}")
+    if (restores_state or live["restore"] == "cut short") and not site.operations.allow_job_loss:
+        _refuse_to_replace_jobs(survey, report)
+    machines.check_identities(site, survey, report)
+    machines.refuse_second_controller(site, survey, report)
     report.raise_if_refused()
     return {
         "path": site.backups.restore_from,
         "sha256": archive.sha256,
         "made_at": archive.made_at,
+        "made_at_seconds": archive.made_at_seconds,
+        "cluster": site.name,
+        "trial_files": [trial_files(read_files(files, archive.release)) for files in archive.configurations],
+        "database_port": site.accounting and site.accounting.dbd_settings["DbdPort"],
+        "running_jobs": [job.id for job in survey.jobs_on_nodes],
+        "unasked_nodes": [
+            host for host in site.nodes if survey.probes.get(host, {}).get("running_jobs") is None
+        ],
+        "may_lose_jobs": site.operations.allow_job_loss,
         "restores_state": restores_state,
         "replaces_database": "database" in overwrite,
         # The members' key may be newer than the archive's.
         "restores_key": not any(probe["munge_key"] for probe in survey.probes.values()),
     }
+
+
+def refuse_half_a_restore(survey: Survey, report: Report) -> None:
+    if survey.live["restore"] == "cut short" and not survey.is_restoring:
+        report.refuse("restore", CUT_SHORT, FINISH_RESTORE)
+
+
+def _refuse_to_replace_jobs(survey: Survey, report: Report) -> None:
+    setting, queue = "slurm_restore_overwrite", survey.queue
+    if not isinstance(queue, UnknownQueue):
+        if queue:
+            cause = f"the archive's queue would replace the one that holds {name_jobs(queue)}"
+            report.refuse(setting, cause, f"Let the queue empty. {OVERRIDE}")
+    # An unfinished restore has passed this check, and has stopped slurmctld.
+    elif survey.live["has_state"] and survey.live["restore"] != "cut short":
+        among = f", among them {name_jobs(survey.jobs_on_nodes)}" if survey.jobs_on_nodes else ""
+        cause = f"slurmctld does not answer, so the saved queue that would be replaced may hold jobs{among}"
+        report.refuse(setting, cause, f"Start slurmctld with site.yml, and let the queue empty. {OVERRIDE}")

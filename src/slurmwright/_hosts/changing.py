@@ -2,13 +2,16 @@
 
 from typing import Any
 
+from slurmwright._hosts import memberships
 from slurmwright._hosts.modelling import Model
 from slurmwright._hosts.survey import Survey
-from slurmwright._model import change, config, job_folders, site_files, trial
+from slurmwright._model import change, config, job_folders, trial
 from slurmwright._model.change import Change
 from slurmwright._model.faults import Report
-from slurmwright._model.hazards import Job, name_jobs, read_jobs
+from slurmwright._model.inventory import CONTROLLER
 from slurmwright._model.keys import Settings
+from slurmwright._model.membership import short_name
+from slurmwright._model.queue import UnknownQueue, name_jobs
 from slurmwright._model.reading import read_files, with_includes
 from slurmwright._model.restarts import announcement
 from slurmwright._model.site import Site
@@ -23,20 +26,27 @@ def _joined(survey: Survey, files: dict[str, str]) -> dict[str, str]:
     return {name: with_includes(text, survey.live["includes"]) for name, text in files.items()}
 
 
-def _maybe_live(survey: Survey) -> list[dict[str, str]]:
+def maybe_live(survey: Survey) -> list[dict[str, str]]:
     unfinished = survey.live["unfinished"] or {}
     both = (_joined(survey, unfinished.get("files", {})), live_files(survey))
     return [files for files in both if "slurm.conf" in files]
 
 
-def check_change(site: Site, survey: Survey, model: Model, jobs: list[Job] | None, report: Report) -> Change:
+def check_change(site: Site, survey: Survey, model: Model, report: Report) -> Change:
     live = survey.live
     is_owed = bool(live["unfinished"]) or (
         live["announced"] != announcement(model.files) and live["files"] == model.files
     )
     absent = model.cluster.node_names.difference(survey.reached).union(model.unfit)
     planned = change.plan_change(
-        _maybe_live(survey), model.files, model.cluster.release, jobs, is_owed, absent
+        maybe_live(survey),
+        model.files,
+        model.cluster.release,
+        survey.queue,
+        survey.running_jobs,
+        is_owed,
+        absent,
+        controller_aliases(site, survey),
     )
     if not site.operations.allow_job_loss:
         change.refuse_harm(planned, report)
@@ -53,11 +63,17 @@ def check_change(site: Site, survey: Survey, model: Model, jobs: list[Job] | Non
         setting = "slurm_job_tmpdir, slurm_pyxis_package or slurm_files"
         report.refuse(setting, cause, "Run site.yml once with no --limit.", spared)
     if planned.reconfigures and (away := set(site.controllers).intersection(survey.unreachable)):
-        advice = "Keep its slurmctld stopped until site.yml has reached it."
-        report.warn(
-            "backup controller", f"it misses this change, and could end jobs if it took over. {advice}", away
-        )
+        cause = "it cannot be reached, and would take over with the old files, which could end jobs"
+        fix = f"Bring it back. If it is gone for good, take it out of {CONTROLLER}."
+        report.refuse("backup controller", cause, fix, away)
     return planned
+
+
+def controller_aliases(site: Site, survey: Survey) -> frozenset[str]:
+    networks = [survey.probes[host]["network"] for host in site.controllers if host in survey.probes]
+    names = [*site.controllers, *(network["hostname"] for network in networks)]
+    addresses = [address for network in networks for address in network["addresses"]]
+    return frozenset([*names, *map(short_name, names), *addresses, "localhost", "127.0.0.1"])
 
 
 def nodes_without_scripts(survey: Survey, model: Model) -> frozenset[str]:
@@ -68,20 +84,9 @@ def nodes_without_scripts(survey: Survey, model: Model) -> frozenset[str]:
     is_added = any(
         job_folders.are_added(live.settings, cluster.settings)
         or cluster.files_digest not in ("", live.files_digest)
-        for live in (read_files(files, cluster.release) for files in _maybe_live(survey))
+        for live in (read_files(files, cluster.release) for files in maybe_live(survey))
     )
     return cluster.node_names.difference(survey.prepared) if is_added else frozenset()
-
-
-def jobs_that_will_stay(site: Site, survey: Survey) -> list[Job] | None:
-    """The queue without the jobs that remove_node.yml is about to wait for, or was told to end."""
-    jobs, leaving = read_jobs(survey.live["jobs"]), survey.request.nodes_if("remove_node")
-    return jobs and [
-        job
-        for job in jobs
-        if leaving.isdisjoint(job.nodes)
-        and (leaving.isdisjoint(job.required_nodes) or not site.operations.kill_jobs)
-    ]
 
 
 def check_scripts(site: Site, survey: Survey, live: Settings, report: Report) -> None:
@@ -98,7 +103,13 @@ def check_scripts(site: Site, survey: Survey, live: Settings, report: Report) ->
 
 def scripts_to_probe(site: Site) -> list[str]:
     scripts = trial.scripts_among((*trial.NODE_SCRIPTS, *trial.CONTROLLER_SCRIPTS), site.config)
-    return [path for path in scripts.values() if path not in (config.HEALTH_PROGRAM, *site.files)]
+    return [path for path in scripts.values() if path not in (config.HEALTH_PROGRAM, *site.files.paths)]
+
+
+def needs_rehearsal(site: Site, survey: Survey, planned: Change) -> bool:
+    if planned.reconfigures or isinstance(survey.queue, UnknownQueue):
+        return True
+    return bool(memberships.describe_leavers(site, survey))
 
 
 def for_roles(site: Site, survey: Survey, model: Model, planned: Change) -> dict[str, Any]:
@@ -113,20 +124,17 @@ def for_roles(site: Site, survey: Survey, model: Model, planned: Change) -> dict
         *planned.restarts_slurmd & planned.absent,
     }
     return {
+        "heading": f"Plan for Slurm {planned.release}:",
         "lines": change.describe(planned),
-        "trial": _beside_slurm_conf(site) | trial.trial_files(cluster)
-        if may_change and (is_guarded or planned.is_first)
-        else None,
+        "at_risk": change.name_jobs_at_risk(planned),
+        "must_rehearse": may_change and needs_rehearsal(site, survey, planned),
+        "dropped_partitions": sorted(planned.dropped_partitions),
+        "needs_test_job": [] if site.operations.allow_job_loss else sorted(planned.needs_test_job),
         "has_hazards": bool(planned.hazards),
         "is_guarded": is_guarded,
         "witnesses": sorted(cluster.node_names - excused) if is_guarded else [],
-        "state": _state_move(_maybe_live(survey), model),
+        "state": _state_move(maybe_live(survey), model),
     }
-
-
-def _beside_slurm_conf(site: Site) -> dict[str, str]:
-    names = {path.removeprefix(site_files.FOLDER): text for path, text in site.files.items()}
-    return {name: text for name, text in names.items() if "/" not in name}
 
 
 def _state_move(earlier: list[dict[str, str]], model: Model) -> dict[str, Any] | None:

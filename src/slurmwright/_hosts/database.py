@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from slurmwright._hosts import systems
 from slurmwright._hosts.survey import Survey
 from slurmwright._model import accounting
 from slurmwright._model.faults import Report
@@ -13,6 +14,7 @@ from slurmwright._model.templating import MARKER, render_template
 
 # What Slurm's accounting guide asks for, where the controller can spare it.
 _MOST_MEMORY_MB = 4096
+_CA_FILE = "/etc/slurmwright/database-ca.pem"
 
 
 def check_database_stays(site: Site, live: Settings, report: Report) -> None:
@@ -27,12 +29,31 @@ def plan_database(site: Site, survey: Survey) -> dict[str, Any] | None:
     if site.accounting is None:
         return None
     settings = site.accounting.dbd_settings
+    server = {key.lower(): settings[f"Storage{key}"] for key in ("Host", "Port", "User", "Loc")}
+    certificates = None
+    if site.accounting.verifies_server:
+        certificates = site.downloads.certificates
+        system = systems.system_of(survey.probes[site.controller])
+        given = settings.get("StorageParameters", "")
+        if "ssl_ca" not in given.lower():
+            given = f"{given},SSL_CA={_CA_FILE if certificates else system.ca_bundle}".lstrip(",")
+        settings = settings | {"StorageParameters": given}
+        pairs = (item.partition("=") for item in given.split(",") if item.lower().startswith("ssl_"))
+        server["tls"] = " ".join(
+            [
+                "--ssl-verify-server-cert",
+                *(f"--{key.lower().replace('_', '-')}={value}" for key, _, value in pairs),
+            ]
+        )
+    elif not site.accounting.has_local_database:
+        server["tls"] = "--skip-ssl-verify-server-cert"
     quarter = survey.probes[site.controller]["system"]["memory_mb"] // 512 * 128
     return {
         "is_local": site.accounting.has_local_database,
         "memory_mb": site.accounting.memory_mb or max(min(quarter, _MOST_MEMORY_MB), 128),
         "has_given_password": site.accounting.password is not None,
-        "server": {key.lower(): settings[f"Storage{key}"] for key in ("Host", "Port", "User", "Loc")},
+        "server": server,
+        "ca_file": {"path": _CA_FILE, "content": certificates and f"{MARKER}\n{certificates}"},
         "config": render_template("slurmdbd.conf", header=MARKER, settings=settings),
         "port": int(settings["DbdPort"]),
         "log_file": settings.get("LogFile"),

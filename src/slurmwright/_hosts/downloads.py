@@ -1,7 +1,6 @@
 """Plans the mirrors and certificates that every host downloads with."""
 
 from typing import Any
-from urllib.parse import urlsplit
 
 from slurmwright._model.downloads import CA_BUNDLE
 from slurmwright._model.site import Site
@@ -9,13 +8,10 @@ from slurmwright._model.site import Site
 
 def plan_downloads(site: Site) -> dict[str, Any]:
     downloads = site.downloads
-    index = urlsplit(downloads.pip_index or "")
     pip = {
         "index-url": downloads.pip_index,
         "find-links": downloads.pip_wheels,
         "cert": CA_BUNDLE if downloads.certificates else None,
-        # pip passes over an index on plain http unless it is trusted by name.
-        "trusted-host": index.netloc if index.scheme == "http" else None,
     }
     return {
         "ca_bundle": CA_BUNDLE,

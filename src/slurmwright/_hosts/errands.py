@@ -41,12 +41,18 @@ def _plan_removal(site: Site, survey: Survey, in_slurm: frozenset[str], report: 
         fix = f"{did_you_mean(strangers[0], in_slurm)}Name a node that sinfo or the inventory lists."
         report.refuse("nodes", "the cluster has no such node", fix, strangers)
     if others := nodes.intersection(site.members) - site.listed_nodes - in_slurm:
-        report.refuse("nodes", "it is no compute node", "Take it out of the inventory instead.", others)
+        report.refuse(
+            "nodes",
+            "it is a controller, or serves a file system",
+            "Give that work to another host first.",
+            others,
+        )
     takes_over = [drains.NEW, drains.HARDWARE, drains.HEALTH, drains.MAINTENANCE]
     return {
         "nodes": sorted(nodes),
         "drain": _drain(site, drains.REMOVAL, takes_over)
         | {"nodes": sorted(nodes & in_slurm), "is_for_good": True},
+        "to_unlist": sorted(nodes & site.dismissed),
         "keep_key": sorted(nodes.intersection(site.members)),
     }
 
@@ -70,6 +76,7 @@ def _plan_maintenance(site: Site, survey: Survey, in_slurm: frozenset[str], repo
         "nodes": nodes,
         "drain": _drain(site, drains.MAINTENANCE, [drains.HEALTH, drains.HARDWARE]),
         "admit": plan_admission(site, [drains.MAINTENANCE]),
+        "unreachable": sorted(request.nodes.intersection(survey.unreachable)),
         "batch": asked.batch,
         "upgrade": asked.upgrade,
         "reboot": asked.reboot,

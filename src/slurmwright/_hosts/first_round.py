@@ -12,14 +12,18 @@ from slurmwright._hosts import (
     containers,
     daemons,
     database,
+    departures,
     downloads,
     driver,
     errands,
     firewalls,
     identity,
+    machines,
     munge,
     names,
     packages,
+    rehearsal,
+    removals,
     scope,
     software,
     storage,
@@ -27,11 +31,13 @@ from slurmwright._hosts import (
     systems,
     take_over,
 )
-from slurmwright._hosts.modelling import model_cluster
+from slurmwright._hosts.modelling import has_readable_hardware, model_cluster
 from slurmwright._hosts.survey import Survey
+from slurmwright._model import site_files
 from slurmwright._model.cluster import Cluster
 from slurmwright._model.faults import Report
-from slurmwright._model.inventory import COMPUTE, CONTROLLER, Inventory
+from slurmwright._model.inventory import CONTROLLER, Inventory
+from slurmwright._model.membership import short_name
 from slurmwright._model.operations import Request
 from slurmwright._model.reading import read_files
 from slurmwright._model.release import Release
@@ -43,15 +49,18 @@ _NAMES_PER_NODE = 64
 
 def plan_probe(site: Site, request: Request) -> dict[str, Any]:
     to_resolve = [] if site.manage_hosts_file else names.to_resolve(site)
-    leaving = request.nodes_if("remove_node") - site.service_hosts
+    leaving = request.nodes_if("remove_node") - site.lasting_hosts
     return {
         "controller": site.controller,
+        "controller_names": [short_name(host) for host in site.controllers],
+        "may_lose_jobs": site.operations.allow_job_loss,
         "spared": dict.fromkeys(scope.bystanders(site, request) | leaving, True),
         "backups": backups.plan_backups(site),
         "state_folder": backups.state_folder(site),
         "scripts": changing.scripts_to_probe(site),
         "accounts": identity.what_to_look_up(site),
-        "folders": software.paths_to_probe(site),
+        "folders": software.paths_to_probe(site)
+        | {"local": site.job_folders.for_jobs or site.job_folders.for_enroot},
         "storage": storage.what_to_probe(site),
         "all_names": to_resolve,
         "some_names": to_resolve[:_NAMES_PER_NODE],
@@ -64,15 +73,17 @@ def plan_followers(site: Site, survey: Survey) -> dict[str, bool]:
     release = systems.check_systems(site, survey.probes, scratch).get(site.controller)
     if release is None or survey.request.playbook == "maintain":
         return {}
-    change = changing.check_change(
-        site, survey, model_cluster(site, survey, release, True, scratch), [], scratch
-    )
+    change = changing.check_change(site, survey, model_cluster(site, survey, release, True, scratch), scratch)
     needed = change.restarts_slurmd if site.configless or not change.reconfigures else survey.record.keys()
     return dict.fromkeys(survey.bystanders.intersection(needed), True)
 
 
 def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report) -> dict[str, Any]:
     probes = survey.probes
+    machines.check_identities(site, survey, report)
+    machines.refuse_second_controller(site, survey, report)
+    backups.refuse_half_a_restore(survey, report)
+    machines.check_saved_state(site, survey, report)
     clocks.check_clocks(probes, site.controller, report)
     releases = systems.check_systems(site, probes, report)
     for each in set(releases.values()):
@@ -88,6 +99,11 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
     release = releases.get(site.controller)
     live = read_files(changing.live_files(survey), release) if release else None
     errand = _check_against_live(site, survey, live, report) if live else {}
+    is_maintenance = survey.request.playbook == "maintain"
+    departed = departures.plan_departures(site, survey, live, key.fingerprint, report)
+    removed = [] if is_maintenance else removals.plan_removals(site, survey, live, addresses, report)
+    is_change = live and live.nodes and not is_maintenance
+    to_rehearse = _refuse_harm_early(site, survey, live.release, report) if live and is_change else None
     strangers = [host for host in survey.reached if host not in survey.record]
     if strangers and site.controller in survey.outside_limit:
         fix = f"Add {site.controller} to --limit."
@@ -103,7 +119,12 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
     return {
         "controller": site.controller,
         "errand": errand,
-        "is_restoring": survey.live["is_restoring"],
+        "lines": removed,
+        "departed": departed,
+        "keys_at_large": departures.describe(departed.keys() - survey.request.nodes_if("remove_node")),
+        "rehearsal": to_rehearse,
+        "is_restoring": survey.is_restoring,
+        "discards_restore": survey.live["restore"] == "unpacked" and not survey.is_restoring,
         "bystanders": {host: True for host in survey.bystanders if host in survey.record},
         "shared_state": _shared_state(site, survey),
         "downloads": downloads.plan_downloads(site),
@@ -112,7 +133,7 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
         "storage": storage.plan_for_all(site),
         "firewalls": firewalls.plan_firewalls(site, survey, addresses, live.settings if live else {}),
         "default_modules": site.software.default_modules,
-        "accounts": asdict(accounts),
+        "accounts": asdict(accounts) | {"dropped": removals.users_with(survey, "dropped", "locked")},
         "database": database.plan_database(site, survey),
         "job_folders": asdict(site.job_folders) | {"scripts": site.job_folders.slurm_settings},
         "trusted_by": access.plan_trust(site, survey, addresses),
@@ -125,11 +146,17 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
                 "needs_munge_key": key.fingerprint is None
                 or key.fingerprint != probes[host]["munge_key"]
                 or probes[host]["is_rotating_key"],
+                "munged_is_stale": not probes[host]["munged_holds_key"],
                 "driver": driver.for_role(drivers[host], site, probes[host]) if host in drivers else None,
             }
             for host in survey.reached
         },
     }
+
+
+def private_files_for(site: Site, host: str) -> list[str]:
+    roles = host in site.controllers, host in site.nodes
+    return [path for path in site.files.private if site_files.is_needed(path, site.config, *roles)]
 
 
 def _plan_host(
@@ -149,7 +176,9 @@ def _plan_host(
         "address": addresses.get(host),
         "firewall": probe["firewall"],
         "confinement": confinement.plan_confinement(site, host, probe),
-        "admins": access.plan_admins(site, system),
+        "admins": access.plan_admins(site, system, probe),
+        "sshd_digest": probe["sshd_digest"],
+        "private_files": private_files_for(site, host),
         "ssh_side": access.ssh_side(site, host),
         "caps": access.plan_caps(site, host, probe),
         "containers": containers.plan_containers(site, host, probe),
@@ -172,23 +201,33 @@ def _check_against_live(site: Site, survey: Survey, live: Cluster, report: Repor
         report.refuse(CONTROLLER, cause, f"List {senior[0]} first. A later run may change the order.")
     if survey.request.playbook != "maintain":
         changing.check_scripts(site, survey, live.settings, report)
-        if live.nodes:
+        # A restore brings the database along.
+        if live.nodes and not survey.is_restoring:
             database.check_database_stays(site, live.settings, report)
-            _refuse_harm_early(site, survey, live.release, report)
-        if dropped := live.node_names - site.nodes.keys() - site.removed:
-            advice = "To wipe that, list it again and run playbooks/remove_node.yml."
-            report.warn(COMPUTE, f"it has left the inventory, and keeps the munge key. {advice}", dropped)
     return errands.plan_errand(site, survey, live.node_names, report)
 
 
-def _refuse_harm_early(site: Site, survey: Survey, release: Release, report: Report) -> None:
-    """With the hardware as it is now. The second round looks again, and reports the model's own faults."""
+def _refuse_harm_early(site: Site, survey: Survey, release: Release, report: Report) -> dict[str, Any] | None:
+    """With the hardware as it is now. The second round looks again, and reports the model's own faults.
+
+    Returns the plan for a rehearsal, if one can tell anything yet.
+    """
     scratch = Report()
     model = model_cluster(site, survey, release, True, scratch)
-    if not scratch.has_faults:
-        changing.check_change(site, survey, model, changing.jobs_that_will_stay(site, survey), report)
-    elif not site.nodes:
-        report.refuse("nodes", "no compute node would be left", "Add another one first.")
+    if scratch.has_faults:
+        if not site.nodes:
+            report.refuse("nodes", "no compute node would be left", "Add another one first.")
+        return None
+    change = changing.check_change(site, survey, model, report)
+    is_unread = any(
+        not has_readable_hardware(site, host, probe, is_early=True)
+        for host, probe in survey.probes.items()
+        if host in site.nodes
+    )
+    is_due = changing.needs_rehearsal(site, survey, change)
+    if is_unread or survey.is_restoring or site.controller not in survey.reached or not is_due:
+        return None
+    return rehearsal.plan_rehearsal(site, survey, model, change, True, scratch)
 
 
 def _shared_state(site: Site, survey: Survey) -> dict[str, Any]:

@@ -55,7 +55,8 @@ def _update_record(
                 unfit[host] = fault
             else:
                 hardware = Hardware.from_data(probe["hardware"]).steadied_by(hardware)
-        known[host] = KnownHost(addresses.get(host), hardware)
+        identity = probe["identity"] if probe else survey.record[host].identity
+        known[host] = KnownHost(addresses.get(host), hardware, identity=identity)
     # This outlasts the node's place in the inventory, since another checkout may still list it.
     for host in site.removed:
         known[host] = replace(known.get(host, KnownHost()), is_removed=True)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from slurmwright._hosts.survey import Survey
+from slurmwright._model import drains
 from slurmwright._model.change import OVERRIDE
 from slurmwright._model.faults import Report, describe_sides, name_hosts
-from slurmwright._model.hazards import name_jobs, read_jobs
+from slurmwright._model.queue import UnknownQueue, name_jobs
 from slurmwright._model.site import Site
 
 
@@ -25,6 +26,12 @@ def fingerprint(key: bytes) -> str:
 
 
 def plan_key(site: Site, survey: Survey, report: Report) -> KeyPlan:
+    plan = _choose_key(site, survey, report)
+    _refuse_switching_under_jobs(site, survey, plan, report)
+    return plan
+
+
+def _choose_key(site: Site, survey: Survey, report: Report) -> KeyPlan:
     # A probe gives a fingerprint only for a key that we installed, never for the package's own.
     holders = defaultdict(list)
     for host, probe in survey.probes.items():
@@ -60,6 +67,32 @@ def plan_key(site: Site, survey: Survey, report: Report) -> KeyPlan:
     return KeyPlan("new", site.controller, None)
 
 
+def _refuse_switching_under_jobs(site: Site, survey: Survey, plan: KeyPlan, report: Report) -> None:
+    """If the controller and a node both change keys, they may work together now, and will not in between."""
+    switching = {
+        host
+        for host, probe in survey.probes.items()
+        if probe["munged_holds_key"] is not None
+        and not (probe["munged_holds_key"] and plan.fingerprint and probe["munge_key"] == plan.fingerprint)
+    }
+    nodes = switching & site.nodes.keys() & survey.record.keys()
+    if site.controller not in switching or not nodes or site.operations.allow_job_loss:
+        return
+    queue = survey.running_jobs if isinstance(survey.queue, UnknownQueue) else survey.queue
+    if isinstance(queue, UnknownQueue):
+        at_risk = "any job there, and the queue cannot be read"
+    else:
+        # A waiting job may start at that very moment.
+        at_risk = name_jobs([job for job in queue if job.is_pending or nodes & job.nodes])
+    if at_risk:
+        report.refuse(
+            "munge key",
+            f"munged would change keys on the controller and on these nodes, which can end {at_risk}",
+            f"Run playbooks/rotate_munge_key.yml, which waits for the running jobs. {OVERRIDE}",
+            nodes,
+        )
+
+
 def plan_rotation(site: Site, survey: Survey, report: Report) -> dict[str, Any]:
     held = survey.probes[site.controller]["munge_key"]
     if held is None or survey.live["jobs"] is None:
@@ -71,17 +104,25 @@ def plan_rotation(site: Site, survey: Survey, report: Report) -> dict[str, Any]:
         report.refuse("munge key", "a controller is unreachable or outside --limit", "Bring it in.", left_out)
     _refuse_cutting_off_jobs(site, survey, report)
     report.raise_if_refused()
+    away = [host for host in survey.unseen if host in survey.record]
+    running = survey.running_jobs
     return {
         "controller": site.controller,
+        "running": "" if isinstance(running, UnknownQueue) else name_jobs(running),
+        "timeout": site.operations.rotation_timeout,
+        "allow_job_loss": site.operations.allow_job_loss,
+        "holds": {host: drains.OLD_KEY for host in away if host in site.nodes},
         "hosts": {host: True for host in survey.reached if host in survey.record},
-        "away": name_hosts(host for host in survey.unseen if host in survey.record),
+        "away": name_hosts(away),
     }
 
 
 def _refuse_cutting_off_jobs(site: Site, survey: Survey, report: Report) -> None:
     """A node that SSH does not reach may well be running jobs, which end once it has the wrong key."""
     away = set(survey.unseen)
-    jobs = [job for job in read_jobs(survey.live["jobs"]) or () if not away.isdisjoint(job.nodes)]
+    # plan_rotation refuses a queue that is not known.
+    queue = [] if isinstance(survey.queue, UnknownQueue) else survey.queue
+    jobs = [job for job in queue if not away.isdisjoint(job.nodes)]
     if jobs and not site.operations.allow_job_loss:
         report.refuse(
             "munge key",

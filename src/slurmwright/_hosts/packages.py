@@ -47,7 +47,11 @@ def _for_features(site: Site, host: str) -> list[str]:
     needed = []
     is_for_people = host in site.submit_hosts
     if site.accounting and host == site.controller:
-        needed += ["mariadb-client", *["mariadb-server"] * site.accounting.has_local_database]
+        # The core has no service. The rehearsal runs a private server from it.
+        needed += [
+            "mariadb-client",
+            "mariadb-server" if site.accounting.has_local_database else "mariadb-server-core",
+        ]
     if site.access.adopts_ssh and is_for_people:
         needed += ["openssh-client"]
     if site.access.manages_login:

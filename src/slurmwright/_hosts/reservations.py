@@ -20,7 +20,7 @@ def plan_reservations(site: Site, survey: Survey, cluster: Cluster, report: Repo
             wanted[name] = settings | {"Nodes": hostlist.fold(nodes)}
         else:
             report.warn(setting, "none of its nodes is in the cluster, so it is left out.")
-    has_work = wanted or site.reservations.prune or survey.live["has_reservations"]
+    has_work = wanted or site.reservations.prune or survey.live["reservations"]
     return (
         {"wanted": wanted, "prune": site.reservations.prune}
         if has_work and site.controller in survey.reached

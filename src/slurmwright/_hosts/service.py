@@ -33,7 +33,7 @@ def plan_service(site: Site, survey: Survey, model: Model, change: Change) -> di
     def lifts(name: str) -> tuple[str, ...]:
         accepted = [drains.HEALTH] * (name in site.operations.accepted_hardware)
         recalled = [drains.REMOVAL] * (name in survey.request.nodes_if("add_node"))
-        return drains.NEW, drains.BEHIND, drains.HARDWARE, *accepted, *recalled
+        return drains.NEW, drains.BEHIND, drains.OLD_KEY, drains.HARDWARE, *accepted, *recalled
 
     waiting = {name for name, reason in kept.items() if reason.startswith(lifts(name))}
     return {
@@ -42,10 +42,39 @@ def plan_service(site: Site, survey: Survey, model: Model, change: Change) -> di
         },
         "takes_over": [drains.HEALTH, drains.HARDWARE],
         "admit": plan_admission(
-            site, [drains.NEW, drains.BEHIND, drains.HARDWARE, drains.HEALTH, drains.REMOVAL]
+            site, [drains.NEW, drains.BEHIND, drains.OLD_KEY, drains.HARDWARE, drains.HEALTH, drains.REMOVAL]
         )
         | {"nodes": sorted((new | waiting) & nodes & prepared - model.unfit.keys())},
         "drains_to_keep": kept,
+    }
+
+
+def plan_verification(
+    site: Site, survey: Survey, model: Model, change: Change, to_admit: list[str]
+) -> dict[str, Any]:
+    cluster = model.cluster
+    reached = cluster.node_names.intersection(survey.reached)
+    # A change must be rolled back before slurmctld gives up on the nodes that it silenced.
+    patience = config.effective(cluster.settings, "SlurmdTimeout", cluster.release)
+    latest = int(patience) // 2 if change.reconfigures and patience.isdecimal() else 0
+    unvisited = {
+        "it cannot be reached": survey.unreachable,
+        "it is outside --limit": set(survey.outside_limit) - survey.bystanders,
+        "this playbook leaves it alone": survey.bystanders,
+    }
+    return {
+        "nodes": sorted(reached.difference(model.unfit, to_admit)),
+        "timeout": min(site.registration_timeout, latest or site.registration_timeout),
+        "test_jobs": site.test_jobs,
+        # After an interrupted run, the live files are no longer those from before the change.
+        "tests_before": site.test_jobs and not survey.live["unfinished"],
+        # No node of a new cluster is held, so one whose job fails is drained afterwards.
+        "failed_reason": drains.NEW if change.is_first else None,
+        "may_change": site.controller in survey.reached,
+        "expected": sorted(reached.intersection(survey.prepared)),
+        "unvisited": {
+            why: sorted(cluster.node_names.intersection(hosts)) for why, hosts in unvisited.items()
+        },
     }
 
 
@@ -62,6 +91,7 @@ def plan_health(site: Site, survey: Survey, model: Model) -> dict[str, Any]:
             "format": 1,
             "node": node.name,
             "reason": drains.HEALTH,
+            "may_return": "ReturnToService" not in site.config,
             "checks": is_on and _checks(site, model, node, survey.probes[node.name]),
         }
         for node in model.cluster.nodes

@@ -5,6 +5,7 @@ from typing import Any
 
 from slurmwright._hosts.backups import state_folder
 from slurmwright._hosts.survey import Probe
+from slurmwright._model import places
 from slurmwright._model.site import Site
 from slurmwright._model.storage import FileSystem, is_within
 
@@ -141,5 +142,8 @@ def _purge(site: Site, system: FileSystem) -> dict[str, Any]:
         "days": system.purge_days,
         "is_dry_run": system.purge_dry_run,
         "must_be_mounted": system.folder != system.path or not system.server,
-        "spared": [site.software.root, *(other.path for other in site.storage if other is not system)],
+        "spared": [
+            *places.paths_of_ours(site),
+            *(other.path for other in site.storage if other is not system),
+        ],
     }

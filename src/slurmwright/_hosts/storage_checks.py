@@ -6,8 +6,8 @@ from typing import Any
 from slurmwright._hosts import storage
 from slurmwright._hosts.survey import Probe, Survey
 from slurmwright._model.faults import Report
-from slurmwright._model.hazards import name_jobs, read_jobs
 from slurmwright._model.membership import short_name
+from slurmwright._model.queue import UnknownQueue, name_jobs
 from slurmwright._model.site import Site
 from slurmwright._model.storage import FileSystem, is_within
 
@@ -27,6 +27,12 @@ def check_storage(site: Site, survey: Survey, addresses: dict[str, str], report:
                 probe["storage"]["paths"].get(system.path),
                 storage.mount_of(system, host, addresses),
             )
+            if system.purge_days and host == storage.keeper_of(site, system) and seen and seen["has_noatime"]:
+                report.warn(
+                    system.setting("purge_days"),
+                    "nothing is purged while it is mounted with noatime.",
+                    [host],
+                )
             if system.path in withdrawn and not mount:
                 fix = "Remove the entry for one run, or move its line in /etc/fstab out of our block."
                 report.refuse(system.setting(), f"{system.path} is our own mount there", fix, [host])
@@ -38,6 +44,9 @@ def check_storage(site: Site, survey: Survey, addresses: dict[str, str], report:
             elif not system.server and seen["mount_point"] in (None, "/"):
                 cause = f"{system.path} is missing, or lies on the host's own system disk"
                 report.refuse(system.setting("already_mounted"), cause, "Mount it there first.", [host])
+        if host in site.nodes and (server := probe["software"]["shared_from"]):
+            cause = f"it lies on {server}, where one node's clean-up would delete another's files"
+            report.refuse("slurm_local_scratch", cause, "Name a folder on each node's own disk.", [host])
         _check_server(storage.served_by(site, host), host, probe, report)
     _check_withdrawals(site, survey, addresses, report)
 
@@ -129,14 +138,17 @@ def _check_quotas(system: FileSystem, host: str, disk: dict[str, Any], report: R
 
 
 def _check_withdrawals(site: Site, survey: Survey, addresses: dict[str, str], report: Report) -> None:
-    running = [job for job in read_jobs(survey.live["jobs"]) or () if job.nodes]
-    if not running or site.operations.allow_job_loss:
+    running = survey.running_jobs
+    if running == [] or site.operations.allow_job_loss:
         return
+    named = (
+        "slurmctld does not answer to say which" if isinstance(running, UnknownQueue) else name_jobs(running)
+    )
     for host in survey.prepared:
         probe = survey.probes[host]
         served = {system.folder for system in storage.served_by(site, host)}
         gone = {*storage.withdrawn_on(site, host, probe, addresses), *probe["storage"]["exported"]} - served
         for path in sorted(gone):
-            cause = f"{path} would be taken away from running jobs: {name_jobs(running)}"
+            cause = f"{path} would be taken away from running jobs: {named}"
             fix = "Wait until no job runs, or add -e slurm_allow_job_loss=true."
             report.refuse("slurm_storage", cause, fix, [host])

@@ -1,5 +1,6 @@
 """What the probe saw on each host (see library/_slurm_probe.py), and which hosts it did not see."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from slurmwright._hosts import scope
 from slurmwright._model import record
 from slurmwright._model.faults import Report
 from slurmwright._model.operations import Request
+from slurmwright._model.queue import Job, Queue, UnknownQueue, read_jobs
 from slurmwright._model.site import Site
 from slurmwright._model.values import BadValue
 
@@ -38,8 +40,35 @@ class Survey:
         return [host for host in self.reached if host not in self.bystanders]
 
     @property
+    def is_restoring(self) -> bool:
+        return self.request.playbook == "restore"
+
+    @property
     def unseen(self) -> list[str]:
         return [host for host in self.unreachable + self.outside_limit if host not in self.probes]
+
+    @cached_property
+    def queue(self) -> Queue:
+        return read_jobs(self.live["jobs"])
+
+    @cached_property
+    def jobs_on_nodes(self) -> list[Job]:
+        """Those that the hosts in this run say they run, whatever slurmctld holds."""
+        nodes = defaultdict(set)
+        for host, probe in self.probes.items():
+            for job in probe["running_jobs"] or ():
+                nodes[job].add(host)
+        return [Job(job, "", "RUNNING", frozenset(hosts)) for job, hosts in nodes.items()]
+
+    @cached_property
+    def running_jobs(self) -> Queue:
+        """If slurmctld does not answer, they are still known when every node does."""
+        if not isinstance(self.queue, UnknownQueue):
+            return [job for job in self.queue if not job.is_pending]
+        nodes = [host for host, kept in self.record.items() if kept.hardware and not kept.is_removed]
+        if all(host in self.probes and self.probes[host]["running_jobs"] is not None for host in nodes):
+            return self.jobs_on_nodes
+        return UnknownQueue()
 
 
 def take_survey(
@@ -49,6 +78,7 @@ def take_survey(
     known = _load_record(site.controller, results.get(site.controller, {}), report)
     removed = {host for host, kept in known.items() if kept.is_removed} - request.nodes_if("add_node")
     site = site.without_nodes(request.nodes_if("remove_node") | removed)
+    site = site.without_hosts(request.nodes_if("remove_node") - site.lasting_hosts)
     probes = {host: results[host] for host in site.members if "system" in results.get(host, {})}
     for host in site.members:
         if host in results and host not in probes and not results[host].get("unreachable"):

@@ -21,6 +21,7 @@ _LEFT_ALONE = {
     "slurm_manage_hosts_file": "list the members in /etc/hosts",
     "slurm_manage_time": "run a time daemon",
     "slurm_manage_firewall": "add rules to ufw or firewalld",
+    "slurm_ssh_adopt": "let users log in only to the nodes where they have a job",
 }
 _HOSTS_HEADING = (
     "---\n# slurm.conf does not name login hosts. List them in a group slurm_login, so that they follow it.\n"
@@ -64,8 +65,11 @@ def inventory_files(main: Path) -> tuple[dict[str, str], list[str]]:
         notes.add(Kind.LEFT, "FrontendName was not copied: front-end mode is not supported")
     laid_out = Layout(found, heads, sets)
     variables = _variables(statements, source, heads, notes)
+    partitions.drop_idle_preemption(queues, variables["slurm_config"].get("PreemptType"), notes)
     variables |= {"slurm_partitions": {name: laid_out.partition(own) for name, own in queues.items()}}
     _check(main, found, heads, laid_out, variables)
+    for remark in source.remarks:
+        notes.add(Kind.LEFT, remark)
     lines = [
         f"Imported {len(found):,} nodes of {len(laid_out.kinds)} kinds, and {len(queues)} partitions.",
         *notes.lines(),

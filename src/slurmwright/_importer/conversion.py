@@ -4,7 +4,7 @@ import re
 
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Statement
-from slurmwright._model import keys, syntax, values
+from slurmwright._model import keys, passwords, syntax, values
 from slurmwright._model.keys import Settings, number
 from slurmwright._model.syntax import Pair
 
@@ -20,13 +20,6 @@ _OVERRULING = [
     ("AllowQos", "DenyQos"),
     ("CPUSpecList", "CoreSpecCount"),
 ]
-_SECRET = re.compile(r"(?i)://[^/\s]*@|(password|passwd|token|secret)=")
-
-
-def is_secret(key: str, value: str) -> bool:
-    # With slurmdbd, AccountingStoragePass is the path of munge's socket.
-    is_socket = key == "AccountingStoragePass" and bool(re.fullmatch(r"/[\w/.-]*munge[\w/.-]*", value))
-    return (key.endswith("Pass") and not is_socket) or bool(_SECRET.search(value))
 
 
 def convert(section: str, pairs: list[Pair], statement: Statement, notes: Notes) -> Settings:
@@ -39,9 +32,9 @@ def convert(section: str, pairs: list[Pair], statement: Statement, notes: Notes)
             notes.add(Kind.TRANSLATED, f"{typed} to {key.name}")
         if key.removed and key.removed <= (22, 5):
             notes.add(Kind.DROPPED, f"{key.name}, which Slurm lost in {key.removed}")
-        elif is_secret(key.name, value):
-            fix = "Put it in a vault, and set it in slurm_config."
-            notes.add(Kind.LEFT, f"{key.name} holds a password, and was not copied. {fix}")
+        elif passwords.is_password(key.name, value):
+            left_out = f"{key.name} holds a password, which every user can read, and was not copied."
+            notes.add(Kind.LEFT, f"{left_out} {passwords.ANOTHER_WAY}")
         else:
             try:
                 settings[syntax.weak_spelling(typed) or key.name] = _value(key.kind, value)

@@ -69,6 +69,7 @@ def _join(name: str, node: Node, lines: list[_Line], notes: Notes) -> None:
     named = {item.partition(":")[0].lower() for item in others}
     gpu_lines = [(line, files) for line, files in lines if line.get("Name", "").lower() == "gpu"]
     node.gpus = _gpus(name, _wanted(name, ",".join(of_gpus), notes), gpu_lines, notes)
+    _keep_order(node)
     for line, _ in lines:
         if (kind := line.get("Name", "gpu").lower()) in named:
             node.other_gres.append({key: value for key, value in line.items() if key != "AutoDetect"})
@@ -84,6 +85,14 @@ def _join(name: str, node: Node, lines: list[_Line], notes: Notes) -> None:
             notes.add(Kind.UNTIDY, "gres.conf does not name all its GPUs. site.yml will detect them", [name])
         else:
             notes.add(Kind.LEFT, f"we detect only NVIDIA's GPUs. Give those of {detector} a File", [name])
+
+
+def _keep_order(node: Node) -> None:
+    """An inventory lists GPU types in the order of their devices, unless its Gres states another."""
+    stated = gpus.gres(node.gpus)
+    is_certain = all(map(gpus.has_devices, node.gpus)) and stated == gpus.gres(gpus.resolve(node.gpus, None))
+    if len(stated) > 1 and not is_certain:
+        node.settings["Gres"] = ",".join(filter(None, [*stated, node.settings.get("Gres")]))
 
 
 def _wanted(name: str, gres: str, notes: Notes) -> Counter[str]:

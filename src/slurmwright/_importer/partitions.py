@@ -8,6 +8,7 @@ from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Source, Statement
 from slurmwright._model.faults import name_hosts
 from slurmwright._model.keys import Settings
+from slurmwright._model.preemption import gives_way
 
 Sets = dict[str, frozenset[str]]
 # Slurm reads these only from a partition's own line.
@@ -82,6 +83,15 @@ def read_partitions(
     if idle := set(nodes).difference(*(nodes if p.nodes is None else p.nodes for p in partitions.values())):
         notes.add(Kind.UNTIDY, "in no partition", idle)
     return partitions
+
+
+def drop_idle_preemption(partitions: dict[str, Partition], preempt_type: str | None, notes: Notes) -> None:
+    """In an inventory, a partition's PreemptMode would turn preemption on."""
+    for name, partition in partitions.items():
+        if preempt_type is None and gives_way(partition.settings):
+            mode = partition.settings.pop("PreemptMode")
+            note = f"partition {name}: PreemptMode={mode} has no effect without a PreemptType, and is dropped"
+            notes.add(Kind.UNTIDY, note)
 
 
 def _keep_the_default(partitions: dict[str, Partition], notes: Notes) -> None:

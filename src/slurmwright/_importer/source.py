@@ -1,5 +1,6 @@
 """Reads a file and its includes into statements, and rejects what Slurm would."""
 
+import filecmp
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -70,6 +71,7 @@ class Source:
     def __init__(self, main: Path) -> None:
         self.folder = main.parent
         self.includes: list[Path] = []
+        self.remarks: list[str] = []
         self._bytes = self._names = 0
         self._cluster_name = ""
 
@@ -104,10 +106,7 @@ class Source:
         if b"\0" in data:
             line = data.count(b"\n", 0, data.index(b"\0")) + 1
             raise fault(f"{path}:{line}", "it is UTF-16, or no text at all", "Save it as UTF-8.")
-        try:
-            return data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            return data.removeprefix(b"\xef\xbb\xbf").decode("latin-1")
+        return data.decode("utf-8-sig", errors="replace")
 
     def _statements(
         self, path: Path, section: str, named_at: str, outer: tuple[Path, ...]
@@ -120,8 +119,10 @@ class Source:
             raise fault(named_at, cause, "Join some of them.")
         for number, line in syntax.logical_lines(text):
             place = f"{path}:{number}"
+            if "\ufffd" in line:
+                raise fault(place, "it holds a byte that is not UTF-8", "Save it as UTF-8.")
             if written := syntax.included_path(line):
-                self.includes.append(self._locate(written, path))
+                self.includes.append(self._locate(written, path, place))
                 yield from self._statements(self.includes[-1], section, place, (*outer, path.resolve()))
                 continue
             for statement in _split(line, section, place):
@@ -129,14 +130,25 @@ class Source:
                     self._cluster_name = statement.value.lower()
                 yield statement
 
-    def _locate(self, written: str, including: Path) -> Path:
+    def _locate(self, written: str, including: Path, place: str) -> Path:
         """Files that were copied off the controller lie beside slurm.conf, with or without their folders."""
         path = PurePosixPath(written.replace("%c", self._cluster_name))
         tails = [PurePosixPath(*path.parts[start:]) for start in range(1, len(path.parts))]
-        candidates = [
-            folder / tail for tail in (path, *tails[:64]) for folder in (self.folder, including.parent)
-        ]
-        return next((each for each in candidates if _exists(each)), candidates[0])
+        named = [folder / path for folder in (self.folder, including.parent)]
+        copies = [folder / tail for tail in tails[:64] for folder in (self.folder, including.parent)]
+        # The file of that very name is this machine's own, unless slurm.conf is read where it lives.
+        is_at_home = not path.is_absolute() or Path(path).is_relative_to(self.folder.absolute())
+        found = list(filter(_exists, [*named, *copies] if is_at_home else [*copies, *named]))
+        if not is_at_home and found and _exists(named[0]) and _differ(found[0], named[0]):
+            self.remarks.append(f"{place}: {found[0]} was read, and {path} on this machine differs from it")
+        return next(iter(found), named[0])
+
+
+def _differ(one: Path, other: Path) -> bool:
+    try:
+        return not filecmp.cmp(one, other, shallow=False)
+    except OSError:
+        return True
 
 
 def _exists(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""The base image: a minimal system with systemd, sshd and Python, and no Slurm or munge."""
+"""The base image: a small server with systemd, sshd and Python, and no Slurm or munge."""
 
 import getpass
 import hashlib
@@ -19,19 +19,24 @@ BASES = {name: f"debian:{suite}" for name, suite in _SUITES.items()}
 BASES |= {"ubuntu2404": "ubuntu:24.04", "el9": "rockylinux/rockylinux:9"}
 
 DEBIAN_PACKAGES = (
-    "systemd systemd-sysv dbus python3 python3-apt sudo openssh-server ca-certificates iproute2 procps"
+    "systemd systemd-sysv dbus python3 python3-apt sudo openssh-server ca-certificates iproute2 procps "
+    # The parts of a standard install that act by themselves, or change what a login or a program sees.
+    "libpam-systemd libnss-systemd dbus-user-session systemd-timesyncd cron logrotate locales tzdata netbase"
 )
+# As Debian's installer leaves it. It sorts and formats unlike C.
+_SET_LOCALE = "echo en_US.UTF-8 UTF-8 >>/etc/locale.gen && locale-gen && update-locale LANG=en_US.UTF-8"
 # Docker's images of Debian and Ubuntu keep services from starting and throw downloaded packages away.
 _FINISH_WITH_APT = f"""set -e
 rm -f /etc/apt/apt.conf.d/docker-clean
 apt-get update
 DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {DEBIAN_PACKAGES}
+{_SET_LOCALE}
 apt-get clean
 rm -f /usr/sbin/policy-rc.d
 """
 _FINISH_WITH_DNF = """set -e
 dnf install -y --setopt=install_weak_deps=False systemd systemd-pam dbus-broker python3 sudo openssh-server \\
-    ca-certificates iproute procps-ng util-linux shadow-utils hostname findutils diffutils
+    ca-certificates iproute procps-ng util-linux shadow-utils hostname findutils diffutils cronie logrotate
 systemctl unmask systemd-logind.service
 systemctl enable sshd.service
 # With no capability to read this file, a container's PAM would refuse everyone but root.
@@ -85,7 +90,8 @@ def _build(client: docker.DockerClient, suite: str, mirror: str, tag: str) -> No
         shell.install(["mmdebstrap"])
     with tempfile.TemporaryDirectory() as folder:
         archive = Path(folder, "root.tar")
-        command = ["mmdebstrap", "--variant=minbase", f"--include={DEBIAN_PACKAGES}", suite, str(archive)]
+        command = ["mmdebstrap", "--variant=minbase", f"--include={DEBIAN_PACKAGES}"]
+        command += [f'--customize-hook=chroot "$1" sh -c "{_SET_LOCALE}"', suite, str(archive)]
         command += [mirror] * bool(mirror)
         # Made here, so that it is ours to read if root fills it.
         archive.touch()

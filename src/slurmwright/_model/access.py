@@ -24,6 +24,8 @@ class LoginLimits:
 @dataclass(frozen=True)
 class Access:
     adopts_ssh: bool
+    # Then it waits until no job runs.
+    adopts_by_default: bool
     admin_users: list[str]
     # By default the system's own.
     admin_groups: list[str] | None
@@ -65,13 +67,27 @@ _LIMITS: Fields = {
 }
 
 
-def read_access(variables: Variables, slurm_config: Settings, report: Report) -> Access:
+def read_access(
+    variables: Variables, slurm_config: Settings, is_adoption_usual: bool, report: Report
+) -> Access:
     setting = variables.of_cluster
     limits = read_fields(
         "slurm_login_limits", setting("slurm_login_limits", structure, None), _LIMITS, report
     )
+    asked = setting("slurm_ssh_adopt", values.truth, None)
+    by_default = asked is None and is_adoption_usual
+    settings = config.SLURM_DEFAULTS | slurm_config
+    for key, needed in (("ProctrackType", "proctrack/cgroup"), ("TaskPlugin", "task/cgroup")):
+        if (asked or by_default) and needed.partition("/")[2] not in settings[key]:
+            cause = f"without {needed}, an SSH session cannot be held inside a job"
+            if asked:
+                report.refuse(f"slurm_config.{key}", cause, "Add it, or turn slurm_ssh_adopt off.")
+            else:
+                report.warn(f"slurm_config.{key}", f"{cause}, so any user can log in to any node.")
+                by_default = False
     access = Access(
-        adopts_ssh=setting("slurm_ssh_adopt", values.truth, False),
+        adopts_ssh=bool(asked) or by_default,
+        adopts_by_default=by_default,
         admin_users=setting("slurm_admin_users", login_names, []),
         admin_groups=setting("slurm_admin_groups", login_names, None),
         manages_login=setting("slurm_manage_login", values.truth, False),
@@ -80,9 +96,4 @@ def read_access(variables: Variables, slurm_config: Settings, report: Report) ->
     )
     if limits and not access.manages_login:
         report.warn("slurm_login_limits", "it has no effect until slurm_manage_login is true.")
-    settings = config.SLURM_DEFAULTS | slurm_config
-    for key, needed in (("ProctrackType", "proctrack/cgroup"), ("TaskPlugin", "task/cgroup")):
-        if access.adopts_ssh and needed.partition("/")[2] not in settings[key]:
-            cause = f"without {needed}, an SSH session cannot be held inside a job"
-            report.refuse(f"slurm_config.{key}", cause, "Add it, or turn slurm_ssh_adopt off.")
     return access

@@ -7,6 +7,7 @@ from typing import Any
 
 from slurmwright._model import limits, values
 from slurmwright._model.associations import Associations, read_associations
+from slurmwright._model.downloads import is_loopback
 from slurmwright._model.faults import Report
 from slurmwright._model.inventory import Variables, structure
 from slurmwright._model.keys import KeyReader, Settings, add_items, without_empty
@@ -51,6 +52,8 @@ class Accounting:
     dbd_settings: Settings
     memory_mb: int | None
     associations: Associations
+    # Whether the server is on another host, and must show a certificate.
+    verifies_server: bool
     password: str | None = field(repr=False)
 
     @property
@@ -71,6 +74,8 @@ def read_accounting(variables: Variables, slurm_config: Settings, reader: KeyRea
         dbd_settings=without_empty(settings),
         memory_mb=setting("slurm_database_memory", _memory, None),
         associations=read_associations(variables, report),
+        verifies_server=setting("slurm_database_tls", values.truth, True)
+        and not is_loopback(settings["StorageHost"]),
         password=setting("slurm_database_password", _password, None),
     )
     if not setting("slurm_accounting", values.truth, False):
@@ -129,6 +134,12 @@ def has_database(settings: Settings) -> bool:
 
 def enforces(settings: Settings) -> bool:
     return settings.get("AccountingStorageEnforce", "").lower() not in ("", "0", "none")
+
+
+def ends_jobs_at_limits(settings: Settings) -> bool:
+    """Without `safe`, slurmctld ends the running jobs of whoever has used up their minutes."""
+    given = set(settings.get("AccountingStorageEnforce", "").lower().split(","))
+    return bool(given & {"limits", "2"}) and not given & {"safe", "all"}
 
 
 def check_reserved_accounts(

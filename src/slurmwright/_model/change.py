@@ -1,17 +1,20 @@
 """Compares the live configuration with the new one, and gives the least that must happen."""
 
+import re
 from dataclasses import dataclass, field
 
 from slurmwright._model import restarts
 from slurmwright._model.cluster import Cluster
 from slurmwright._model.faults import Report, name_hosts
-from slurmwright._model.hazards import Hazard, Job, find_hazards, name_jobs
+from slurmwright._model.hazards import Hazard, changes_to_how_jobs_start, find_hazards
 from slurmwright._model.keys import Settings
+from slurmwright._model.queue import Job, Queue, UnknownQueue, name_jobs
 from slurmwright._model.reading import read_files
 from slurmwright._model.release import Release
 
 OVERRIDE = "Or accept the loss with -e slurm_allow_job_loss=true."
 _MOST_DIFFERENCES = 12
+_TAKES_AWAY = re.compile(r"^Remove | to (its default|none)\b")
 
 
 @dataclass
@@ -25,21 +28,27 @@ class Change:
     restarts_slurmd: set[str] = field(default_factory=set)
     added_nodes: set[str] = field(default_factory=set)
     altered_nodes: set[str] = field(default_factory=set)
-    # Each with the jobs that it hits, or None if the queue is not known.
-    hazards: list[tuple[Hazard, list[Job] | None]] = field(default_factory=list)
+    dropped_partitions: set[str] = field(default_factory=set)
+    dropped_nodes: set[str] = field(default_factory=set)
+    needs_test_job: set[str] = field(default_factory=set)
+    # Each with the jobs that it hits.
+    hazards: list[tuple[Hazard, Queue]] = field(default_factory=list)
 
     @property
     def jobs_at_risk(self) -> list[Job]:
-        return list(dict.fromkeys(job for _, jobs in self.hazards for job in jobs or ()))
+        known = (jobs for _, jobs in self.hazards if not isinstance(jobs, UnknownQueue))
+        return list(dict.fromkeys(job for jobs in known for job in jobs))
 
 
 def plan_change(
     maybe_live: list[dict[str, str]],
     files: dict[str, str],
     release: Release,
-    jobs: list[Job] | None,
+    queue: Queue,
+    running: Queue,
     is_unfinished: bool = False,
     absent: frozenset[str] = frozenset(),
+    controller_aliases: frozenset[str] = frozenset(),
 ) -> Change:
     """`maybe_live` holds each set of files that a daemon may be running on: two after an interrupted run.
 
@@ -57,14 +66,24 @@ def plan_change(
         change.restarts_slurmd |= nodes
         change.added_nodes |= new.node_names - live.node_names
         change.altered_nodes |= _altered_nodes(live, new)
-        hazards |= {hazard.what: hazard for hazard in find_hazards(live, new, jobs or [], absent)}
-    change.hazards = [(h, None if jobs is None else list(filter(h.hits, jobs))) for h in hazards.values()]
+        change.needs_test_job |= changes_to_how_jobs_start(live, new)
+        change.dropped_nodes |= live.node_names - new.node_names
+        change.dropped_partitions |= {p.name for p in live.partitions} - {p.name for p in new.partitions}
+        do_jobs_wait = isinstance(queue, UnknownQueue) or any(job.is_pending for job in queue)
+        hazards |= {
+            hazard.what: hazard
+            for hazard in find_hazards(live, new, absent, do_jobs_wait, controller_aliases)
+        }
+    for hazard in hazards.values():
+        jobs = queue if hazard.hits_waiting_jobs else running
+        hit = jobs if isinstance(jobs, UnknownQueue) else list(filter(hazard.hits, jobs))
+        change.hazards.append((hazard, hit))
     return change
 
 
 def refuse_harm(change: Change, report: Report) -> None:
     for hazard, jobs in change.hazards:
-        if jobs is None:
+        if isinstance(jobs, UnknownQueue):
             cause = f"{hazard.what}, and slurmctld does not answer to say which jobs that would end"
             report.refuse("jobs", cause, f"Start slurmctld on its present files. {OVERRIDE}")
         elif jobs:
@@ -73,21 +92,27 @@ def refuse_harm(change: Change, report: Report) -> None:
 
 
 def describe(change: Change) -> list[str]:
-    heading = f"Plan for Slurm {change.release}:"
     if not change.reconfigures:
-        return [heading, f"  {'Start it for the first time' if change.is_first else 'Nothing to do'}."]
-    shown = change.differences[:_MOST_DIFFERENCES] or ["Only comments or the layout of the files change."]
-    if hidden := len(change.differences[_MOST_DIFFERENCES:]):
-        shown.append(f"And {hidden} more, which --diff shows.")
+        return ["Start it for the first time."] * change.is_first
+    # Nothing goes unsaid that takes something away.
+    others = [line for line in change.differences if not _TAKES_AWAY.search(line)]
+    hidden = set(others[_MOST_DIFFERENCES:])
+    shown = [line for line in change.differences if line not in hidden]
+    shown += [f"And {len(hidden)} more, which --diff shows."] * bool(hidden)
+    shown = shown or ["Only comments or the layout of the files change."]
     steps = [*["restart slurmctld"] * change.restarts_slurmctld, "reconfigure"]
     if now := change.restarts_slurmd - change.absent:
         steps.append(f"restart slurmd on {name_hosts(now)}")
     lines = [*shown, f"Steps: {', then '.join(steps)}{', with no restart' * (len(steps) == 1)}."]
     if later := change.restarts_slurmd & change.absent:
         lines.append(f"Left to a later run: restart slurmd on {name_hosts(later)}.")
-    is_unknown = any(jobs is None for _, jobs in change.hazards)
-    lines.append(f"Jobs at risk: {'not known' if is_unknown else name_jobs(change.jobs_at_risk) or 'none'}.")
-    return [heading, *(f"  {line}" for line in lines)]
+    return lines
+
+
+def name_jobs_at_risk(change: Change) -> str:
+    """Empty if no written rule is in the way."""
+    is_unknown = any(isinstance(jobs, UnknownQueue) for _, jobs in change.hazards)
+    return "not known" if is_unknown else name_jobs(change.jobs_at_risk)
 
 
 def _altered_nodes(live: Cluster, new: Cluster) -> set[str]:

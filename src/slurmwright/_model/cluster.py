@@ -1,10 +1,9 @@
 """The whole cluster: the admin's site joined with what is known of its hosts."""
 
-import zlib
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from slurmwright._model import accounting, config, gpus
+from slurmwright._model import accounting, billing, config, gpus
 from slurmwright._model.faults import Report
 from slurmwright._model.keys import Settings, add_items, number, without_empty
 from slurmwright._model.membership import short_name
@@ -69,14 +68,18 @@ def build_cluster(
         settings = node_settings(declared, detected, _address(site, known, name), lines)
         nodes.append(Node(name, settings, lines, declared.other_gres))
     head = {"ClusterName": site.name, "SlurmctldHost": _slurmctld_host(site, known, site.controller)}
+    settings = head | _settings(site, known, nodes)
+    partitions = [replace(partition, nodes=partition.nodes - left_out) for partition in site.partitions]
+    if site.accounting:
+        settings, partitions = billing.with_weights(site.config, settings, partitions, nodes)
     return Cluster(
         release=release,
-        settings=head | _settings(site, known, nodes),
+        settings=settings,
         cgroup_settings=without_empty(config.CGROUP_DEFAULTS | site.cgroup_config),
         nodes=nodes,
-        partitions=[replace(partition, nodes=partition.nodes - left_out) for partition in site.partitions],
+        partitions=partitions,
         backups=[_slurmctld_host(site, known, host) for host in site.controllers[1:]],
-        files_digest=f"{zlib.crc32(repr(sorted(site.files.items())).encode()):08x}" if site.files else "",
+        files_digest=site.files.digest,
     )
 
 

@@ -1,5 +1,6 @@
 """The cluster-wide keys of slurm.conf and cgroup.conf: our defaults under the admin's settings."""
 
+from slurmwright._model import passwords
 from slurmwright._model.faults import Report
 from slurmwright._model.hardware import cpu_count
 from slurmwright._model.keys import Settings, add_items, number, without_empty
@@ -17,8 +18,9 @@ SLURM_DEFAULTS = {
     "SlurmdLogFile": "/var/log/slurm/slurmd.log",
     "SlurmctldPidFile": "/run/slurmctld/slurmctld.pid",
     "SlurmdPidFile": "/run/slurmd.pid",
-    # With less than 2, a node that was rebooted outside Slurm stays down until an admin resumes it.
-    "ReturnToService": "2",
+    # With 2, Slurm would also lift an admin's State=DOWN. The health check returns a node that rebooted.
+    "ReturnToService": "1",
+    "EnforcePartLimits": "ANY",
     "SchedulerType": "sched/backfill",
     "SelectType": "select/cons_tres",
     "SelectTypeParameters": "CR_Core_Memory",
@@ -32,8 +34,7 @@ SLURM_DEFAULTS = {
 HEALTH_DEFAULTS = {
     "HealthCheckProgram": HEALTH_PROGRAM,
     "HealthCheckInterval": "300",
-    # Not the down ones: with ReturnToService=2, their answer would undo an admin's State=DOWN.
-    "HealthCheckNodeState": "ALLOC,IDLE,MIXED",
+    "HealthCheckNodeState": "ANY",
 }
 CGROUP_DEFAULTS = {
     "CgroupPlugin": "autodetect",
@@ -77,6 +78,9 @@ def check_config(given: Settings, release: Release | None, report: Report) -> No
     for key, allowed in FIXED.items():
         if given.get(key, allowed[0]) not in allowed:
             report.refuse(f"slurm_config.{key}", f"only {allowed[0]} is supported", "Remove the key.")
+    for key in (key for key, value in given.items() if passwords.is_password(key, value)):
+        cause = "it holds a password, and Slurm lets every user read slurm.conf"
+        report.refuse(f"slurm_config.{key}", cause, passwords.ANOTHER_WAY)
     for key in ("StateSaveLocation", "SlurmdSpoolDir"):
         if given.get(key) == "":
             report.refuse(f"slurm_config.{key}", "Slurm needs this folder", "Name one, or remove the key.")
@@ -96,6 +100,9 @@ def slurm_settings(given: Settings, nodes: list[Settings], configless: bool, ext
         defaults["SelectTypeParameters"] = "CR_Memory"
     if given.get("HealthCheckProgram", HEALTH_PROGRAM) == HEALTH_PROGRAM:
         defaults |= HEALTH_DEFAULTS
+        if given.get("ReturnToService") == "2":
+            # Not the down ones, whose answer would then undo an admin's State=DOWN.
+            defaults["HealthCheckNodeState"] = "ALLOC,IDLE,MIXED"
     for key, rivals in _DISPLACED_BY.items():
         if any(given.get(rival) for rival in rivals):
             defaults.pop(key, None)

@@ -54,7 +54,7 @@ def read_downloads(variables: Variables) -> Downloads:
     return Downloads(
         accepted_licenses=setting("slurm_accept_licenses", _licenses, []),
         conda_channel=setting("slurm_conda_mirror", _channel, "conda-forge"),
-        pip_index=setting("slurm_pip_index", url, None),
+        pip_index=setting("slurm_pip_index", _verified_url, None),
         pip_wheels=setting("slurm_pip_wheels", values.path, None),
         proxy=setting("slurm_proxy", url, None),
         no_proxy=setting("slurm_no_proxy", _host_names, []),
@@ -100,7 +100,22 @@ def check_mirror(name: str, address: str | None, key_sha256: str | None, report:
 
 def _channel(value: Any) -> str:
     location = values.one_line(value).removeprefix("file://")
-    return f"file://{values.path(location).rstrip('/')}" if location.startswith("/") else url(location)
+    return (
+        f"file://{values.path(location).rstrip('/')}" if location.startswith("/") else _verified_url(location)
+    )
+
+
+def _verified_url(value: Any) -> str:
+    """For a server whose packages carry no signature."""
+    address = url(value)
+    if address.startswith("http:") and not is_loopback(urlsplit(address).hostname or ""):
+        fix = "Use https, with slurm_ca_bundle if the CA is your own, or a folder on the hosts."
+        raise values.BadValue("over plain http, anyone on the way could swap a package", fix)
+    return address
+
+
+def is_loopback(host: str) -> bool:
+    return bool(re.fullmatch(r"localhost|127(\.[0-9]+){3}|::1", host))
 
 
 def _licenses(value: Any) -> list[str]:

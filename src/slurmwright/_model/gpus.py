@@ -54,11 +54,11 @@ def _check_entry(entry: Settings) -> None:
             f"Count is {entry['Count']}", f"Write 1 to {_MOST_PER_NODE}, or slurm_gpus: [] for no GPUs."
         )
     files = device_files(entry)
+    if len(files) > _MOST_PER_NODE:
+        raise BadValue(f"an entry names {len(files)} devices", f"Name at most {_MOST_PER_NODE}.")
     for file in files:
         if not re.fullmatch(r"/[A-Za-z0-9_:./-]+", file):
             raise BadValue(f"{file!r} is not a device path", "Write it in full, such as /dev/nvidia0.")
-    if len(files) > _MOST_PER_NODE:
-        raise BadValue(f"an entry names {len(files)} devices", f"Name at most {_MOST_PER_NODE}.")
     if files and count not in (None, gpu_count(entry)):
         raise BadValue(f"Count is {count}, but the entry names {gpu_count(entry)} GPUs", "Remove Count.")
 
@@ -71,6 +71,8 @@ def _faults_between(entries: list[Settings]) -> list[BadValue]:
         for use in ([entry["MultipleFiles"]] if "MultipleFiles" in entry else device_files(entry))
     )
     faults = []
+    if (count := sum(map(gpu_count, entries))) > _MOST_PER_NODE:
+        faults.append(BadValue(f"the entries come to {count:,} GPUs", f"Name at most {_MOST_PER_NODE}."))
     if repeated := [file for file, times in uses.items() if times > 1]:
         faults.append(
             BadValue(f"{hostlist.fold(repeated)} is listed more than once", "List each device once.")

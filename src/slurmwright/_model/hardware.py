@@ -10,6 +10,7 @@ from slurmwright._model.values import BadValue
 
 LAYOUT_KEYS = ("CPUs", "Boards", "SocketsPerBoard", "Sockets", "CoresPerSocket", "ThreadsPerCore")
 
+_MOST_CPUS = 2**16 - 1
 # Less than the smallest margin, so that a node which has drifted this far still registers.
 _MEMORY_DRIFT_MB = 128
 _BRAND_WORDS = {"nvidia", "geforce", "tesla", "quadro", "grid"}
@@ -79,6 +80,10 @@ def cpu_layout(declared: Settings, detected: Hardware | None) -> Settings:
     given = {key: int(declared[key]) for key in LAYOUT_KEYS if key in declared}
     if given.get("Boards", 1) > 1 and "Sockets" in given:
         raise BadValue("Boards and Sockets exclude each other", "Write SocketsPerBoard in place of Sockets.")
+    if (cpus := math.prod(count for key, count in given.items() if key != "CPUs")) > _MOST_CPUS:
+        raise BadValue(
+            f"the layout comes to {cpus:,} CPUs, past Slurm's limit of {_MOST_CPUS:,}", "Correct the counts."
+        )
     if not _is_consistent(given):
         raise BadValue(
             f"CPUs ({given['CPUs']}) is not the number of sockets, cores or threads in the declared layout",

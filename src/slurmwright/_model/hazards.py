@@ -1,90 +1,99 @@
-"""The changes that end or strand jobs, and which jobs each would hit.
+"""The changes that harm jobs in ways that a rehearsal cannot show.
 
-Most follow from what slurmctld does to its queue when it reads a new configuration (_sync_jobs_to_conf).
+The rehearsal has a real slurmctld, but no slurmd and no job's process, and no time passes in it.
 """
 
+import re
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 
-from slurmwright._model import config, gpus, hostlist, job_folders
+from slurmwright._model import accounting, config, gpus, hostlist, job_folders
 from slurmwright._model.cluster import Cluster
 from slurmwright._model.faults import name_hosts
 from slurmwright._model.hardware import layout_in_slurm
+from slurmwright._model.keys import Settings
 from slurmwright._model.nodes import Node
+from slurmwright._model.queue import Job
 
-_LOSE_THE_QUEUE = ("ClusterName", "SelectType", "StateSaveLocation")
+# The rehearsal has a state folder of its own.
+_MOVE_THE_STATE = ("ClusterName", "StateSaveLocation")
 # slurmd finds and tracks a running job's processes through these.
-_STRAND_RUNNING_JOBS = ("ProctrackType", "SlurmdSpoolDir", "SwitchType")
-# On 22.05, a running job goes on calling the old port. On 24.11 it follows, if its slurmd is restarted.
+_STRAND_RUNNING_JOBS = ("ProctrackType", "SelectType", "SlurmdSpoolDir", "SwitchType")
 _PORTS = ("SlurmctldPort", "SlurmdPort")
-_MOST_JOBS_NAMED = 20
 
+# A wrong value of these fails each job that starts, which only a test job shows.
+_START_JOBS = re.compile(
+    r"(Srun|Task)?(Prolog|Epilog)\w*|(Task|Mpi|Launch|PrEp|Propagate|Auth|(Job)?AcctGather)\w+"
+    r"|PlugStackConfig|PluginDir|JobContainerType|NamespaceType|UsePAM|VSizeFactor"
+)
 
-@dataclass(frozen=True)
-class Job:
-    id: str
-    user: str
-    state: str
-    partitions: frozenset[str]
-    nodes: frozenset[str]
-    required_nodes: frozenset[str]
-
-    @property
-    def is_pending(self) -> bool:
-        return self.state == "PENDING"
-
-
-def read_jobs(listing: str | None) -> list[Job] | None:
-    """From the probe's squeue. None means that slurmctld did not answer."""
-    if listing is None:
-        return None
-    return [
-        Job(job, user, state, frozenset(partitions.split(",")), _node_set(nodes), _node_set(required))
-        for job, user, state, partitions, nodes, required in (row.split("|") for row in listing.splitlines())
-    ]
-
-
-def _node_set(text: str) -> frozenset[str]:
-    return frozenset(hostlist.expand(text)) if text and not text.startswith("(") else frozenset()
-
-
-def name_jobs(jobs: list[Job]) -> str:
-    named = [f"{job.id} ({job.user}, {job.state.lower()})" for job in jobs[:_MOST_JOBS_NAMED]]
-    return ", ".join(named) + f" and {len(jobs) - len(named):,} more" * (len(jobs) > len(named))
+_LET_THE_QUEUE_EMPTY = "Let the queue empty, with scontrol update PartitionName=NAME State=DRAIN."
+_LET_THEM_END = "Let the running jobs end, with scontrol update PartitionName=NAME State=DOWN."
 
 
 @dataclass(frozen=True)
 class Hazard:
     what: str
     safe_way: str
-    hits: Callable[[Job], bool]
+    hits: Callable[[Job], bool] = lambda job: True
+    # Otherwise `hits` is asked of running jobs alone, which the nodes can name without slurmctld.
+    hits_waiting_jobs: bool = False
 
 
-def find_hazards(live: Cluster, new: Cluster, jobs: list[Job], absent: Set[str]) -> list[Hazard]:
-    """`absent` holds the nodes that the run leaves alone."""
+def find_hazards(
+    live: Cluster, new: Cluster, absent: Set[str], do_jobs_wait: bool, controller_aliases: Set[str]
+) -> list[Hazard]:
+    """`absent` holds the nodes that the run leaves alone.
+
+    `controller_aliases` holds the other names and addresses that lead to the new controllers.
+    """
+    has_moved = {*new.controller_addresses, *controller_aliases}.isdisjoint(live.controller_addresses)
+    move = _of_a_move(f"the controller moves to {new.controller_addresses[0]}", new, absent)
     return [
+        *([move] if has_moved else []),
         *_of_settings(live, new, absent),
         *_of_prologs(live, new, absent),
-        *_of_partitions(live, new, jobs),
         *_of_nodes(live, new),
+        *_of_time(live, new, do_jobs_wait),
     ]
 
 
+def changes_to_how_jobs_start(live: Cluster, new: Cluster) -> set[str]:
+    keys = filter(_START_JOBS.fullmatch, live.settings | new.settings)
+    found = {key for key in keys if live.settings.get(key) != new.settings.get(key)}
+    found |= {"cgroup.conf"} if live.cgroup_settings != new.cgroup_settings else set()
+    return found | ({"slurm_files"} if new.files_digest not in ("", live.files_digest) else set())
+
+
 def _of_settings(live: Cluster, new: Cluster, absent: Set[str]) -> Iterator[Hazard]:
-    for key in (*_LOSE_THE_QUEUE, *_STRAND_RUNNING_JOBS, *_PORTS):
+    for key in (*_MOVE_THE_STATE, *_STRAND_RUNNING_JOBS, *_PORTS):
         before, after = (config.effective(cluster.settings, key, cluster.release) for cluster in (live, new))
         if before == after or (before, after) == ("select/cons_res", "select/cons_tres"):
             continue
         what = f"{key} changes from {before} to {after}"
-        if key in _LOSE_THE_QUEUE:
-            way = "Let the queue empty, with scontrol update PartitionName=NAME State=DRAIN."
-            yield Hazard(what, way, lambda job: True)
-        elif key in _STRAND_RUNNING_JOBS or new.release < (24, 11):
-            way = "Let the running jobs end, with scontrol update PartitionName=NAME State=DOWN."
-            yield Hazard(what, way, lambda job: not job.is_pending)
-        elif absent:
-            way = f"Bring {name_hosts(absent)} into the run, or let the jobs there end."
-            yield Hazard(what, way, lambda job: not absent.isdisjoint(job.nodes))
+        if key in _MOVE_THE_STATE:
+            yield Hazard(what, _LET_THE_QUEUE_EMPTY, hits_waiting_jobs=True)
+        elif key in _STRAND_RUNNING_JOBS:
+            yield Hazard(what, _LET_THEM_END)
+        else:
+            yield _of_a_move(what, new, absent)
+    if _enforces_accounts_of_the_site(new) and not accounting.has_database(live.settings):
+        what = "accounts are enforced from the site's own slurmdbd, which cannot be rehearsed"
+        way = "Turn the database on first, and AccountingStorageEnforce in a second run."
+        yield Hazard(what, way, hits_waiting_jobs=True)
+
+
+def _of_a_move(what: str, new: Cluster, absent: Set[str]) -> Hazard:
+    """On 22.05, a running job goes on calling the old place. On 24.11 it follows a restarted slurmd."""
+    if new.release < (24, 11):
+        return Hazard(what, _LET_THEM_END)
+    way = f"Bring {name_hosts(absent)} into the run, or let the jobs there end."
+    return Hazard(what, way, lambda job: not absent.isdisjoint(job.nodes))
+
+
+def _enforces_accounts_of_the_site(cluster: Cluster) -> bool:
+    is_ours = cluster.settings.get("AccountingStorageHost") == cluster.controller_addresses[0]
+    return accounting.has_database(cluster.settings) and accounting.enforces(cluster.settings) and not is_ours
 
 
 def _of_prologs(live: Cluster, new: Cluster, absent: Set[str]) -> Iterator[Hazard]:
@@ -93,13 +102,13 @@ def _of_prologs(live: Cluster, new: Cluster, absent: Set[str]) -> Iterator[Hazar
         yield Hazard(
             f"PrologFlags becomes {new.settings['PrologFlags']}, as slurm_ssh_adopt also asks",
             "Let the jobs that span several nodes end.",
-            lambda job: not job.is_pending and len(job.nodes) > 1,
+            lambda job: len(job.nodes) > 1,
         )
     if absent and job_folders.are_added(live.settings, new.settings):
         yield Hazard(
             f"jobs start to need scripts that {name_hosts(absent)} lacks",
             "Bring those nodes into the run, or let the jobs there end.",
-            lambda job: not job.is_pending and not absent.isdisjoint(job.nodes),
+            lambda job: not absent.isdisjoint(job.nodes),
         )
 
 
@@ -108,37 +117,40 @@ def _runs_prolog_at_allocation(cluster: Cluster) -> bool:
     return not {"alloc", "contain", "x11", "runinjob"}.isdisjoint(flags)
 
 
-def _of_partitions(live: Cluster, new: Cluster, jobs: list[Job]) -> Iterator[Hazard]:
-    staying = {partition.name: partition for partition in new.partitions}
-    # One that `scontrol create` made is in no file, and goes with the next reconfigure too.
-    known = {partition.name for partition in live.partitions}.union(*(job.partitions for job in jobs))
-    for name in sorted(known - staying.keys()):
-        yield _dropped_partition(name)
-    emptied = {p.name for p in live.partitions if p.nodes and p.name in staying and not staying[p.name].nodes}
-    if emptied:
-        yield Hazard(
-            f"the partition {', '.join(sorted(emptied))} loses its last node",
-            "Move its waiting jobs (scontrol update JobId=ID Partition=OTHER), or let them run first.",
-            lambda job: job.is_pending and job.partitions <= emptied,
-        )
+def _of_time(live: Cluster, new: Cluster, do_jobs_wait: bool) -> Iterator[Hazard]:
+    """What slurmctld would do to running jobs a while later."""
+    if _values_of("OverTimeLimit", live) != _values_of("OverTimeLimit", new):
+        way = "Let the jobs that are past their time limit end."
+        yield Hazard("OverTimeLimit changes", way, lambda job: job.is_overdue)
+    if accounting.ends_jobs_at_limits(new.settings) and not accounting.ends_jobs_at_limits(live.settings):
+        cause = "AccountingStorageEnforce gets limits without safe, which ends jobs that are over a budget"
+        yield Hazard(cause, f"Add safe to it. Or: {_LET_THEM_END}")
+    if _overrun(new) < _overrun(live):
+        yield Hazard("ResvOverRun is lowered", _LET_THEM_END)
+    if do_jobs_wait and _ends_jobs_to_preempt(new) and not _ends_jobs_to_preempt(live):
+        yield Hazard("preemption is turned on while jobs wait", _LET_THEM_END)
 
 
-def _dropped_partition(name: str) -> Hazard:
-    return Hazard(
-        f"the partition {name} is dropped or renamed",
-        f"Keep it in slurm_partitions, as {name}: {{State: DRAIN}}, until it is empty.",
-        lambda job: name in job.partitions,
+def _overrun(cluster: Cluster) -> float:
+    minutes = cluster.settings.get("ResvOverRun", "0")
+    return int(minutes) if minutes.isdecimal() else float("inf")
+
+
+def _values_of(key: str, cluster: Cluster) -> set[tuple[str, str]]:
+    places: dict[str, Settings] = {"": cluster.settings} | {p.name: p.settings for p in cluster.partitions}
+    return {(name, settings[key]) for name, settings in places.items() if key in settings}
+
+
+def _ends_jobs_to_preempt(cluster: Cluster) -> bool:
+    kind, usual = (cluster.settings.get(key, "") for key in ("PreemptType", "PreemptMode"))
+    modes = ",".join(each.settings.get("PreemptMode", usual) for each in cluster.partitions).upper()
+    # A QOS may have a mode of its own, which no file shows.
+    return kind == "preempt/qos" or (
+        kind == "preempt/partition_prio" and ("CANCEL" in modes or "REQUEUE" in modes)
     )
 
 
 def _of_nodes(live: Cluster, new: Cluster) -> Iterator[Hazard]:
-    if dropped := live.node_names - new.node_names:
-        yield Hazard(
-            f"the node {name_hosts(dropped)} is dropped or renamed",
-            "Use playbooks/remove_node.yml, which waits for running jobs. Free a waiting job from the node "
-            "with scontrol update JobId=ID ReqNodeList=.",
-            lambda job: not (dropped.isdisjoint(job.nodes) and dropped.isdisjoint(job.required_nodes)),
-        )
     before = {node.name: node for node in live.nodes}
     if reshaped := {n.name for n in new.nodes if n.name in before and _is_reshaped(before[n.name], n)}:
         yield Hazard(
@@ -154,10 +166,15 @@ def _is_reshaped(before: Node, after: Node) -> bool:
     old, new = ([file for line in node.gpus for file in gpus.listed_files(line)] for node in (before, after))
     return (
         layout_in_slurm(before.settings) != layout_in_slurm(after.settings)
-        or gpus.gres_counts(before.settings.get("Gres", ""))
-        != gpus.gres_counts(after.settings.get("Gres", ""))
+        or _gres_in_order(before) != _gres_in_order(after)
         or (bool(old) and (not set(old).issuperset(new) or _types(before, new) != _types(after, new)))
     )
+
+
+def _gres_in_order(node: Node) -> list[tuple[tuple[str, str], int]]:
+    """With the types of one kind in another order, Slurm books a running job on the wrong card."""
+    counts = gpus.gres_counts(node.settings.get("Gres", ""))
+    return sorted(counts.items(), key=lambda item: item[0][0])
 
 
 def _types(node: Node, files: list[str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """An inventory as plain data, and the variables that Slurmwright reads from it."""
 
+import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 
 import yaml
 
-from slurmwright._model import values
+from slurmwright._model import spelling, values, yaml_size
 from slurmwright._model.faults import Report, closest, did_you_mean, name_hosts
 
 GROUPS = ("slurm_controller", "slurm_login", "slurm_compute", "slurm_file_server")
@@ -49,6 +50,9 @@ CLUSTER_VARIABLES = (
     "slurm_registration_timeout",
     "slurm_test_jobs",
     "slurm_allow_job_loss",
+    "slurm_allow_removals",
+    "slurm_allow_older_commit",
+    "slurm_disk_gone",
     "slurm_accept_hardware",
     "slurm_drain_timeout",
     "slurm_kill_jobs",
@@ -75,6 +79,7 @@ CLUSTER_VARIABLES = (
     "slurm_dbd_config",
     "slurm_database_password",
     "slurm_database_memory",
+    "slurm_database_tls",
     "slurm_accounts",
     "slurm_default_account",
     "slurm_qos",
@@ -106,8 +111,18 @@ CLUSTER_VARIABLES = (
     "slurm_files",
 )
 VARIABLES = HOST_VARIABLES + CLUSTER_VARIABLES
+SECRETS = ("slurm_munge_key", "slurm_database_password")
+# These allow harm, and so are taken from -e alone.
+FOR_ONE_RUN = (
+    *("slurm_allow_job_loss", "slurm_kill_jobs", "slurm_allow_removals", "slurm_allow_older_commit"),
+    *("slurm_disk_gone", "slurm_accept_hardware", "slurm_new_cluster", "slurm_restore_overwrite"),
+)
 
 _T = TypeVar("_T")
+
+
+def _without_a_vault(path: str) -> str:
+    raise values.BadValue(f"{path} is vaulted", "Pass --vault-password-file or --ask-vault-pass.")
 
 
 @dataclass(frozen=True)
@@ -115,6 +130,8 @@ class Inventory:
     groups: dict[str, list[str]]
     # For each member, its variables for which `concerns_us` holds.
     variables: dict[str, dict[str, Any]]
+    # The text of a vaulted file.
+    decrypt: Callable[[str], str] = _without_a_vault
 
 
 def concerns_us(variable: str) -> bool:
@@ -183,13 +200,24 @@ def structure(value: Any) -> Any:
     """INI files and `-e name=value` hand over mappings and lists as text."""
     if not (isinstance(value, str) and value.lstrip().startswith(("{", "["))):
         return value
+    return _parse(value)
+
+
+# Thousands of hosts share their group's text.
+@functools.lru_cache(maxsize=256)
+def _parse(text: str) -> Any:
+    yaml_size.check(text)
     try:
-        return yaml.safe_load(value)
-    except yaml.YAMLError:
+        node, parsed = yaml.compose(text, yaml_size.LOADER), yaml.load(text, yaml_size.LOADER)
+    except (yaml.YAMLError, ValueError):
         raise values.BadValue(
             "it starts like a mapping or a list but does not parse as one",
             "Check its quotes and brackets, or move it to a YAML file in group_vars/.",
         ) from None
+    for found in spelling.in_yaml(node, ("",)):
+        bad, inside = found.fault(), ".".join(found.trail[1:])
+        raise values.BadValue(f"in {inside}, {bad.cause}" if inside else bad.cause, bad.fix)
+    return parsed
 
 
 def mapping(value: Any) -> dict[Any, Any]:

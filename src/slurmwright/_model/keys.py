@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from slurmwright._model import values
+from slurmwright._model import hostlist, values
 from slurmwright._model.faults import Report, did_you_mean
 from slurmwright._model.release import Release
 
@@ -52,6 +52,15 @@ AT_MOST = [
     ("MemSpecLimit", "RealMemory"),
 ]
 
+# Slurm sets memory aside for these counts, or has no use for more.
+_HIGHEST = {
+    "MaxArraySize": 4_000_001,
+    "MaxJobCount": 2**26,
+    "MaxNodeCount": hostlist.MAX_NODES,
+    "Port": 2**16 - 1,
+}
+_HOSTLISTS = ("AllocNodes", "SuspendExcNodes")
+
 
 @dataclass
 class Key:
@@ -80,6 +89,11 @@ def _tables() -> dict[str, dict[str, Key]]:
 
 def find(section: str, name: str) -> Key | None:
     return _tables()[section].get(name.lower())
+
+
+def kinds_of(name: str) -> set[str]:
+    """The kinds of value that a key of this name takes, in any of the files."""
+    return {key.kind for section in _tables() if (key := find(section, name))}
 
 
 def key_names(section: str) -> list[str]:
@@ -113,6 +127,7 @@ class KeyReader:
                 key = self._find(section, name)
                 name = key.name
                 text = "" if values.is_empty(value) else values.CONVERTERS[key.kind](value)
+                _check_size(name, text)
                 if settings.setdefault(name, text) != text:
                     raise values.BadValue("it is given twice, with different values", "Keep one.")
             except values.BadValue as bad:
@@ -137,6 +152,17 @@ class KeyReader:
                 f"Slurm {self.release} lacks this key, which came in {key.added}", "Remove it."
             )
         return key
+
+
+def _check_size(name: str, text: str) -> None:
+    if name in _HIGHEST and text.isdecimal() and int(text) > _HIGHEST[name]:
+        raise values.BadValue(f"{text} is past the limit of {_HIGHEST[name]:,}", "Lower it.")
+    if name not in _HOSTLISTS:
+        return
+    try:
+        hostlist.expand(text)
+    except hostlist.HostlistError as error:
+        raise values.BadValue(f"it is not a usable hostlist: {error}", "Write it like gpu[01-04].") from None
 
 
 def _advice_for_unknown(section: str, name: str) -> str:

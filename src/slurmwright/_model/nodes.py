@@ -51,17 +51,32 @@ def read_node(host: str, variables: Variables, reader: KeyReader) -> DeclaredNod
         hardware.cpu_layout(settings, None)
     except BadValue as bad:
         reader.report.refuse("slurm_node", bad.cause, bad.fix, [host])
+    declared = gpus.read_gpus(variables.of_host(host, "slurm_gpus", structure, None), host, reader)
+    if (stated := _stated_gpus(settings)) and (
+        sorted(stated) != sorted(gpus.gres(declared or [])) or not all(map(gpus.gpu_count, declared or []))
+    ):
+        cause = "a node's GPUs follow from slurm_gpus, and Gres may only put the same ones in another order"
+        fix = "Write slurm_gpus: [{Type: v100, Count: 2}], and take the GPUs out of Gres."
+        reader.report.refuse("slurm_node.Gres", cause, fix, [host])
     return DeclaredNode(
         settings,
-        gpus.read_gpus(variables.of_host(host, "slurm_gpus", structure, None), host, reader),
+        declared,
         _read_other_gres(variables.of_host(host, "slurm_gres", structure, []), host, reader.report),
     )
+
+
+def _stated_gpus(settings: Settings) -> list[str]:
+    return [item for item in settings.get("Gres", "").split(",") if item.partition(":")[0].lower() == "gpu"]
 
 
 def _read_other_gres(given: Any, host: str, report: Report) -> list[Settings]:
     entries = given if isinstance(given, list) else [given]
     lines = [read_fields("slurm_gres", entry, _GRES_FIELDS, report) for entry in entries]
     for line in lines:
+        try:
+            gpus.device_files(line)
+        except BadValue as bad:
+            report.refuse("slurm_gres", bad.cause, bad.fix, [host])
         if line.get("Name", "").lower() == "gpu":
             report.refuse("slurm_gres", "an entry's Name is gpu", "Put GPUs in slurm_gpus.", [host])
         elif "Name" not in line and line.keys() - {"AutoDetect"}:
@@ -74,8 +89,6 @@ def _check_key(key: str, value: str) -> None:
         raise BadValue(f"it cannot be {value}", "Write a number above 0, or leave it to detection.")
     if key in ADDRESS_KEYS and not re.fullmatch(r"[A-Za-z0-9_.:-]+", value):
         raise BadValue(f"{value!r} is not one address or host name", "Set it for each host by itself.")
-    if key == "Gres" and any(item.partition(":")[0].lower() == "gpu" for item in value.split(",")):
-        raise BadValue("a node's GPUs follow from slurm_gpus", "Write slurm_gpus: [{Type: v100, Count: 2}].")
     if key in ("Features", "Gres") and " " in value:
         raise BadValue(f"{value!r} holds a space", "Write a list, or put commas between the items.")
 
@@ -88,5 +101,9 @@ def node_settings(
     if detected:
         settings["RealMemory"] = str(detected.memory_for_jobs)
     settings |= dict(sorted(declared.settings.items()))
-    settings["Gres"] = ",".join(filter(None, [*gpus.gres(gpu_lines), settings.get("Gres")]))
+    if (stated := _stated_gpus(settings)) == settings.get("Gres", "").split(","):
+        # Last on the line, as it is when it follows from slurm_gpus.
+        settings["Gres"] = settings.pop("Gres")
+    elif not stated:
+        settings["Gres"] = ",".join(filter(None, [*gpus.gres(gpu_lines), settings.get("Gres")]))
     return without_empty(settings)

@@ -12,13 +12,23 @@ from slurmwright._model.values import BadValue
 @dataclass(frozen=True)
 class Operations:
     allow_job_loss: bool
+    allow_removals: bool
+    allow_older_commit: bool
+    disks_gone: frozenset[str]
     accepted_hardware: frozenset[str]
     drain_timeout: int
+    rotation_timeout: int
     kill_jobs: bool
     batch: int
     upgrade: bool
     reboot: bool
     doctor_json: str | None
+
+
+def _hosts(value: Any) -> frozenset[str]:
+    if value is True or str(value).lower() in ("true", "yes"):
+        raise BadValue("it takes the names of hosts", "Write it like slurm_disk_gone=gpu07.")
+    return frozenset(() if values.is_off(value) else selection.select(values.text(value), {}, frozenset())[1])
 
 
 def read_operations(variables: Variables, groups: dict[str, list[str]]) -> Operations:
@@ -29,10 +39,16 @@ def read_operations(variables: Variables, groups: dict[str, list[str]]) -> Opera
             raise BadValue("it takes the names of nodes", "Write it like slurm_accept_hardware=gpu07.")
         return selection.known_nodes(values.text(value), groups, compute)
 
+    timeout = setting("slurm_drain_timeout", values.whole_number, None)
     return Operations(
         allow_job_loss=setting("slurm_allow_job_loss", values.truth, False),
+        allow_removals=setting("slurm_allow_removals", values.truth, False),
+        allow_older_commit=setting("slurm_allow_older_commit", values.truth, False),
+        disks_gone=setting("slurm_disk_gone", _hosts, frozenset()),
         accepted_hardware=setting("slurm_accept_hardware", nodes, frozenset()),
-        drain_timeout=setting("slurm_drain_timeout", values.whole_number, 3600),
+        drain_timeout=3600 if timeout is None else timeout,
+        # While a rotation waits, no job starts anywhere, so a long wait has to be asked for.
+        rotation_timeout=60 if timeout is None else timeout,
         kill_jobs=setting("slurm_kill_jobs", values.truth, False),
         batch=setting("slurm_maintain_batch", lambda value: values.whole_number(value, low=1), 1),
         upgrade=setting("slurm_maintain_upgrade", values.truth, True),

@@ -7,15 +7,17 @@ from slurmwright._model.hardware import Hardware
 from slurmwright._model.values import BadValue
 
 PATH = "/var/lib/slurmwright/hosts.json"
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True)
 class KnownHost:
     address: str | None = None
     hardware: Hardware | None = None
-    # Taken out by remove_node.yml. Format 1 lacks this.
+    # Taken out by remove_node.yml.
     is_removed: bool = False
+    # Which machine it is. Format 2 lacks this.
+    identity: str | None = None
 
 
 Record = dict[str, KnownHost]
@@ -32,12 +34,13 @@ def load(text: str | None) -> Record:
     try:
         data = json.loads(text)
         version = data["format"]
-        if version in (1, FORMAT):
+        if version in (2, FORMAT):
             return {
                 name: KnownHost(
                     host["address"],
                     host["hardware"] and Hardware.from_data(host["hardware"]),
-                    version > 1 and host["is_removed"],
+                    host["is_removed"],
+                    host["identity"] if version > 2 else None,
                 )
                 for name, host in data["hosts"].items()
             }
@@ -47,5 +50,5 @@ def load(text: str | None) -> Record:
             "Restore it, or move it away and run with every node reachable and no --limit.",
         ) from None
     raise BadValue(
-        f"the record has format {version}, and this release reads up to {FORMAT}", "Update Slurmwright."
+        f"the record has format {version}, and this release reads 2 and {FORMAT}", "Update Slurmwright."
     )

@@ -49,8 +49,10 @@ def start_digests(cluster: Cluster) -> tuple[str, dict[str, str]]:
     cgroups = cluster.cgroup_settings if is_old else None
     # An old slurmctld reads some of these, such as enable_configless, only at start.
     parameters = cluster.settings.get("SlurmctldParameters")
+    # It also looks only then whether it has these scripts at all.
+    scripts = [key for key in ("PrologSlurmctld", "EpilogSlurmctld") if key in cluster.settings]
     return (
-        digest([common, [hardware, parameters] if is_old else None]),
+        digest([common, [hardware, parameters, *scripts] if is_old else None]),
         {name: digest([common, own, cgroups]) for name, own in hardware.items()},
     )
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from slurmwright._model import compatibility, config, membership, values
+from slurmwright._model import compatibility, config, membership, places, preemption, values
 from slurmwright._model.access import Access, read_access
 from slurmwright._model.accounting import Accounting, check_reserved_accounts, read_accounting
 from slurmwright._model.accounts import Accounts, account_id, read_accounts
@@ -39,7 +39,7 @@ from slurmwright._model.partitions import Partition, read_partitions
 from slurmwright._model.release import Release
 from slurmwright._model.repository import Repository, read_repository
 from slurmwright._model.reservations import Reservations, read_reservations
-from slurmwright._model.site_files import read_site_files
+from slurmwright._model.site_files import SiteFiles, check_privacy, read_site_files
 from slurmwright._model.software import Software, read_software
 from slurmwright._model.storage import FileSystem, read_storage
 
@@ -85,11 +85,13 @@ class Site:
     storage: list[FileSystem]
     file_servers: frozenset[str]
     repository: Repository | None
-    files: dict[str, str]
+    files: SiteFiles
     takes_over: bool
     with_own_firewall: frozenset[str]
     munge_key: bytes | None = field(repr=False)
     removed: frozenset[str] = frozenset()
+    # The listed hosts that this run removes, and that are no nodes.
+    dismissed: frozenset[str] = frozenset()
 
     @property
     def controller(self) -> str:
@@ -109,6 +111,22 @@ class Site:
     def service_hosts(self) -> frozenset[str]:
         """Those that would be members without being nodes."""
         return self.file_servers.union(self.controllers, self.logins)
+
+    @cached_property
+    def lasting_hosts(self) -> frozenset[str]:
+        """Those that remove_node.yml leaves in the cluster. A node that is a login host too stays one."""
+        servers = {system.server for system in self.storage if system.server}
+        return (self.service_hosts & self.listed_nodes).union(self.controllers, servers)
+
+    def without_hosts(self, gone: frozenset[str]) -> "Site":
+        """For login hosts, and file servers that serve nothing."""
+        return replace(
+            self,
+            members=[host for host in self.members if host not in gone],
+            logins=[host for host in self.logins if host not in gone],
+            file_servers=self.file_servers - gone,
+            dismissed=gone.intersection(self.members),
+        )
 
     def without_nodes(self, removed: frozenset[str]) -> "Site":
         gone = removed - self.service_hosts
@@ -132,12 +150,19 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
     reader = KeyReader(report, release, setting("slurm_force_keys", _key_names, frozenset()))
     slurm_config = reader.read("slurm", setting("slurm_config", structure, None), "slurm_config")
     config.check_config(slurm_config, release, report)
+    takes_over = setting("slurm_take_over", values.truth, False)
+    if takes_over:
+        slurm_config.setdefault("EnforcePartLimits", "")
     controller = next(iter(groups.get(CONTROLLER, ())), "")
     membership.check_controller_key(slurm_config, controller, report)
     compute = set(groups.get(COMPUTE, ()))
+    has_plain_nodes = bool(compute.difference(groups.get(CONTROLLER, ()), groups.get(LOGIN, ())))
     downloads = read_downloads(variables)
     containers = read_containers(variables, report)
     partitions = read_partitions(setting("slurm_partitions", mapping, {}), groups, reader)
+    accounting = read_accounting(variables, slurm_config, reader)
+    qos = accounting.associations.qos if accounting else {}
+    slurm_config, partitions = preemption.complete(slurm_config, partitions, qos)
     software = read_software(variables, downloads, report)
     storage = read_storage(variables, members, software.root, report)
 
@@ -174,21 +199,24 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         software=software,
         operations=read_operations(variables, groups),
         health={host: read_health_limits(host, variables) for host in members if host in compute},
-        accounting=read_accounting(variables, slurm_config, reader),
+        accounting=accounting,
         reservations=read_reservations(variables, groups, [p.name for p in partitions], report),
         job_folders=read_job_folders(variables, containers is not None, slurm_config, report),
-        access=read_access(variables, slurm_config, report),
+        access=read_access(variables, slurm_config, has_plain_nodes and not takes_over, report),
         containers=containers,
         backups=read_backups(variables),
         storage=storage,
-        files=read_site_files(variables, containers is not None, report),
-        takes_over=setting("slurm_take_over", values.truth, False),
+        files=read_site_files(variables, inventory.decrypt, containers is not None, report),
+        takes_over=takes_over,
         repository=read_repository(variables, report),
         with_own_firewall=hosts_where("slurm_manage_firewall", False),
         file_servers=frozenset(groups.get(FILE_SERVER, ())).union(s.server for s in storage if s.server),
         munge_key=setting("slurm_munge_key", _munge_key, None),
     )
     membership.check_addresses(site.nodes, report)
+    places.check_places(site, report)
+    check_privacy(site.files, slurm_config, site.configless, report)
+    preemption.check(slurm_config, partitions, qos, site.takes_over, report)
     check_reserved_accounts(site.accounting, slurm_config, site.reservations, report)
     compatibility.check_declared(site.software, site.nodes, report)
     if site.time_servers and not site.manage_time:

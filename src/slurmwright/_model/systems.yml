@@ -61,6 +61,7 @@ el9:
     libsnappy-dev: [snappy-devel]
     lmod: [Lmod]
     mariadb-client: [mariadb]
+    mariadb-server-core: [mariadb-server]
     nfs-common: [nfs-utils]
     nfs-kernel-server: [nfs-utils, quota-rpc]
     openssh-client: [openssh-clients]

@@ -1,19 +1,22 @@
 """The files for a trial slurmctld, which must touch nothing outside its own folder."""
 
 import ipaddress
+import itertools
 import re
 from dataclasses import replace
 
-from slurmwright._model import accounting, config
+from slurmwright._model import accounting, config, gpus
 from slurmwright._model.cluster import Cluster
 from slurmwright._model.faults import Report
 from slurmwright._model.files import render_files
-from slurmwright._model.keys import Settings
+from slurmwright._model.keys import Settings, without_empty
 from slurmwright._model.limits import BUILT_IN_TRES
 from slurmwright._model.nodes import Node
+from slurmwright._model.partitions import Partition
 
-# library/_slurm_trial.py puts the trial's own folder here.
+# The rehearsal puts the trial's own folder here, and the address of its own slurmdbd or of none.
 FOLDER = "@TRIAL@"
+_DATABASE_HOST = "@DATABASE@"
 _UNROUTED = ipaddress.ip_network("198.18.0.0/15")
 
 # What the trial cannot try. Every key that needs the outside is listed here, and nowhere else.
@@ -23,9 +26,16 @@ _OWN_PLACE = {
     # slurmctld ends the process that it finds in this file.
     "SlurmctldPidFile": f"{FOLDER}/state/pid",
     "SlurmctldLogFile": f"{FOLDER}/state/log",
+    # Its nodes never answer, and must keep their jobs.
+    "SlurmdTimeout": "0",
 }
-_OTHER_PLACES = ("SlurmctldAddr", "SlurmSchedLogFile", "SlurmSchedLogLevel")
-_DATABASE = ("AccountingStor", "PriorityWeightTRES", "FederationParameters", "TrackWCKey")
+# Of two values for one of these, Slurm takes the first.
+_NO_SCHEDULING = "sched_interval=-1,bf_interval=-1"
+_OTHER_PLACES = (
+    *("SlurmctldAddr", "SlurmSchedLogFile", "SlurmSchedLogLevel", "FederationParameters"),
+    *("AccountingStorageBackupHost", "AccountingStorageExternalHost", "AccountingStoragePass"),
+)
+_DATABASE = ("AccountingStor", "PriorityWeightTRES", "TrackWCKey")
 _DATABASE_IN_PARTITIONS = (
     "QOS",
     "AllowQos",
@@ -56,7 +66,7 @@ _OWN_TRES = ("gres/", "license/", "bb/", "ic/")
 
 
 def trial_files(cluster: Cluster) -> dict[str, str]:
-    prefixes = (*_DATABASE, *_SERVICES, *_POWER_SAVING)
+    """`without_database` is a second slurm.conf, for a trial with no slurmdbd and no saved accounts."""
     whole_keys = {
         *_OTHER_PLACES,
         "CliFilterPlugins",
@@ -64,17 +74,33 @@ def trial_files(cluster: Cluster) -> dict[str, str]:
         *CONTROLLER_SCRIPTS,
         "HealthCheckInterval",
     }
-    settings = {
-        k: v for k, v in cluster.settings.items() if k not in whole_keys and not k.startswith(prefixes)
-    }
-    partitions = [
-        replace(p, settings=_without(p.settings, (*_DATABASE_IN_PARTITIONS, *_POWER_SAVING)))
-        for p in cluster.partitions
-    ]
-    nodes = [_with_address(node, number) for number, node in enumerate(cluster.nodes, 1)]
-    return render_files(
-        replace(cluster, settings=settings | _OWN_PLACE, nodes=nodes, partitions=partitions, backups=[])
+    kept = _without(cluster.settings, (*_SERVICES, *_POWER_SAVING))
+    settings = {key: value for key, value in kept.items() if key not in whole_keys} | _OWN_PLACE
+    settings["SchedulerParameters"] = f"{_NO_SCHEDULING},{settings.get('SchedulerParameters', '')}".rstrip(
+        ","
     )
+    trial = replace(
+        cluster,
+        settings=settings | {"AccountingStorageHost": _DATABASE_HOST},
+        nodes=[_with_devices(_with_address(node, number)) for number, node in enumerate(cluster.nodes, 1)],
+        partitions=_partitions_without(cluster, _POWER_SAVING),
+        backups=[],
+    )
+    plain = replace(
+        trial,
+        settings=_without(settings, _DATABASE),
+        partitions=_partitions_without(trial, _DATABASE_IN_PARTITIONS),
+    )
+    files = render_files(plain)
+    return (
+        render_files(trial) | {"without_database": files["slurm.conf"]}
+        if accounting.has_database(settings)
+        else files
+    )
+
+
+def _partitions_without(cluster: Cluster, prefixes: tuple[str, ...]) -> list[Partition]:
+    return [replace(each, settings=_without(each.settings, prefixes)) for each in cluster.partitions]
 
 
 def _with_address(node: Node, number: int) -> Node:
@@ -82,6 +108,23 @@ def _with_address(node: Node, number: int) -> Node:
     if re.fullmatch(r"[0-9.]+", node.settings.get("NodeAddr", "")):
         return node
     return replace(node, settings=node.settings | {"NodeAddr": str(_UNROUTED[number])})
+
+
+def _with_devices(node: Node) -> Node:
+    """No slurmd tells the trial of the GPUs, and Slurm loses count of those that have no file."""
+    other_gres = [
+        {k: v for k, v in line.items() if k != "AutoDetect"} for line in node.other_gres if "Name" in line
+    ]
+    if any(map(gpus.has_devices, node.gpus)):
+        lines = [{key: value for key, value in line.items() if key != "AutoDetect"} for line in node.gpus]
+    else:
+        numbers = itertools.count()
+        lines = [
+            without_empty({"Type": kind, "File": f"/dev/nvidia{next(numbers)}"})
+            for name, kind, count in gpus.gres_items(node.settings.get("Gres", ""))
+            for _ in range(count if name == "gpu" else 0)
+        ]
+    return replace(node, gpus=lines, other_gres=other_gres)
 
 
 def _without(settings: Settings, prefixes: tuple[str, ...]) -> Settings:
@@ -97,7 +140,7 @@ def scripts_among(keys: tuple[str, ...], given: Settings) -> Settings:
 
 
 def check_database_keys(cluster: Cluster, report: Report) -> None:
-    """What slurmctld would find wrong with the keys that the trial leaves out."""
+    """What slurmctld would find wrong with the keys that a trial without a database leaves out."""
     settings = cluster.settings
     has_database = accounting.has_database(settings)
     tracked = set(settings.get("AccountingStorageTRES", "").lower().split(","))

@@ -16,7 +16,8 @@ _TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
 class BadValue(ValueError):
     def __init__(self, cause: str, fix: str) -> None:
         super().__init__(cause)
-        self.cause = cause
+        # A cause often quotes the value, which may be of any size.
+        self.cause = cause if len(cause) < 1000 else f"{cause[:300]} ... {cause[-300:]}"
         self.fix = fix
 
 

@@ -1,0 +1,37 @@
+#!/usr/bin/python
+"""Fails unless each job from the start of the run is still there, or has ended by itself.
+
+after_roll_back: the run fails anyway, so the finding is returned as `verdict`, and jobs may start again.
+"""
+
+from __future__ import annotations
+
+from ansible.module_utils._slurmwright import job_hold, job_watch
+from ansible.module_utils._slurmwright.system import Refused
+from ansible.module_utils.basic import AnsibleModule
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "may_lose_jobs": {"type": "bool", "default": False},
+            "after_roll_back": {"type": "bool", "default": False},
+        }
+    )
+    notes = job_watch.look()
+    findings = [job_watch.describe(notes["lost"])] if notes["lost"] else []
+    findings += [] if notes["is_known"] else [job_watch.NOT_KNOWN]
+    if module.params["after_roll_back"]:
+        try:
+            job_hold.lift()
+        except Refused as refusal:
+            findings.append(str(refusal))
+    elif findings and module.params["may_lose_jobs"]:
+        module.warn(" ".join(findings))
+    elif findings:
+        module.fail_json(msg="\n".join(findings))
+    module.exit_json(changed=False, verdict="\n".join(findings))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+#!/usr/bin/python
+"""Has systemd and logind read their files again, and sees that a logout no longer deletes shared memory.
+
+A restart of logind can end sessions, so it gets a signal instead.
+"""
+
+from __future__ import annotations
+
+import time
+
+from ansible.module_utils._slurmwright.system import Failed, run, unit_state
+from ansible.module_utils.basic import AnsibleModule
+
+_LOGIND = ("org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager")
+_WAIT_SECONDS = 10
+
+
+def _keeps_shared_memory() -> bool:
+    try:
+        return bool(run("busctl", "get-property", *_LOGIND, "RemoveIPC").strip() == "b false")
+    except Failed:
+        return False
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={})
+    run("systemctl", "daemon-reload")
+    # One that starts later reads the files then.
+    if unit_state("systemd-logind").get("ActiveState") == "inactive" or _keeps_shared_memory():
+        module.exit_json(changed=False)
+    run("systemctl", "kill", "--signal=HUP", "systemd-logind")
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while not _keeps_shared_memory():
+        if time.monotonic() >= deadline:
+            module.fail_json(
+                msg="systemd-logind does not confirm RemoveIPC=no, so a user's logout could delete the "
+                "shared memory of their jobs.\n  Fix: See that it runs, and take out the last RemoveIPC=yes "
+                "that `systemd-analyze cat-config systemd/logind.conf` shows."
+            )
+        time.sleep(0.2)
+    module.exit_json(changed=True)
+
+
+if __name__ == "__main__":
+    main()

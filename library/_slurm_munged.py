@@ -1,0 +1,30 @@
+#!/usr/bin/python
+"""Fails unless the running munged holds the key in its file."""
+
+from __future__ import annotations
+
+from ansible.module_utils._slurmwright import munge, rotation, slurm
+from ansible.module_utils._slurmwright.system import Refused
+from ansible.module_utils.basic import AnsibleModule
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={})
+    if not munge.munged_holds_key():
+        module.fail_json(
+            msg=f"munged does not hold the key in {munge.KEY}, even after a restart.\n"
+            "  Fix: Take --key-file out of its options; `systemctl cat munge` shows where they come from."
+        )
+    # A killed rotation's partitions cannot be opened while munged is down.
+    was_rotating = munge.ROTATION.exists()
+    try:
+        rotation.end()
+    except Refused as refusal:
+        # This run starts slurmctld later, and that opens them.
+        if slurm.is_controller_running():
+            module.fail_json(msg=str(refusal))
+    module.exit_json(changed=was_rotating)
+
+
+if __name__ == "__main__":
+    main()

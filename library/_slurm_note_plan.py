@@ -1,0 +1,71 @@
+#!/usr/bin/python
+"""Completes the plan with what the run removes from accounting and the reservations, and logs it.
+
+lines: the plan for Slurm's files.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.module_utils._slurmwright import database, jobs, reserving, run_log, slurm
+from ansible.module_utils._slurmwright.accounting import reconciling
+from ansible.module_utils._slurmwright.accounting.sacctmgr import Unavailable
+from ansible.module_utils._slurmwright.system import Refused
+from ansible.module_utils.basic import AnsibleModule
+
+
+def _of_accounting(given: dict[str, Any]) -> list[str]:
+    if not database.is_set_up():
+        return []
+    try:
+        change = reconciling.Change(given, jobs.read_if_known(reconciling.JOB_FIELDS))
+    except Unavailable as error:
+        raise Refused(f"slurmdbd does not answer: {error}. Fix: Run playbooks/doctor.yml.") from None
+    return list(change.plan_lines)
+
+
+def _of_reservations(given: dict[str, Any]) -> list[str]:
+    try:
+        held = reserving.live() if slurm.does_controller_answer() else None
+    except slurm.NoAnswer:
+        held = None
+    if held is None:
+        return [
+            f"Remove the reservation {name}." for name in reserving.recorded() if name not in given["wanted"]
+        ]
+    verbs, lines = {"create": "Add", "delete": "Remove"}, []
+    for step in reserving.all_steps(held, **given):
+        is_over = step.verb == "delete" and step.name in given["wanted"]
+        if is_over and held[step.name]["State"] != "ACTIVE":
+            raise Refused(
+                f"slurm_reservations.{step.name}: its new times are in the past, so it would go before it "
+                "has begun.\n  Fix: Correct the date, or take it out of the inventory."
+            )
+        why = ", whose end is now in the past" * is_over
+        lines.append(f"{verbs.get(step.verb, 'Change')} the reservation {step.name}{why}.")
+    return lines
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "lines": {"type": "list", "elements": "str", "required": True},
+            "associations": {"type": "dict"},
+            "reservations": {"type": "dict"},
+        },
+        supports_check_mode=True,
+    )
+    options, lines = module.params, list(module.params["lines"])
+    try:
+        lines += _of_accounting(options["associations"]) if options["associations"] else []
+        lines += _of_reservations(options["reservations"]) if options["reservations"] else []
+    except Refused as refusal:
+        module.fail_json(msg=str(refusal))
+    if not module.check_mode:
+        run_log.add(*(f"  {line}" for line in lines))
+    module.exit_json(changed=False, lines=lines)
+
+
+if __name__ == "__main__":
+    main()

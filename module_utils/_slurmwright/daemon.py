@@ -1,0 +1,85 @@
+"""Starts, restarts and reloads a systemd service, and waits until it serves."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from ansible.module_utils._slurmwright.logs import last_words
+from ansible.module_utils._slurmwright.network import listening_ports
+from ansible.module_utils._slurmwright.system import Failed, Refused, is_older_than, run, says_yes, unit_state
+
+_WAIT_SECONDS = 90
+
+
+class Daemon(NamedTuple):
+    """Each fault raises Refused, with the daemon's own log lines."""
+
+    name: str
+    log_file: str | None = None
+    ready_port: int | None = None
+    ready_command: Sequence[str] = ()
+
+    def steps_to_run(
+        self, read_at_start: list[str], must_restart: bool, at_boot_only: bool = False
+    ) -> list[str]:
+        state = unit_state(self.name)
+        steps = ["enable"] if state.get("UnitFileState") != "enabled" else []
+        # Unlike start, restart also ends an attempt that still runs with the old settings.
+        if not at_boot_only and (
+            must_restart
+            or state.get("ActiveState") != "active"
+            or is_older_than(state, map(Path, read_at_start))
+        ):
+            steps.append("restart")
+        # NeedDaemonReload misses the first drop-in of a unit that is already loaded.
+        return ["daemon-reload", *steps] if steps or state.get("NeedDaemonReload") == "yes" else []
+
+    def steps_to_stop(self) -> list[str]:
+        state = unit_state(self.name)
+        if state.get("ActiveState") != "active" and state.get("UnitFileState") != "enabled":
+            return []
+        return ["stop"] if state.get("LoadState") == "not-found" else ["stop", "disable"]
+
+    def take(self, steps: list[str]) -> None:
+        for step in steps:
+            unit = [] if step == "daemon-reload" else [self.name]
+            try:
+                run("systemctl", step, *unit, timeout=2 * _WAIT_SECONDS)
+            except Failed as failure:
+                self._fail(f"did not {step} ({failure.complaint})")
+
+    def reload(self, command: list[str]) -> None:
+        try:
+            run(*command, timeout=_WAIT_SECONDS)
+        except Failed as failure:
+            self._fail(f"did not reload ({failure.complaint})")
+        self.wait()
+
+    def wait(self) -> None:
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while time.monotonic() < deadline:
+            state = unit_state(self.name)
+            if state["ActiveState"] in ("failed", "inactive") or state["SubState"].startswith("auto-restart"):
+                self._fail("stopped by itself")
+            if (
+                state["ActiveState"] == "active"
+                and (not self.ready_port or self.ready_port in listening_ports())
+                and self._answers()
+            ):
+                return
+            time.sleep(0.2)
+        self._fail(f"is not ready after {_WAIT_SECONDS} s")
+
+    def _answers(self) -> bool:
+        try:
+            return not self.ready_command or says_yes(*self.ready_command)
+        except Failed:
+            return False
+
+    def _fail(self, what: str) -> NoReturn:
+        raise Refused(
+            "\n".join([f"{self.name} {what}. Its log says:", *last_words(self.name, self.log_file)])
+        )

@@ -1,0 +1,87 @@
+"""A MariaDB and a slurmdbd of the rehearsal's own, with a copy of the accounts and none of the history."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ansible.module_utils._slurmwright import database
+from ansible.module_utils._slurmwright.rehearsal.sandbox import CannotRun
+from ansible.module_utils._slurmwright.rehearsal.trial import make_folder, start_daemon, wait_for_port
+from ansible.module_utils._slurmwright.system import Failed, read_json, read_text, run
+
+_HISTORY = re.compile(r"usage_|(^|_)(job|job_env|job_script|step|event|suspend|resv|txn|last_ran)_table")
+_DUMP = "accounts.sql"
+_LOGIN = {
+    "host": "127.0.0.1",
+    "port": "3306",
+    "user": "root",
+    "password": "",
+    "loc": "rehearsal",
+    "tls": "--skip-ssl",
+}
+# Nothing in it needs to outlast a crash.
+_QUICK = (
+    *("--innodb-buffer-pool-size=32M", "--innodb-log-file-size=8M", "--innodb-file-per-table=0"),
+    *("--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0", "--innodb-use-native-aio=0"),
+    *("--debug-no-sync", "--aria-sync-log-dir=never"),
+)
+
+
+@contextmanager
+def _or_else(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Failed as failure:
+        raise CannotRun(f"{what}: {failure.complaint}") from None
+
+
+def copy_accounts(folder: Path) -> None:
+    """Outside the sandbox, since it reads the real database."""
+    login = read_json(database.LOGIN)
+    if login is None:
+        raise CannotRun("the accounting database is not set up yet")
+    with _or_else("the accounting database cannot be read"):
+        tables = database.as_slurm(login, f"SHOW TABLES FROM `{login['loc']}`").split()
+        database.dump(login, folder / _DUMP, [name for name in tables if not _HISTORY.search(name)])
+
+
+def start(copied_to: Path, folder: Path, port: str) -> None:
+    """Inside the sandbox, where nobody else can connect, so it asks for no password."""
+    data = folder / "mariadb"
+    make_folder(data, "slurm")
+    options = ["--no-defaults", "--user=slurm", f"--datadir={data}", f"--tmpdir={data}", *_QUICK]
+    what = "its private MariaDB cannot be set up"
+    with _or_else(what):
+        run("mariadb-install-db", *options, "--skip-test-db", "--force", timeout=300)
+    options += ["--skip-grant-tables", f"--socket={data}/socket", f"--pid-file={data}/pid"]
+    server = shutil.which("mariadbd", path="/usr/sbin:/usr/libexec") or "mariadbd"
+    log = folder / "MariaDB.log"
+    wait_for_port(start_daemon([server, *options, "--bind-address=127.0.0.1"], log), 3306, log)
+    with _or_else(what):
+        database.replace(_LOGIN, copied_to / _DUMP)
+    _start_slurmdbd(folder / "slurmdbd", port)
+
+
+def _start_slurmdbd(folder: Path, port: str) -> None:
+    make_folder(folder, "slurm")
+    # These change which associations it makes.
+    kept = re.findall(
+        r"(?m)^(?:Parameters|DefaultQOS|TrackWCKey)=.*", read_text("/etc/slurm/slurmdbd.conf") or ""
+    )
+    lines = [
+        *("AuthType=auth/munge", "DbdHost=localhost", f"DbdPort={port}", "SlurmUser=slurm", *kept),
+        *(f"PidFile={folder}/pid", "StorageType=accounting_storage/mysql", "StorageHost=127.0.0.1"),
+        *("StorageUser=root", f"StorageLoc={_LOGIN['loc']}"),
+    ]
+    path = folder / "slurmdbd.conf"
+    path.touch(0o600)
+    path.write_text("".join(f"{line}\n" for line in lines))
+    shutil.chown(path, "slurm", "slurm")
+    os.environ["SLURM_CONF"] = str(folder / "slurm.conf")
+    log = folder.parent / "slurmdbd.log"
+    wait_for_port(start_daemon(["/usr/sbin/slurmdbd", "-D"], log), int(port), log)

@@ -1,0 +1,16 @@
+---
+- name: Leave other hosts, and nodes that are already right
+  ansible.builtin.meta: end_role
+  when: not _slurm_host.is_node or _logouts_manages | _is_settled(role_path, _slurm_host.settled)
+
+- name: Keep a job's shared memory and runtime folder when its owner logs out
+  _slurm_files:
+    files: "{{ _logouts_manages.files }}"
+
+- name: Have the running systemd and logind take that up
+  _slurm_logind:
+  when: not ansible_check_mode
+
+- name: Note what the host now holds
+  ansible.builtin.set_fact:
+    _slurm_receipts: "{{ _slurm_receipts + [_logouts_manages | _receipt(role_path)] }}"

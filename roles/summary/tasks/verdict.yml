@@ -1,0 +1,12 @@
+---
+- name: Explain nodes that do not work
+  ansible.builtin.include_tasks: ../../verify/tasks/explain.yml
+  vars:
+    _verify_outcome: "{{ _summary_nodes }}"
+  when: _summary_nodes.faults | default({}) | length > 0
+
+- name: Fail while a host that has left holds the munge key
+  ansible.builtin.fail:
+    msg: "All changes are made, but one thing is left.\n- {{ _slurm_hosts.plan.keys_at_large }}"
+  run_once: true
+  when: _slurm_hosts.plan.keys_at_large != "" and not _retire_must_rotate | default(false)

@@ -1,0 +1,127 @@
+"""Restarting and reloading a daemon when it is due and never otherwise, and failing with its own words."""
+
+import pytest
+
+from hostkit import HANGS, fails
+from library import _slurm_daemon
+from slurmkit import listen_on
+
+FILE = "/etc/slurm/slurm.conf"
+RELOADING = {"read_at_reload": [FILE], "reload_command": ["scontrol", "reconfigure"]}
+
+
+@pytest.fixture
+def unit(host, systemd):
+    """It started a while after its file was written."""
+    host.programs.script("scontrol reconfigure")
+    edit(host)
+    return systemd.unit("slurmd")
+
+
+def edit(host):
+    host.clock.sleep(1)
+    host.write(FILE, "edited")
+    host.clock.sleep(1)
+
+
+def bring_up(host, **options):
+    return host.run_module(_slurm_daemon, name="slurmd", **options)
+
+
+@pytest.mark.parametrize(
+    ("state", "options", "steps"),
+    [
+        ({}, {"read_at_start": [FILE, "/etc/missing"]} | RELOADING, []),
+        ({}, {"restart": True}, ["daemon-reload", "restart"]),
+        ({"NeedDaemonReload": "yes"}, {}, ["daemon-reload"]),
+        ({"ActiveState": "activating"}, {}, ["daemon-reload", "restart"]),
+        ({"UnitFileState": "disabled"}, {}, ["daemon-reload", "enable"]),
+        ({"UnitFileState": "disabled", "ActiveState": "failed"}, {}, ["daemon-reload", "enable", "restart"]),
+        (
+            {"UnitFileState": "disabled", "ActiveState": "failed"},
+            {"at_boot_only": True},
+            ["daemon-reload", "enable"],
+        ),
+        ({"ActiveState": "inactive"}, {"running": False}, ["stop", "disable"]),
+        ({"UnitFileState": "disabled"}, {"running": False}, ["stop", "disable"]),
+        ({"LoadState": "not-found"}, {"running": False}, ["stop"]),
+        ({"UnitFileState": "disabled", "ActiveState": "inactive"}, {"running": False}, []),
+    ],
+)
+def test_only_the_steps_that_are_due_are_taken_and_none_in_check_mode(
+    host, systemd, unit, state, options, steps
+):
+    unit |= state
+    predicted = bring_up(host, check_mode=True, **options)
+    assert systemd.steps == []
+    assert bring_up(host, **options) == predicted
+    assert (predicted["changed"], predicted["diff"]) == (
+        bool(steps),
+        {"prepared": f"slurmd: {', '.join(steps)}"},
+    )
+    assert systemd.steps == [step if step == "daemon-reload" else f"{step} slurmd" for step in steps]
+
+
+def test_a_restart_that_an_interrupted_run_owes_is_made_once_and_needs_no_reload(host, systemd, unit):
+    edit(host)
+    assert [bring_up(host, read_at_start=[FILE], **RELOADING)["changed"] for _ in range(2)] == [True, False]
+    assert (systemd.steps, host.programs.ran("scontrol")) == (["daemon-reload", "restart slurmd"], [])
+
+
+def test_a_newer_file_is_reloaded_once(host, systemd, unit):
+    edit(host)
+    assert bring_up(host, check_mode=True, **RELOADING)["diff"] == {"prepared": "slurmd: reload"}
+    assert [bring_up(host, **RELOADING)["changed"] for _ in range(2)] == [True, False]
+    assert (systemd.steps, host.programs.ran("scontrol")) == ([], ["scontrol reconfigure"])
+
+
+def test_a_reload_can_be_forced_or_said_to_be_done(host, unit):
+    assert bring_up(host, reload=True, **RELOADING)["changed"]
+    edit(host)
+    assert not bring_up(host, reload=False, **RELOADING)["changed"]
+    assert not bring_up(host, **RELOADING)["changed"]
+    assert len(host.programs.ran("scontrol")) == 1
+
+
+def test_a_run_that_asks_for_no_reload_leaves_it_owed(host, unit):
+    edit(host)
+    assert not bring_up(host)["changed"]
+    assert bring_up(host, **RELOADING)["changed"]
+
+
+def test_a_step_that_fails_brings_the_daemons_own_words(host, unit):
+    host.write("/var/log/slurmd.log", "fatal: no such plugin\n")
+    host.programs.script("systemctl restart", HANGS)
+    assert bring_up(host, restart=True, log_file="/var/log/slurmd.log")["msg"].split("\n") == [
+        "slurmd did not restart (systemctl gave no answer in 180 s). Its log says:",
+        "fatal: no such plugin",
+        "error: its last words",
+    ]
+    assert host.programs.ran("journalctl")[0].endswith("--unit=slurmd")
+
+
+def test_a_reload_that_fails_is_tried_again_by_the_next_run(host, unit):
+    edit(host)
+    host.programs.script("scontrol reconfigure", HANGS, "")
+    assert "did not reload (scontrol gave no answer in 90 s)" in bring_up(host, **RELOADING)["msg"]
+    assert bring_up(host, **RELOADING)["changed"]
+
+
+@pytest.mark.parametrize(
+    "death", [{"ActiveState": "failed"}, {"ActiveState": "inactive"}, {"SubState": "auto-restart"}]
+)
+def test_a_daemon_that_dies_of_its_reload_fails_at_once(host, unit, death):
+    host.programs.script("scontrol reconfigure", lambda call: unit.update(death))
+    assert bring_up(host, reload=True, **RELOADING)["msg"].startswith("slurmd stopped by itself.")
+
+
+def test_a_daemon_is_ready_when_it_listens_and_answers(host, unit):
+    host.programs.script("sinfo", fails(), fails(), "")
+    ready, started = {"ready_port": 6818, "ready_command": ["sinfo"]}, host.clock.elapsed
+    listen_on(host, 22)
+    assert "is not ready after 90 s" in bring_up(host, **ready)["msg"]
+    assert host.clock.elapsed - started == pytest.approx(90, abs=0.3)
+    listen_on(host, 22, 6818)
+    assert not bring_up(host, **ready)["failed"]
+    assert len(host.programs.ran("sinfo")) == 3
+    assert host.clock.elapsed - started < 91
