@@ -2,11 +2,19 @@
 
 import argparse
 
-from benchmarks import cluster, declared, runs
+from benchmarks import cluster, declared, rehearsal, runs
 from benchmarks.timing import Row
 
 _PARTS = {
-    part.__name__: part for part in (runs.default, runs.everything, runs.dns, declared.limit, declared.render)
+    part.__name__: part
+    for part in (
+        runs.default,
+        runs.everything,
+        runs.dns,
+        rehearsal.rehearsal,
+        declared.limit,
+        declared.render,
+    )
 }
 
 

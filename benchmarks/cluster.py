@@ -74,6 +74,14 @@ class Cluster:
     def remove(self) -> None:
         self._lab.down()
 
+    def shell(self, script: str, user: str = "root") -> str:
+        """On the controller."""
+        status, output = self._lab.containers()["node0"].exec_run(["runuser", "-l", user, "-c", script])
+        assert isinstance(output, bytes)
+        if status:
+            raise SystemExit(f"{output.decode()[-5000:]}\nThis failed: {script}")
+        return output.decode()
+
     def command(self, *words: str | Path) -> list[str | Path]:
         return ["ansible-playbook", "-i", self._lab.inventory, *words]
 

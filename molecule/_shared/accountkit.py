@@ -4,7 +4,7 @@
 def reconcile(lab, *options, **variables):
     """Only the accounts and reservations. With one QOS always declared, slurm.conf stays the same."""
     variables["slurm_qos"] = {"normal": {}} | variables.get("slurm_qos", {})
-    return lab.site("--tags=accounting", "--diff", *options, **variables)
+    return lab.site("--tags=accounting", "--diff", *options, slurm_allow_removals=True, **variables)
 
 
 def show(lab, what, columns):

@@ -27,7 +27,7 @@ ADDRESSES = {"node0": "198.51.100.10", "node1": "198.51.100.11"}
 # node0's blank disks, from /dev/vdb on.
 _SPARE_DISKS = 3
 # Under emulation, these take minutes to install. Slurm, munge, NFS and quota are still the run's to bring.
-_PLAIN_TOOLS = "git less libpam-systemd libpmix2t64 lmod logrotate parallel rsync screen tmux"
+_PLAIN_TOOLS = "git less libpmix2t64 lmod parallel rsync screen tmux"
 _PACKAGES = f"{image.DEBIAN_PACKAGES} linux-image-cloud-amd64 udev kmod e2fsprogs xfsprogs ufw {_PLAIN_TOOLS}"
 _PACKAGE_FOR = {
     "qemu-system-x86_64": "qemu-system-x86",

@@ -54,9 +54,8 @@ class Session:
         """The output of a batch script, which must succeed."""
         self.write("job.sh", script)
         result = self.run(f"sbatch --quiet --wait --output=job.out {options} job.sh", seconds)
-        printed = self.run("cat job.out").stdout.strip()
-        assert result.rc == 0, result.stderr + printed
-        return printed
+        assert result.rc == 0, result.stderr + self.run("cat job.out").stdout
+        return self.output("cat job.out")
 
     def output(self, command, seconds=90):
         result = self.run(command, seconds)
@@ -64,7 +63,14 @@ class Session:
         return result.stdout.strip()
 
     def wait_for(self, command, expected, seconds=60):
-        eventually(lambda: self.run(command).stdout.strip(), expected, seconds)
+        """Until the command succeeds and prints this. One that fails prints nothing too."""
+
+        def answer():
+            result = self.run(command)
+            printed = result.stdout.strip()
+            return printed if result.rc == 0 else (f"exit status {result.rc}", printed, result.stderr)
+
+        eventually(answer, expected, seconds)
 
     def submit(self, options, script="sleep 600", state="RUNNING"):
         job = self.output(f"sbatch --parsable {options} --wrap {shlex.quote(script)}")
@@ -256,12 +262,13 @@ class Lab:
 
     def node_state(self, name):
         """Such as 'idle none' or 'drained new fan'."""
-        line = self.root("node0").output(f"sinfo --noheader --Node --nodes={name} --format='%T %E' | head -1")
+        line = self.root("node0").output(f"sinfo --noheader --Node --nodes={name} --format='%T %E'")
+        line = line.partition("\n")[0]
         # Without accounting, Slurm 24.11 keeps showing the reason of a drain that has ended.
         return re.sub(r"^((idle|mixed|allocated)\S*) .*", r"\1 none", line)
 
     def live_files(self):
-        return self.root("node0").output("cd /etc/slurm; cat slurm.conf gres.conf cgroup.conf")
+        return self.root("node0").output("cd /etc/slurm && cat slurm.conf gres.conf cgroup.conf")
 
     def starts(self):
         """An id for each start of each daemon. A reconfigure keeps it, and a restart changes it."""

@@ -68,7 +68,7 @@ def test_maintenance_upgrades_packages_and_stops_at_the_first_batch_that_fails(l
     ]
 
     assert (
-        "Checked and in service: node2,node3"
+        "Checked and in service: node[2-3]"
         in lab.play("maintain", nodes="node[2-3]", slurm_maintain_batch=2).text
     )
     assert lab.root("node3").output(version) != "0.1"
@@ -113,7 +113,9 @@ def test_a_node_that_died_under_a_job_is_removed_and_wiped_if_it_ever_returns(la
     demo.submit("--nodelist=node3 --no-requeue")
     lab.container("node3").kill()
     try:
-        run = lab.play("remove_node", nodes="node3", slurm_drain_timeout=0, slurm_kill_jobs=True)
+        asked = {"nodes": "node3", "slurm_drain_timeout": 0, "slurm_kill_jobs": True}
+        run = lab.failure("remove_node", **asked)
+        lab.play("remove_node", slurm_disk_gone="node3", **asked)
     finally:
         lab.boot("node3")
     assert "still holds the munge key: node3" in run.text

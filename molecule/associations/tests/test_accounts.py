@@ -36,7 +36,8 @@ def enforced(lab):
 @pytest.fixture(autouse=True)
 def back_to_the_start(lab):
     yield
-    reconcile(lab, slurm_prune_accounting=True)
+    # With nothing declared, those who have left an account may go into the default one again.
+    lab.site("--tags=accounting", slurm_prune_accounting=True, slurm_allow_removals=True)
     assert associations(lab) == EVERYONE
     assert show(lab, "qos", "Name") == ["normal"]
 
@@ -49,9 +50,18 @@ def everything(lab):
     )
 
 
-def test_every_limit_can_be_set_and_cleared_again(lab):
-    bare = {"slurm_qos": {"fast": {}}, "slurm_accounts": {"lab": {"Users": ["demo"]}}}
-    full = {
+@pytest.fixture
+def preempting(lab):
+    """So that slurm.conf stays the same while a Preempt comes and goes."""
+    keys = {"slurm_config": {"PreemptType": "preempt/qos", "PreemptMode": "REQUEUE"}}
+    lab.site(slurm_qos={"normal": {}}, **keys)
+    yield keys
+    lab.site(slurm_qos={"normal": {}})
+
+
+def test_every_limit_can_be_set_and_cleared_again(lab, preempting):
+    bare = preempting | {"slurm_qos": {"fast": {}}, "slurm_accounts": {"lab": {"Users": ["demo"]}}}
+    full = preempting | {
         "slurm_qos": {"fast": OF_QOS},
         "slurm_accounts": {"lab": OF_ASSOCIATION | {"Description": TEXT, "Users": {"demo": OF_ASSOCIATION}}},
     }

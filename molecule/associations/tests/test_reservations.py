@@ -6,8 +6,9 @@ from accountkit import reconcile
 
 
 def shown(lab, name):
-    listing = lab.root("node0").run(f"scontrol show reservation {name}").stdout
-    return dict(word.split("=", 1) for word in listing.split() if "=" in word)
+    listing = lab.root("node0").output("scontrol --oneliner show reservations").splitlines()
+    own = next((line for line in listing if line.startswith(f"ReservationName={name} ")), "")
+    return dict(word.split("=", 1) for word in own.split() if "=" in word)
 
 
 def reserve(lab, *options, **reservations):
@@ -39,13 +40,16 @@ def test_one_is_made_on_a_busy_node_changed_mended_and_removed(lab, user):
     assert user.job_identity(job)[0] == "RUNNING"
 
 
-def test_one_with_jobs_and_one_made_by_hand_stay(lab, user):
+def test_one_with_jobs_is_changed_and_removed_and_one_made_by_hand_stays(lab, user):
     reserve(lab, own={"NodeCnt": 1, "Users": "demo"})
     lab.root("node0").output("scontrol create reservation=other users=root nodecnt=1 start=now duration=60")
     job = user.submit("--reservation=own")
     reserve(lab, own={"NodeCnt": 1, "Users": "demo,Alice"})
     assert sorted(shown(lab, "own")["Users"].split(",")) == ["Alice", "demo"]
-    assert "The reservation own has jobs" in reserve(lab).text
+    reserve(lab, own={"NodeCnt": 1, "Groups": "demo"})
+    assert user.output(f"squeue --noheader --jobs={job} --format=%v") == "own"
+    reserve(lab)
+    assert shown(lab, "own") == {}
     assert shown(lab, "other")["State"] == "ACTIVE"
     assert user.job_identity(job)[0] == "RUNNING"
 

@@ -6,8 +6,11 @@ from labkit import eventually
 
 PASSWORD = "it's a #1 $ecret\\ é"
 SERVER = """
-apt-get update && apt-get install -y --no-install-recommends mariadb-server
-printf '[mariadbd]\\nbind-address=*\\n' >/etc/mysql/mariadb.conf.d/90-open.cnf && systemctl restart mariadb
+apt-get update && apt-get install -y --no-install-recommends mariadb-server openssl
+openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=node1 -addext subjectAltName=DNS:node1 \\
+    -keyout /etc/mysql/key.pem -out /etc/mysql/cert.pem && chown mysql /etc/mysql/key.pem
+printf '[mariadbd]\\nbind-address=*\\nssl_cert=/etc/mysql/cert.pem\\nssl_key=/etc/mysql/key.pem\\n' \\
+    >/etc/mysql/mariadb.conf.d/90-open.cnf && systemctl restart mariadb
 mariadb <grant.sql
 """
 GRANT = r"""SET NAMES utf8mb4; CREATE DATABASE records;
@@ -46,9 +49,9 @@ def test_a_new_munge_key_and_maintenance_leave_it_all_working(lab, user):
 
 def test_enforcement_is_refused_while_it_would_strand_a_user(lab, user):
     lab.site(slurm_default_account=False)
-    user.submit("")
+    user.submit("--hold", state="PENDING")
     run = lab.failure("site", slurm_default_account=False, slurm_accounts={"lab": {"Users": "Alice"}})
-    assert "would be in no account: demo" in run.text
+    assert "waiting for ever (Slurm says: InvalidAccount)" in run.text
     assert "AccountingStorageEnforce" not in lab.live_files()
 
 
@@ -85,11 +88,16 @@ def test_a_password_of_the_admins_own(lab, user):
     assert lab.site(slurm_database_password=PASSWORD).changed_hosts == set()
 
 
-def test_the_records_move_to_the_sites_own_server(lab, user):
+def test_the_records_move_to_the_sites_own_server(lab, user, tmp_path):
     job, server = recorded(user), lab.root("node1")
     server.write("grant.sql", GRANT)
     server.output(SERVER, 300)
     own = {"slurm_dbd_config": {"StorageHost": "node1", "StorageLoc": "records", "StorageUser": "sched"}}
+    assert (
+        "name its CA in slurm_ca_bundle" in lab.failure("site", slurm_database_password=PASSWORD, **own).text
+    )
+    (tmp_path / "ca.pem").write_text(server.output("cat /etc/mysql/cert.pem"))
+    own["slurm_ca_bundle"] = str(tmp_path / "ca.pem")
     assert "does not let sched in" in lab.failure("site", slurm_database_password="wrong one", **own).text
     own["slurm_database_password"] = PASSWORD
     assert "records on node1 shows none" in lab.failure("site", **own).text

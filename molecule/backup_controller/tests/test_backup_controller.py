@@ -13,6 +13,14 @@ def test_a_state_folder_that_is_not_shared_is_refused(lab):
     assert "token" not in lab.root("node0").output("ls -A /home/.slurm-state")
 
 
+def test_no_change_goes_live_while_the_backup_cannot_be_reached(lab):
+    files = lab.live_files()
+    with lab.stopped("standby1"):
+        run = lab.failure("site", slurm_config=SETTINGS | {"KillWait": 9})
+    assert "backup controller (standby1): it cannot be reached, and would take over" in run.text
+    assert (run.changed_hosts, lab.live_files()) == (set(), files)
+
+
 def test_the_backup_takes_jobs_with_the_latest_config_while_the_first_controller_is_stopped(lab):
     demo, before = lab.session("demo"), lab.starts()
     lab.site(slurm_config=SETTINGS, slurm_partitions={"main": {}, "extra": {}})

@@ -71,6 +71,71 @@ def test_a_damaged_archive_and_a_whole_controller_are_refused(lab, user, back_up
     assert lab.restarted_since(starts) == set()
 
 
+def test_a_backup_fails_without_its_disk_or_a_jobs_script(lab, user):
+    root, elsewhere = lab.root("node0"), {"slurm_backup_dir": "/mnt/backup/slurm"}
+    with lab.planted("node0", "mkdir -p /mnt/backup; mount -t tmpfs disk /mnt/backup", "umount /mnt/backup"):
+        lab.site("--tags=backup", **elsewhere)
+    assert root.run("systemctl start slurmwright-backup.service").rc != 0
+    assert root.output("ls -A /mnt/backup") == ""
+    assert (
+        "backup_failed (node0): the last backup failed: /mnt/backup is not mounted"
+        in lab.failure("doctor").text
+    )
+    job = user.submit("--hold --time=1", state="PENDING")
+    root.output(f"rm /var/lib/slurm/slurmctld/hash.?/job.{job}/script")
+    assert f"lacks the script or the environment of job {job}" in lab.failure("backup").text
+    lab.site("--tags=backup")
+
+
+def test_a_restore_that_is_stopped_before_its_checks_end_replaces_nothing(lab, user, back_up):
+    forced = {"slurm_restore_from": str(back_up()), "slurm_restore_overwrite": "state,database"}
+    lab.kill_after("Unpack it", "restore", **forced)
+    job = user.submit("--time=10")
+    identity = user.job_identity(job)
+    lab.site()
+    assert user.job_identity(job) == identity
+    assert not lab.host("node0").file("/var/lib/slurmwright/restore").exists
+
+
+@pytest.mark.parametrize("parts", ["state", "state,database"])
+def test_a_restore_runs_no_job_again_and_reuses_no_id(lab, user, back_up, parts):
+    user.output("rm -f stop runs")
+    script = "echo $SLURM_JOB_ID >>runs; until [ -e stop ]; do sleep 0.5; done"
+    ran = user.submit("--time=10 --nodelist=node1 --gres=gpu:2", script)
+    waited = user.submit("--time=10 --nodelist=node1 --gres=gpu:1", script, "PENDING")
+    # The database stays, and knows that this one has not run.
+    keeps_database = parts == "state"
+    follower = user.submit(f"--hold --dependency=afterok:{ran}", "true", "PENDING") if keeps_database else ""
+    archive = back_up()
+    user.output("touch stop")
+    user.wait_for("squeue --me --noheader --format=%i", follower)
+    later = finished_job(user)
+    run = lab.play(
+        "restore",
+        slurm_restore_from=str(archive),
+        slurm_restore_overwrite=parts,
+        slurm_allow_job_loss=keeps_database,
+    )
+    fate = (
+        "Ended since the backup, as the database says"
+        if keeps_database
+        else "they may have run after the backup"
+    )
+    assert f"{fate}: {ran} (demo, running), {waited} (demo, pending)." in run.text
+    assert int(finished_job(user)) > int(later)
+    if keeps_database:
+        user.output(f"scontrol release {follower}")
+        user.wait_for(f"sacct -nPX --jobs={follower} --format=State", "COMPLETED")
+    left = "" if keeps_database else "JobHeldUser JobHeldUser"
+    user.wait_for("squeue --me --noheader --format=%r | sed 's/.*held.*/JobHeldUser/' | xargs", left)
+    assert user.output("xargs <runs") == f"{ran} {waited}"
+    if keeps_database:
+        assert (
+            user.output(f"sacct -nPXD --jobs={ran},{waited} --format=State | xargs") == "COMPLETED COMPLETED"
+        )
+        assert "No runaway jobs" in lab.root("node0").output("sacctmgr show runawayjobs </dev/null")
+
+
 def test_a_destroyed_controller_comes_back_with_its_queue_and_history(lab, back_up):
     user = lab.session("demo")
     lab.root("node0").output("sacctmgr -i add account by-hand; echo own >/etc/slurm/notes")
@@ -80,8 +145,10 @@ def test_a_destroyed_controller_comes_back_with_its_queue_and_history(lab, back_
     rebuild(lab, "node0")
     assert "Would restore" in lab.play("restore", "--check", slurm_restore_from=str(archive)).text
     lab.kill_after("Run slurmdbd", "restore", slurm_restore_from=str(archive))
-    lab.play("restore", slurm_restore_from=str(archive))
+    run = lab.play("restore", slurm_restore_from=str(archive))
     jobs.check()
+    assert f"Held, since they may have run after the backup: {jobs.waiting} (demo, pending)." in run.text
+    lab.root("node0").output("xargs scontrol release </var/lib/slurmwright/held-by-restore.txt")
     assert set(before) <= set(history(user))
     assert associations(lab) == accounts
     assert lab.root("node0").output("cat /etc/slurm/notes") == "own"
@@ -92,11 +159,14 @@ def test_a_destroyed_controller_comes_back_with_its_queue_and_history(lab, back_
 
 
 def test_the_database_alone_goes_back_and_the_queue_stays(lab, user, back_up):
+    lab.site("--tags=accounting", slurm_accounts={"lab": {"Users": ["demo"]}, "dropped": {"Users": ["demo"]}})
     archive = back_up()
+    lab.site("--tags=accounting")
     lab.root("node0").output("sacctmgr -i delete account by-hand")
     job = user.submit("--time=10")
     lab.play("restore", slurm_restore_from=str(archive), slurm_restore_overwrite="database")
     assert "by-hand|" in associations(lab)
+    assert "dropped|" not in associations(lab)
     assert user.job_identity(job)[0] == "RUNNING"
     assert "CREATE TABLE" in lab.root("node0").output("head -40 /var/lib/slurmwright/replaced/database.*")
     finished_job(user)

@@ -43,11 +43,14 @@ def test_a_file_that_we_overwrote_is_kept(lab):
 def test_slurm_is_held_and_munge_is_not(lab):
     if lab.system == "el9":
         held = lab.root("node1").output("dnf --quiet versionlock list").split()
-        assert {lock.partition("-0:")[0] for lock in held} == {"slurm", "slurm-slurmd"}
+        assert {lock.partition("-0:")[0] for lock in held} == {"slurm", "slurm-slurmd", "slurm-pam_slurm"}
         return
     shared = {"slurm-client", "slurm-wlm-basic-plugins"}
     assert set(lab.root("node0").output("apt-mark showhold").split()) == shared | {"slurmctld"}
-    assert set(lab.root("node1").output("apt-mark showhold").split()) == shared | {"slurmd"}
+    assert set(lab.root("node1").output("apt-mark showhold").split()) == shared | {
+        "slurmd",
+        "libpam-slurm-adopt",
+    }
 
 
 def test_there_is_one_munge_key_and_only_munge_can_read_it(lab):

@@ -6,6 +6,8 @@ from labkit import Run, eventually, read_past
 
 pytestmark = pytest.mark.usefixtures("jobs")
 LOCK = "/run/slurmwright.lock"
+# The watched job starts no step during a rotation.
+DESPITE_JOBS = {"slurm_allow_job_loss": True}
 
 
 def works(lab):
@@ -22,7 +24,7 @@ def test_a_second_run_is_refused_while_the_first_goes_on(lab):
         assert Run(first).ok
     assert f"process {first.pid}, run" in second.text.partition("Another run is changing the cluster:")[2]
     assert second.changed_hosts == set()
-    lab.root("node0").wait_for(f"ls {LOCK}", "", seconds=5)
+    lab.root("node0").wait_for(f"test ! -e {LOCK}", "", seconds=5)
 
 
 def test_the_lock_of_a_control_machine_that_died_runs_out(lab):
@@ -123,7 +125,7 @@ def test_a_rotation_that_cannot_finish_goes_back(lab):
     with lab.planted(
         "node2", f"{only_this_key}; systemctl daemon-reload", f"rm -r {folder}; systemctl daemon-reload"
     ):
-        run = lab.failure("rotate_munge_key")
+        run = lab.failure("rotate_munge_key", **DESPITE_JOBS)
     assert "munged does not start with the new key" in run.text
     assert "back on its old key" in run.text
     assert keys(lab) == old
@@ -132,7 +134,7 @@ def test_a_rotation_that_cannot_finish_goes_back(lab):
 
 def test_the_hosts_follow_the_controller_when_a_rotation_is_killed(lab):
     old = keys(lab)
-    with lab.start("rotate_munge_key", "--forks=1") as process:
+    with lab.start("rotate_munge_key", "--forks=1", **DESPITE_JOBS) as process:
         read_past(process, "Switch the controller's munged")
         process.kill()
     assert len(keys(lab)) == 2
@@ -145,7 +147,8 @@ def test_the_hosts_follow_the_controller_when_a_rotation_is_killed(lab):
 
 def test_a_rotation_names_a_node_that_was_away_and_site_yml_mends_it(lab):
     with lab.stopped("node2"):
-        assert "cut off until site.yml reaches them: node2" in lab.play("rotate_munge_key").text
+        run = lab.play("rotate_munge_key", **DESPITE_JOBS)
+    assert "cut off until site.yml reaches them: node2" in run.text
     assert len(keys(lab)) == 2
     lab.site()
     assert len(keys(lab)) == 1

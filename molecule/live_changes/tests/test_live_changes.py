@@ -99,20 +99,19 @@ def test_a_change_that_only_slurmd_rejects_is_rolled_back(lab, demo):
 
 def test_harm_is_refused_before_any_change(lab, jobs):
     files = lab.live_files()
-    run = lab.failure(
-        "site",
-        slurm_partitions={"renamed": {}},
-        slurm_gpus=[{"Type": "v100", "Count": 1}],
-        slurm_cluster_name="other",
-        slurm_users={"newcomer": {"uid": 2500}},
-    )
+    newcomer = {"slurm_users": {"newcomer": {"uid": 2500}}}
     running, waiting = f"{jobs.running} (demo, running)", f"{jobs.waiting} (demo, pending)"
-    assert (
-        f"the partition main is dropped or renamed, which would end or strand {waiting}, {running}"
-        in run.text
+
+    run = lab.failure(
+        "site", slurm_gpus=[{"Type": "v100", "Count": 1}], slurm_cluster_name="other", **newcomer
     )
     assert f"GPUs of node[1-4] change, which would end or strand {running}. Fix: Drain it" in run.text
     assert "ClusterName changes from cluster to other" in run.text
+    assert run.changed_hosts == set()
+
+    run = lab.failure("site", slurm_partitions={"renamed": {}}, **newcomer)
+    assert f"the change would end {running}, {waiting}" in run.text
+    assert "main: {State: DRAIN}" in run.text
     assert (run.changed_hosts, lab.live_files()) == (set(), files)
 
 
@@ -164,7 +163,9 @@ def test_the_other_nodes_are_maintained_and_rebooted_one_at_a_time(lab, demo):
 
 def test_the_munge_key_is_rotated_and_stays_secret(lab, demo):
     old = lab.munge_key("node0")
-    run = lab.play("rotate_munge_key", "-vvv", "--diff")
+    assert "these still run" in lab.failure("rotate_munge_key", slurm_drain_timeout=0).text
+    # The watched job starts no step meanwhile.
+    run = lab.play("rotate_munge_key", "-vvv", "--diff", slurm_allow_job_loss=True)
     (new,) = {lab.munge_key(name) for name in lab.members}
     assert new != old
     assert new[:24] not in run.output

@@ -68,9 +68,8 @@ def test_an_added_gpu_is_put_to_work_and_an_admins_drain_stays(lab, user):
 
 def test_the_proof_does_not_wait_behind_users_jobs(lab, user):
     user.submit("-N2 --exclusive")
-    lab.root("node0").output("rm /var/lib/slurmwright/proven.json")
     started = time.monotonic()
-    assert "No test job was run, since no node was idle" in lab.site().text
+    assert "No test job ran on node[1-2]: users' jobs leave no room" in lab.site().text
     assert time.monotonic() - started < 60
     user.output("scancel --me")
     user.wait_for("sinfo --noheader --format=%T", "idle")

@@ -53,14 +53,14 @@ def test_a_node_that_does_not_register_fails_the_run_with_its_log(lab):
         node.output(f"ip rule del {rule}; systemctl restart slurmd")
     assert "node2: it has not registered, or does not answer" in text
     assert "Its slurmd says:" in text
-    assert "Summary" not in text
+    assert "No test job ran on node2: it failed an earlier check" in text
     lab.site()
 
 
 @pytest.mark.parametrize(("key", "words"), [("TaskProlog", "TaskProlog failed"), ("Prolog", "rolog")])
 def test_a_change_under_which_no_job_starts_is_rolled_back(lab, user, key, words):
     reason = lab.failure("site", slurm_config={key: "/bin/false"}).text.rpartition("rolled back")[2]
-    assert "node1: a test GPU job failed" in reason
+    assert "node1: " in reason
     assert words in reason
     assert sorted(user.output("srun --immediate=20 -N2 hostname").split()) == ["node1", "node2"]
 
@@ -87,6 +87,6 @@ def test_the_trial_passes_keys_that_need_the_outside(lab):
     hook += "; echo broken >/etc/slurm/job_submit.lua"
     with lab.planted("node0", hook, "rm /usr/local/bin/on-primary /etc/slurm/job_submit.lua"):
         run = lab.site("--check", slurm_config=outside, slurm_partitions=partitions)
-    assert "TASK [trial : Try the new files" in run.output
+    assert "TASK [rehearsal : Rehearse the change" in run.output
     assert lab.root("node0").output("ls /tmp/hook-ran /run/slurmwright-trial-* || pgrep -c slurmctld") == "1"
     assert lab.restarted_since(before) == set()

@@ -20,9 +20,9 @@ def hardware_of_node2(lab):
 def test_a_node_that_lost_something_is_drained_until_it_is_mended(lab, fault, reason):
     files = lab.live_files()
     with lab.planted("node2", *fault):
-        assert f"drained (node2): {reason}" in lab.site().text
+        assert f"drained (node2): {reason}" in lab.failure("site").text
         assert lab.node_state("node2").startswith(f"drained slurmwright: hardware: {reason}")
-        assert lab.site().changed_hosts == set()
+        assert lab.failure("site").changed_hosts == set()
     assert lab.live_files() == files
     assert "Checked and in service: node2" in lab.site().text
 
@@ -32,7 +32,7 @@ def test_the_admin_accepts_a_node_that_came_back_smaller(lab, user):
     with lab.planted("node2", *ONE_GPU_GONE), lab.planted("node2", *HALF_THE_MEMORY):
         with lab.stopped("node2"):
             pass
-        lab.site(slurm_config={"HealthCheckInterval": 5, "KillWait": 17})
+        lab.failure("site", slurm_config={"HealthCheckInterval": 5, "KillWait": 17})
         assert hardware_of_node2(lab) == [memory, "gpu:v100:2"]
         assert lab.node_state("node2").split()[0].rstrip("*") in ("drained", "inval", "down")
 
@@ -55,6 +55,6 @@ def test_a_drain_by_slurm_that_may_hide_an_admins_is_not_lifted(lab):
         lab.root("node2").output("systemctl restart slurmd")
         eventually(lambda: lab.node_state("node2").split()[0], "inval")
     lab.root("node2").output("systemctl restart slurmd")
-    assert "Out of service: node2" in lab.site().text
+    assert "Out of service: node2" in lab.failure("site").text
     assert lab.node_state("node2").startswith("drained")
     lab.root("node0").output("scontrol update NodeName=node2 State=RESUME")

@@ -5,6 +5,7 @@ from labkit import eventually
 SCRATCH = "/opt/software/scratch"
 # Files cannot be made old, so the purge's clock is put ahead.
 LATER = "NO_FAKE_STAT=1 faketime '+61 days' slurmwright-purge"
+A_WEEK_AFTER = LATER.replace("61", "69")
 
 
 def test_faults_are_refused_together_before_any_change(lab):
@@ -71,10 +72,22 @@ def test_the_purge_follows_no_link_and_crosses_no_mount(lab, keeper):
         assert sorted(keeper.output(f"{LATER} --dry-run").splitlines()) == [
             f"would delete {SCRATCH}/{name}" for name in ("alice/a b/old", "alice/home", "demo/x")
         ]
-        alice.output("ls $SCRATCH/a*/old")
         keeper.output(LATER)
+        assert f"{SCRATCH}/alice/a b/old" in alice.output(f"ls $SCRATCH/a*/old; cat {SCRATCH}/.purge/alice")
+        assert alice.run(f"cat {SCRATCH}/.purge/demo").rc != 0
+        keeper.output(A_WEEK_AFTER)
     assert keeper.output(f"cd {SCRATCH}; find . ! -type d") == "./alice/new"
     alice.output("ls ~/thesis /opt/software/project/vision/paper $SCRATCH/../demo -d")
+
+
+def test_the_purge_spares_a_file_that_is_open_and_all_where_reading_does_not_show(lab, keeper):
+    lab.session("alice").output("cd $SCRATCH; touch open unused")
+    both = f"{LATER} && {A_WEEK_AFTER}"
+    noatime = f"mount --bind {SCRATCH} {SCRATCH}; mount -o remount,bind,noatime {SCRATCH}"
+    with lab.planted("node0", noatime, f"umount {SCRATCH}"):
+        assert "does not move its access time" in keeper.run(both).stderr
+    keeper.output(f"exec 3<{SCRATCH}/alice/open; {both}")
+    assert keeper.output(f"cd {SCRATCH}/alice; find . -type f | sort | xargs") == "./new ./open"
 
 
 @pytest.mark.parametrize("disguised", ["/home", "/home/alice", "/opt/software/project", "/"])

@@ -1,0 +1,47 @@
+"""What 20,000 waiting jobs add to a change."""
+
+import json
+
+from benchmarks.cluster import Cluster
+from benchmarks.timing import Row
+
+_JOBS = 20_000
+_TARGET_SECONDS = 60
+# 48 kinds of job, and hardly two jobs with the same time and memory.
+_SUBMIT = f"""
+seq {_JOBS} | awk '{{print "--gres=gpu:" 1 + $1 % 2, "--nodes=" 1 + int($1 / 2) % 2, "--mem=" 100 + $1 % 997,
+    "--time=" 10 + $1 % 1009, "--cpus-per-task=" 1 + int($1 / 4) % 2, "--nice=" $1 % 50,
+    "--qos=q" int($1 / 8) % 6}}' |
+    xargs --max-lines=1 --max-procs=2 sbatch --quiet --output=/dev/null --wrap=true
+"""
+
+
+def rehearsal() -> list[Row]:
+    names = [f"q{number}" for number in range(6)]
+    cluster = Cluster(
+        4,
+        slurm_accounting=True,
+        slurm_qos={name: {} for name in names},
+        slurm_accounts={"lab": {"Users": ["demo"], "QOS": ["normal", *names]}},
+    )
+
+    def change(number: int) -> float:
+        """Of slurm.conf and of a QOS, so that the rehearsal needs its private database too."""
+        settings = {
+            "slurm_config": {"MaxJobCount": 2 * _JOBS, "KillWait": 30 + number},
+            "slurm_qos": {name: {"Priority": number} for name in names},
+        }
+        return cluster.play("site.yml", f"--extra-vars={json.dumps(settings)}").seconds
+
+    change(0)
+    empty = change(1)
+    cluster.shell(
+        "sbatch --quiet --nodes=4 --gres=gpu:2 --mem=100 --output=/dev/null --wrap='sleep 1d'", "demo"
+    )
+    cluster.shell(_SUBMIT, "demo")
+    full = change(2)
+    if (waiting := int(cluster.shell("squeue --noheader --states=pending | wc -l"))) != _JOBS:
+        raise SystemExit(f"{waiting} jobs wait after the change, and not {_JOBS}.")
+    figure = f"{full - empty:.0f} s more ({full:.0f} s against {empty:.0f} s)"
+    work = f"A change with {_JOBS:,} waiting jobs, against none"
+    return [Row(work, figure, f"{_TARGET_SECONDS} s more", full - empty <= _TARGET_SECONDS)]

@@ -1,0 +1,1 @@
+"""Seeded series of drawn steps. See "Drawn steps" in docs/lab.md."""
