@@ -2,9 +2,10 @@ PYTHON ?= python3
 SYSTEMS ?= debian12 debian13
 JOBS ?= 2
 QUICK_SCENARIOS := default live_changes accounting software
-SLOW_SCENARIOS := add_node interruptions sick_nodes backup_controller all_in_one own_dns refusals repairs \
+SLOW_SCENARIOS := add_node proof interruptions sick_nodes backup_controller all_in_one own_dns refusals repairs \
 	associations backup_restore job_containers take_over storage firewalls own_repository installed \
-	software_full software_source driver_debian driver_nvidia
+	real_server rehearsal safe_defaults from_release \
+	software_full software_source driver_debian driver_nvidia drawn_steps
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 READY := .venv/ready
@@ -18,13 +19,15 @@ ALL_RUNS := debian13/vm $(call runs,$(SYSTEMS),$(QUICK_SCENARIOS) $(SLOW_SCENARI
 # Each one's output comes in one piece when it ends.
 SIDE_BY_SIDE := --no-print-directory --jobs=$(JOBS) --output-sync=target
 
-.PHONY: help setup demo demo-full lint unit scenarios test test-all bench docs $(ALL_RUNS)
+.PHONY: help setup demo demo-full lint unit scenarios test test-all drawn-cluster drawn-rehearsal mutants bench docs $(ALL_RUNS)
 
 help:
 	@echo "make demo      build a practice cluster in Docker and run a GPU job on it"
 	@echo "make demo-full the same with CUDA, Open MPI and all the other software"
 	@echo "make test      lint, types, unit tests and the quick scenarios"
 	@echo "make test-all  the same and the slow scenarios"
+	@echo "make mutants   plant faults in the dangerous code, and count how many the unit tests catch"
+	@echo "make drawn-cluster, make drawn-rehearsal   a long series of drawn steps (see docs/lab.md)"
 	@echo "make bench     time the playbooks on 32 nodes, and on thousands of declared ones"
 	@echo "make docs      write docs/variables.md from the roles' argument specs"
 	@echo "make setup     only build .venv/"
@@ -72,6 +75,20 @@ test: $(READY)
 
 test-all: $(READY)
 	@$(MAKE) $(SIDE_BY_SIDE) --keep-going lint unit $(ALL_RUNS)
+
+# Faulty code that deletes runs here: with no rights, no network and nothing to write to but a /tmp of its own.
+mutants: $(READY)
+	@command -v bwrap >/dev/null || { echo "bubblewrap is needed (on Debian: apt install bubblewrap)."; exit 1; }
+	@nice bwrap --unshare-all --uid 65534 --gid 65534 --cap-drop ALL --die-with-parent --ro-bind / / \
+		--dev /dev --tmpfs /run --tmpfs /tmp --ro-bind "$(CURDIR)" "$(CURDIR)" --setenv HOME /tmp \
+		--unsetenv TMPDIR --setenv HYPOTHESIS_STORAGE_DIRECTORY /tmp/hypothesis \
+		python -m tools.mutants $(if $(SURVIVORS),--survivors) $(FILES)
+
+drawn-cluster: export STEPS ?= 100
+drawn-rehearsal: export STEPS ?= 1000
+drawn-cluster drawn-rehearsal: export KEEP_GOING ?= 1
+drawn-cluster drawn-rehearsal: $(READY)
+	cd molecule/drawn_steps && python -m drawn $(@:drawn-%=%)
 
 bench: $(READY)
 	python -m benchmarks
