@@ -40,9 +40,9 @@ def test_an_edit_that_would_harm_a_waiting_job_is_refused(lab, queue, options, e
 
 
 def test_a_task_that_squeue_folds_into_its_array_counts_too(lab, user):
-    array = user.output("sbatch --parsable --hold --array=1-9 --time=5 --wrap true")
-    lab.root("node0").output(f"scontrol update JobId={array}_3 TimeLimit=120")
-    run = lab.failure("site", slurm_partitions={"main": {"MaxTime": "60"}})
+    array = user.output("sbatch --parsable --hold --array=1-9 --wrap true")
+    user.output(f"scontrol update JobId={array}_3 Features=fast")
+    run = lab.failure("site", slurm_node={})
     assert f"keep {array}_3 (demo, pending) waiting for ever" in run.text
 
 
