@@ -228,6 +228,38 @@ def test_a_job_that_is_saved_a_moment_later_is_rehearsed(host, slurm, monkeypatc
     assert host.clock.elapsed < 7
 
 
+@pytest.mark.parametrize("is_forgotten", [False, True])
+def test_a_job_that_was_cancelled_since_the_last_save_is_no_reason_to_refuse(slurm, is_forgotten):
+    slurm.submit(job(1, Feature="fast"), job(2, Feature="fast"), job(3, Partition="small"))
+    slurm.live.take(job(1, "CANCELLED"), job(3, "CANCELLED"))
+    if is_forgotten:
+        del slurm.live.jobs["1"], slurm.live.jobs["3"]
+    verdict = rehearse(NO_FEATURE, NO_SMALL)
+    assert verdict.harms == [f"the change would {stranded(2, why='BadConstraints')[0]}"]
+    assert verdict.words == []
+
+
+def test_a_job_that_came_after_the_look_at_the_queue_is_rehearsed_too(slurm):
+    slurm.submit(job(1, Feature="fast"))
+    assert len(rehearsing.rehearse(plan_for(NO_FEATURE), {}, set()).harms) == 1
+
+
+@pytest.mark.parametrize(("is_saved", "found"), [(True, stranded(1, why="BadConstraints")), (False, [])])
+def test_a_job_that_was_updated_just_now_is_rehearsed_as_it_is_saved_next(
+    host, slurm, monkeypatch, is_saved, found
+):
+    def save(seconds):
+        host.clock.sleep(seconds)
+        if is_saved and host.clock.elapsed > 5:
+            slurm.live.save()
+
+    slurm.submit(job(1))
+    slurm.live.take(job(1, Feature="fast"))
+    monkeypatch.setattr(stock, "time", SimpleNamespace(sleep=save, monotonic=host.clock.monotonic))
+    assert harms(NO_FEATURE) == found
+    assert 5 < host.clock.elapsed < 9
+
+
 @pytest.mark.parametrize("since", [[], [job(2, "COMPLETED")]])
 def test_an_unsaved_job_that_has_ended_since_is_not_lost(slurm, since):
     slurm.submit(job(1, "RUNNING"))

@@ -19,8 +19,10 @@ from ansible.module_utils._slurmwright.rehearsal.trial import (
     with_and_without_database,
 )
 
-# slurmctld saves its jobs at most 5 s after a change.
-_SAVE_SECONDS = 15
+# slurmctld saves its jobs at most 5 s after one is submitted, started or updated.
+_USUAL_SAVE_SECONDS, _SAVE_SECONDS = 6, 15
+# With the second, an array's tasks are listed as they are everywhere else.
+_STATE = ("JobID", "JobArrayID", "State")
 
 
 class Stock:
@@ -32,14 +34,20 @@ class Stock:
 
     def take(self, live: Jobs | None) -> tuple[Side | None, View]:
         """Copies the saved state, again if it lags behind the daemon."""
-        deadline = time.monotonic() + _SAVE_SECONDS
+        due, deadline = (time.monotonic() + seconds for seconds in (_USUAL_SAVE_SECONDS, _SAVE_SECONDS))
         while True:
-            saved_at = self._saved_at()
+            saved_at, is_early = self._saved_at(), time.monotonic() < due
             self._stage.state = SavedState(self._source)
             old, before = None, View({}, {}, {}, [], {})
             if self._source:
                 old, before = self._old_side(live)
             lacking = self._lacking(live, before)
+            if not lacking and is_early and live and _may_lack_an_update(live, before.jobs):
+                time.sleep(max(due - time.monotonic(), 0))
+                if self._saved_at() != saved_at:
+                    continue
+            if live is not None:
+                before = before._replace(jobs=before.jobs | _ended_since(live, before.jobs))
             if not lacking:
                 return old, before
             while live is not None and self._saved_at() == saved_at and time.monotonic() < deadline:
@@ -68,7 +76,7 @@ class Stock:
             return ", ".join([*named, *(f"what job {job} needs" for job in failed[:20])])
         # Those that have ended since are not lost.
         missing = _missing(live, before.jobs)
-        now = jobs.read(("JobID", "State")) if missing else {}
+        now = jobs.read(_STATE) if missing else {}
         return str(jobs.name(job for job in missing if job.id in now and now[job.id].state == job.state))
 
     def _old_side(self, live: Jobs | None) -> tuple[Side, View]:
@@ -107,6 +115,27 @@ class Stock:
             if not _missing(live, seen[-1][1].jobs) if live is not None else trial.has_lost_no_job():
                 break
         return max(seen, key=lambda each: sum(not job.has_ended for job in each[1].jobs.values()))
+
+
+def _may_lack_an_update(live: Jobs, saved: Jobs) -> bool:
+    """Or the job merely reads otherwise in the trial."""
+    return any(
+        (job.kind, job.size) != (saved[job.id].kind, saved[job.id].size)
+        for job in live.values()
+        if job.is_waiting and job.id in saved
+    )
+
+
+def _ended_since(live: Jobs, saved: Jobs) -> Jobs:
+    """slurmctld may take minutes to save that a waiting job was cancelled."""
+
+    def is_gone(job: Job, queue: Jobs) -> bool:
+        return job.id not in queue or queue[job.id].has_ended
+
+    suspects = [job for job in saved.values() if job.is_waiting and is_gone(job, live)]
+    # One may also have come since `live` was read.
+    now = jobs.read(_STATE) if suspects else {}
+    return {job.id: Job(job.fields | {"State": "CANCELLED"}) for job in suspects if is_gone(job, now)}
 
 
 def _missing(live: Jobs, saved: Jobs) -> list[Job]:
