@@ -91,7 +91,7 @@ def test_two_nodes_with_swapped_addresses_are_not_taken_for_each_other(lab, queu
 
 
 def test_the_controller_moves_as_the_manual_says_and_the_waiting_jobs_with_it(lab, user, tmp_path):
-    """The last test, since it leaves the lab with another controller."""
+    """The last test, since it leaves the lab with another controller. The old one stays as a login host."""
     job = user.submit("--hold --qos=long", "true", "PENDING")
     lab.root("node0").output("systemctl disable --now slurmctld")
     lab.play("backup", slurm_backup_to=str(tmp_path))
@@ -100,8 +100,7 @@ def test_the_controller_moves_as_the_manual_says_and_the_waiting_jobs_with_it(la
         inventory["slurm_controller"]["hosts"] = {"node2": {}}
         save()
         assert "node2 would start an empty one" in lab.failure("site").text
-        run = lab.failure("restore", slurm_restore_from=str(archive))
-        assert "All changes are made" in run.text
+        lab.play("restore", slurm_restore_from=str(archive))
     assert "at node2 is UP" in user.output("scontrol ping")
     user.output(f"scontrol release {job}")
     user.wait_for(f"sacct -nPX --jobs={job} --format=State,QOS", "COMPLETED|long")
