@@ -230,3 +230,23 @@ def test_the_plan_names_all_that_goes_and_counts_the_rest():
     assert plan.summarise(plan.Changes({}, {}, {"ada": "lab"}, []), held, {})[0].startswith(
         "Add or change 1 "
     )
+
+
+@pytest.mark.parametrize("key", ["GrpTRESMins:cpu", "MaxTRESMins:gres/gpu", "GrpWall"])
+@pytest.mark.parametrize(
+    ("old", "new", "is_tighter"),
+    [("100", "99", True), (None, "99", True), ("100", "100", False), ("99", "100", False), ("1", "", False)],
+)
+def test_a_budget_is_tighter_if_it_is_new_or_smaller(key, old, new, is_tighter):
+    held = Holdings({"account/lab": {key: old} if old else {}}, {})
+    changes = plan.Changes({}, {"account/lab": {key: new}}, {}, [])
+    assert plan.tighter_budgets(changes, held) == ["account lab"] * is_tighter
+
+
+def test_a_new_parent_may_have_a_budget_and_another_limit_is_none():
+    altered = {"account/lab": {"Parent": "root"}, "account/physics": {"MaxJobs": "1"}}
+    assert plan.tighter_budgets(plan.Changes({}, altered, {}, []), Holdings(LAB, {})) == ["account lab"]
+
+
+def test_someone_who_is_locked_out_loses_what_was_made_by_hand_too():
+    assert goal(ours={}, locked_out=["ada"]).unwanted == ["user/lab/ada"]

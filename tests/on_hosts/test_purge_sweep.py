@@ -11,6 +11,7 @@ import pytest
 from roles.user_folders.files import slurmwright_purge as purge
 
 DAY = 86400
+DOES_READING_SHOW = purge._does_reading_show
 
 
 class Scratch:
@@ -173,6 +174,66 @@ def test_where_reading_does_not_show_nothing_goes_and_the_notice_starts_anew(scr
 def test_it_tries_whether_reading_moves_the_access_time(tmp_path, monkeypatch, moves):
     monkeypatch.setattr(type(tmp_path), "read_bytes", lambda path: moves and os.utime(path))
     assert (purge._does_reading_show(tmp_path), list(tmp_path.iterdir())) == (moves, [])
+
+
+def test_that_is_tried_on_scratch_itself(scratch, monkeypatch):
+    read = []
+    monkeypatch.setattr(purge, "_does_reading_show", DOES_READING_SHOW)
+    monkeypatch.setattr(type(scratch.top), "read_bytes", lambda path: read.append(path) or os.utime(path))
+    assert scratch.night(31) == (0, "", "")
+    assert [(path.parent, path.name[0]) for path in read] == [(scratch.top / ".purge", ".")]
+
+
+def test_where_reading_never_showed_the_cause_is_named(scratch, monkeypatch):
+    monkeypatch.setattr(purge, "_does_reading_show", lambda _: False)
+    status, _, said = scratch.night(31)
+    assert (status, "noatime" in said) == (1, True)
+
+
+def test_listing_a_link_leaves_its_target_alone(scratch):
+    target = scratch.write("ada/old", "../home/thesis")
+    os.utime(target, (5, 5))
+    (scratch.top / "ada/link").symlink_to(target)
+    scratch.night(31)
+    assert (len(scratch.listed), target.stat().st_mtime) == (2, 5)
+
+
+def test_an_owner_with_no_name_gets_a_list_by_number(scratch, monkeypatch):
+    scratch.write("ada/old")
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    scratch.night(31)
+    assert [path.name for path in scratch.top.glob(".purge/*")] == [str(os.getuid())]
+
+
+def test_the_record_of_listed_files_has_its_format(scratch):
+    found = scratch.write("ada/old").stat()
+    scratch.night(31)
+    record = json.loads(purge._LISTED.read_text())
+    assert (record["format"], list(record["folders"][str(scratch.top)])) == (1, [str(found.st_ino)])
+
+
+@pytest.mark.parametrize("name", ["ada", "deep"])
+@pytest.mark.parametrize("error", [PermissionError(13, "Denied"), FileNotFoundError(2, "Gone")])
+def test_a_folder_that_cannot_be_opened_is_reported_unless_it_has_gone(scratch, monkeypatch, name, error):
+    def open_or_fail(path, *arguments, real=os.open, **options):
+        if str(path).endswith(name):
+            raise error
+        return real(path, *arguments, **options)
+
+    scratch.write("ada/deep/old", "bob/old")
+    monkeypatch.setattr(os, "open", open_or_fail)
+    expected = (1, "", "[Errno 13] Denied\n") if error.errno == 13 else (0, "", "")
+    assert (scratch.night(31), len(scratch.listed)) == (expected, 1)
+
+
+@pytest.mark.parametrize("error", [ProcessLookupError, PermissionError])
+def test_a_process_that_cannot_be_read_does_not_stop_it(scratch, monkeypatch, error):
+    def fail(_):
+        raise error
+
+    scratch.write("ada/old", "../proc/7/maps")
+    monkeypatch.setattr(type(scratch.proc), "read_bytes", fail)
+    assert (scratch.night(31), len(scratch.listed)) == ((0, "", ""), 1)
 
 
 def test_the_lists_go_into_no_folder_that_a_user_has_planted(scratch, tmp_path):
