@@ -8,6 +8,7 @@ import pytest
 from ansible.module_utils._slurmwright.rehearsal.sandbox import CannotRun
 from ansible.module_utils._slurmwright.rehearsal.trial import Rejected, SavedState, Trial, wait_for_port
 
+from hostkit import fails
 from slurmkit import STATE_FOLDER, conf, job, listen_on
 
 FOLDER = "/var/tmp/trial"
@@ -106,6 +107,14 @@ def test_one_that_never_answers_shows_nothing(host, slurm):
     with pytest.raises(CannotRun, match="does not answer after 300 s"):
         stage().start()
     assert host.clock.elapsed == pytest.approx(300.1)
+
+
+def test_files_that_name_no_socket_of_munged_are_rejected_at_once(host, slurm):
+    words = 'Munge encode failed: Failed to access "a": No such file'
+    host.programs.script("scontrol ping", fails(f"scontrol: error: {words}\nscontrol: error: more\n"))
+    with pytest.raises(Rejected, match=f"^{words}$"):
+        stage().start()
+    assert host.clock.elapsed < 1
 
 
 @pytest.mark.parametrize(("status", "seconds"), [(1, 0), (None, 300)])

@@ -10,10 +10,10 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import journal, network, slurm
+from ansible.module_utils._slurmwright import journal, network
 from ansible.module_utils._slurmwright.process import acting_as
 from ansible.module_utils._slurmwright.rehearsal.sandbox import ADDRESS, CannotRun
-from ansible.module_utils._slurmwright.system import read_text
+from ansible.module_utils._slurmwright.system import Failed, read_text, run
 
 _SECONDS = 300
 # Where no slurmdbd answers, slurmctld takes accounts and QOS from its saved state.
@@ -92,7 +92,7 @@ class Trial:
         self._bytes_read = 0
         self._process = start_daemon(["/usr/sbin/slurmctld", "-D", *options], self.folder / "said")
         deadline = time.monotonic() + _SECONDS
-        while not slurm.does_controller_answer():
+        while not _answers():
             self.raise_if_dead()
             if time.monotonic() > deadline:
                 raise CannotRun(f"the trial slurmctld does not answer after {_SECONDS} s")
@@ -127,6 +127,16 @@ class Trial:
             self._process.terminate() if must_save else self._process.kill()
             self._process.wait(_SECONDS)
             self._process = None
+
+
+def _answers() -> bool:
+    try:
+        return " is UP" in run("scontrol", "ping")
+    except Failed as failure:
+        # With a wrong AuthInfo, 22.05 runs on, and nobody can ever talk to it.
+        if found := re.search(r"Munge encode failed: Failed to access.*", failure.err):
+            raise Rejected(found[0]) from None
+        return " is UP" in failure.out
 
 
 def with_and_without_database(files: dict[str, str]) -> list[dict[str, str]]:
