@@ -27,12 +27,13 @@ class Expected:
     must_refuse: bool
 
 
-def expect(edit, jobs):
+def expect(edit, jobs, system):
     """None if the model does not know what this edit does."""
     if edit.is_harmless:
         return Expected(set(), set(), False)
     if edit.name == "slurm_config.MaxJobCount" and edit.value in range(2, len(_ids(jobs))):
-        return Expected(set(), _ids(jobs), True)
+        # Slurm 22.05 loads the jobs that are over the limit too.
+        return Expected(set(), _ids(jobs), system != "debian12")
     if not _KNOWN.fullmatch(edit.name) or edit.is_silly or _overlaps_the_class(edit):
         return None
     edited = edit.applied_to(START)

@@ -78,7 +78,7 @@ class Series:
 
     def _take(self, number):
         edit, began = draw_edit(dice(self._options.seed, number)), time.monotonic()
-        expected = expect(edit, self._observer.alive)
+        expected = expect(edit, self._observer.alive, self._options.system)
         try:
             outcome, said, findings = self._try(edit, expected)
         except Exception:
