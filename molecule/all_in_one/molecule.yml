@@ -1,5 +1,5 @@
 ---
-# One host is the controller, the login host and the only node.
+# One host is the controller, the login host and the only node. It has munge installed already.
 ansible:
   env:
     LAB_OPTIONS: --compute 0
@@ -9,4 +9,4 @@ provisioner:
       all:
         slurm_skip_unchanged: false
 scenario:
-  test_sequence: [destroy, create, converge, idempotence, verify, destroy]
+  test_sequence: [destroy, create, prepare, converge, idempotence, verify, destroy]

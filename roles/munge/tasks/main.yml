@@ -8,7 +8,10 @@
 - name: Run munged with the cluster's key
   _slurm_daemon:
     name: "{{ _munge_manages.services | first }}"
-    restart: "{{ _slurm_host.munged_is_stale or _munge_key_installed.is_new | default(false) }}"
+    # A new key is in place on the controller before the others install it.
+    restart: >-
+      {{ _slurm_host.munged_is_stale or _munge_key_installed.is_new | default(false)
+         or _slurm_hosts.plan.munge.source == "new" }}
     ready_command: [munge, --no-input]
     log_file: /var/log/munge/munged.log
 
