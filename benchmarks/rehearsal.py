@@ -7,6 +7,10 @@ from benchmarks.timing import Row
 
 _JOBS = 20_000
 _TARGET_SECONDS = 60
+_TAKE_EVERY_GPU = """
+sbatch --quiet --nodes=4 --gres=gpu:2 --mem=100 --output=/dev/null --wrap='sleep 1d' &&
+timeout 60 sh -c 'until squeue --me --noheader --states=running | grep -q .; do sleep 1; done'
+"""
 # 48 kinds of job, and hardly two jobs with the same time and memory.
 _SUBMIT = f"""
 seq {_JOBS} | awk '{{print "--gres=gpu:" 1 + $1 % 2, "--nodes=" 1 + int($1 / 2) % 2, "--mem=" 100 + $1 % 997,
@@ -35,9 +39,7 @@ def rehearsal() -> list[Row]:
 
     change(0)
     empty = change(1)
-    cluster.shell(
-        "sbatch --quiet --nodes=4 --gres=gpu:2 --mem=100 --output=/dev/null --wrap='sleep 1d'", "demo"
-    )
+    cluster.shell(_TAKE_EVERY_GPU, "demo")
     cluster.shell(_SUBMIT, "demo")
     full = change(2)
     if (waiting := int(cluster.shell("squeue --noheader --states=pending | wc -l"))) != _JOBS:
