@@ -176,3 +176,10 @@ def test_only_restore_yml_restores():
     for probes in left.values():
         made = plan("hosts", probes, run=("restore", None))
         assert (made["is_restoring"], made["discards_restore"]) == (True, False)
+
+
+def test_the_plan_says_which_jobs_run_and_which_nodes_could_not_say(tmp_path):
+    made = restore(tmp_path, probes={"n1": {"running_jobs": ["7"]}, "n2": {"running_jobs": None}})
+    assert (made["running_jobs"], made["unasked_nodes"], made["may_lose_jobs"]) == (["7"], ["n2"], False)
+    assert (made["cluster"], made["database_port"]) == ("cluster", "6819")
+    assert made["made_at_seconds"] == read_archive(made["path"]).made_at_seconds
