@@ -34,6 +34,7 @@ class Cluster:
         self.nodes = {"n1": Node(), "n2": Node()}
         self.partitions = {"main": OPEN}
         self.settings = {"PreemptMode": "OFF", "SlurmdPort": "6818", "JobSubmitPlugins": "(null)"}
+        self.settings["SelectTypeParameters"] = "CR_CORE_MEMORY"
         # For a node, what each job that includes it gives instead of running. The last repeats.
         self.trouble = {}
         # For a node, why its slurmd's port is closed.

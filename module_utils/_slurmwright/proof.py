@@ -52,6 +52,7 @@ class _Job(NamedTuple):
     user: str
     partition: str
     is_beside_others: bool
+    limits_memory: bool
     has_gpu: bool
 
     @property
@@ -67,7 +68,7 @@ class _Job(NamedTuple):
         command += [f"--job-name={JOB_NAME}", "--time=1", "--chdir=/", f"--immediate={wait}"]
         command += [f"--reservation={proof_access.own_name()}", f"--partition={self.partition}"]
         command += [f"--nodelist={','.join(nodes)}", f"--nodes={len(nodes)}", f"--ntasks={len(nodes)}"]
-        if self.is_beside_others:
+        if self.limits_memory:
             command.append(f"--mem={_MEMORY_MB}")
         if self.has_gpu:
             command += ["--gres=gpu:1", "printenv", "SLURMD_NODENAME", "SLURM_STEP_GPUS"]
@@ -119,11 +120,17 @@ def _why_not(node: NodeState, is_to_resume: bool, settings: dict[str, str]) -> s
         return "it is powered down, or not there yet"
     if not node.partitions and not is_to_resume:
         return "it is in no partition"
-    if node.is_busy and (node.free_cpus < 1 or node.free_memory_mb < _MEMORY_MB):
+    lacks_memory = _counts_memory(settings) and node.free_memory_mb < _MEMORY_MB
+    if node.is_busy and (node.free_cpus < 1 or lacks_memory):
         return _NO_ROOM.detail
     if node.is_busy and settings.get("PreemptMode") != "OFF":
         return _WOULD_PREEMPT.detail
     return None
+
+
+def _counts_memory(settings: dict[str, str]) -> bool:
+    """Where Slurm does not, nodes are often declared with no RealMemory, and so have 1 MB."""
+    return "MEMORY" in settings["SelectTypeParameters"]
 
 
 def _try_batch(
@@ -144,7 +151,13 @@ def _try_batch(
             if to_resume:
                 registration.wait_for(list(to_resume), _PING_SECONDS, knock=[])
             jobs = {
-                name: _Job(user, partitions[name], node.is_busy, node.has_gpus and not node.is_busy)
+                name: _Job(
+                    user,
+                    partitions[name],
+                    is_beside_others=node.is_busy,
+                    limits_memory=node.is_busy and _counts_memory(settings),
+                    has_gpu=node.has_gpus and not node.is_busy,
+                )
                 for name, node in nodes.items()
             }
             outcomes = _run_jobs(jobs, settings)

@@ -74,6 +74,13 @@ def test_a_node_that_cannot_be_tried_is_left_alone(host, cluster, node, why):
     assert changes(host) == []
 
 
+def test_where_slurm_does_not_count_memory_a_free_cpu_is_room_enough(cluster):
+    cluster.settings["SelectTypeParameters"] = "CR_CORE"
+    cluster.nodes = {"n1": Node("MIXED", room="CPUAlloc=1 CPUEfctv=2 RealMemory=1")}
+    assert try_all() == {"n1": RAN}
+    assert "mem" not in cluster.jobs[0]
+
+
 def test_with_preemption_only_idle_nodes_are_tried(cluster):
     cluster.settings["PreemptMode"] = "CANCEL"
     cluster.nodes["n1"].state = "MIXED"
