@@ -245,6 +245,18 @@ def test_which_changes_only_a_test_job_can_prove(options, named):
     assert change(**options).needs_test_job == named
 
 
+@pytest.mark.parametrize("typed", ["yes", "True", "1"])
+def test_files_by_hand_that_mean_the_same_need_no_test_job(typed):
+    ours = files()
+    by_hand = ours | {
+        "slurm.conf": ours["slurm.conf"].replace("AuthType=auth/munge\n", ""),
+        "cgroup.conf": ours["cgroup.conf"].replace("=YES", f"={typed}"),
+    }
+    planned = between([by_hand], ours, "24.11")
+    assert planned.differences == ["Set AuthType to auth/munge."]
+    assert planned.needs_test_job == set()
+
+
 def test_a_long_plan_is_cut_short_but_never_of_what_goes():
     lines = describe(
         change(slurm_partitions={f"p{number}": {} for number in range(20)}, slurm_config={"MpiDefault": None})

@@ -46,6 +46,7 @@ CGROUP_DEFAULTS = {
 }
 
 _SLURMS_OWN = {
+    "AuthType": "auth/munge",
     "PriorityType": "priority/multifactor",
     "ProctrackType": "proctrack/cgroup",
     "SelectType": "select/cons_tres",

@@ -60,14 +60,18 @@ def find_hazards(
 
 def changes_to_how_jobs_start(live: Cluster, new: Cluster) -> set[str]:
     keys = filter(_START_JOBS.fullmatch, live.settings | new.settings)
-    found = {key for key in keys if live.settings.get(key) != new.settings.get(key)}
+    found = {key for key in keys if _effective(live, key) != _effective(new, key)}
     found |= {"cgroup.conf"} if live.cgroup_settings != new.cgroup_settings else set()
     return found | ({"slurm_files"} if new.files_digest not in ("", live.files_digest) else set())
 
 
+def _effective(cluster: Cluster, key: str) -> str:
+    return config.effective(cluster.settings, key, cluster.release)
+
+
 def _of_settings(live: Cluster, new: Cluster, absent: Set[str]) -> Iterator[Hazard]:
     for key in (*_MOVE_THE_STATE, *_STRAND_RUNNING_JOBS, *_PORTS):
-        before, after = (config.effective(cluster.settings, key, cluster.release) for cluster in (live, new))
+        before, after = _effective(live, key), _effective(new, key)
         if before == after or (before, after) == ("select/cons_res", "select/cons_tres"):
             continue
         what = f"{key} changes from {before} to {after}"

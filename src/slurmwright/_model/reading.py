@@ -6,8 +6,9 @@ The files may have been written or edited by hand. Lines that make no sense are 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
-from slurmwright._model import hostlist, keys, syntax
+from slurmwright._model import hostlist, keys, syntax, values
 from slurmwright._model.cluster import Cluster
 from slurmwright._model.keys import Settings
 from slurmwright._model.nodes import ADDRESS_KEYS, Node
@@ -74,7 +75,19 @@ def with_includes(text: str, included: dict[str, str], depth: int = 16) -> str:
 
 
 def _spelt(section: str, pairs: list[tuple[str, str]]) -> Settings:
-    return {syntax.weak_spelling(key) or keys.spelling(section, key): value for key, value in pairs}
+    return {
+        syntax.weak_spelling(key) or keys.spelling(section, key): _as_we_write(section, key, value)
+        for key, value in pairs
+    }
+
+
+def _as_we_write(section: str, name: str, value: str) -> str:
+    """So that a yes by hand and our YES are no change."""
+    key = keys.find(section, name)
+    if key and key.kind == "switch":
+        with suppress(values.BadValue):
+            return values.CONVERTERS["switch"](value)
+    return value
 
 
 def _names(text: str) -> list[str]:
