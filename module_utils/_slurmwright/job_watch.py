@@ -62,6 +62,8 @@ def _is_test_job(job: Job) -> bool:
 
 def _compare(notes: Notes, queue: Jobs) -> None:
     before = {job: Job(fields) for job, fields in (notes["jobs"] or {}).items()}
+    ended_earlier = {job.id for job in queue.values() if job.id not in before and _ended_earlier(job, notes)}
+    queue = {job.id: job for job in queue.values() if job.id not in ended_earlier}
     nodes = {
         name: node.started if not node.is_only_away else None for name, node in slurm.node_states().items()
     }
@@ -89,11 +91,19 @@ def _compare(notes: Notes, queue: Jobs) -> None:
     notes.update(
         lost={**lost, **notes["lost"]},
         jobs={job.id: job.fields for job in queue.values() if not job.has_ended or job.state == "COMPLETING"},
+        ended_earlier=dict.fromkeys(ended_earlier),
         nodes=nodes,
         at=time.monotonic(),
         kept_for=kept_for,
         pause=min(kept_for / 3 or _LONGEST_PAUSE, _LONGEST_PAUSE),
     )
+
+
+def _ended_earlier(job: Job, notes: Notes) -> bool:
+    """Before the run. A reconfigure may requeue such a job, which gives it a new EndTime."""
+    if job.id in notes.get("ended_earlier", {}):
+        return job.has_ended
+    return _was_ended_by_slurm(job) and job.fields["EndTime"] < notes["began"]
 
 
 def _was_ended_by_slurm(job: Job) -> bool:

@@ -78,6 +78,14 @@ def test_a_job_that_was_ended_before_the_run_and_is_stuck_completing_is_not_its_
     assert lost() == lost() == {}
 
 
+def test_a_job_that_was_ended_before_the_run_is_its_concern_only_once_it_lives_again(live):
+    for state, end in (("NODE_FAIL", BEFORE_THE_RUN), ("COMPLETING", now()), ("PENDING", "")):
+        live.take(job(3, state, Reason="NodeDown", EndTime=end))
+        assert lost() == {}
+    live.take(job(3, "NODE_FAIL", EndTime=now()))
+    assert list(lost()) == ["3"]
+
+
 def test_a_loss_keeps_its_first_wording(live):
     live.take(job(1, "COMPLETING", Reason="NodeDown", EndTime=now()))
     first = lost()

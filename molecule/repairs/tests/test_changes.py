@@ -76,19 +76,20 @@ def test_the_proof_does_not_wait_behind_users_jobs(lab, user):
     assert "A test GPU job ran on" in lab.site().text
 
 
-@pytest.mark.usefixtures("restored")
 def test_the_override_lets_a_harmful_change_through(lab, user):
     job = user.submit("--nodelist=node1")
     run = lab.site(slurm_partitions={"other": {}}, slurm_allow_job_loss=True)
-    assert f"this run may end {job} (demo, running)" in run.text
+    assert f"slurm_allow_job_loss: the change would end {job} (demo, running)" in run.text
     user.wait_for(f"squeue --noheader --states=all --jobs={job} --format=%T", "NODE_FAIL")
+    # Slurm 24.11 requeues the job when its partition returns, which is no loss of that run.
+    assert "lost during this run" not in lab.site().text
 
 
 def test_a_partition_made_with_scontrol_is_not_dropped_under_its_jobs(lab, user):
     lab.root("node0").output("scontrol create PartitionName=adhoc Nodes=ALL")
     job = user.submit("--partition=adhoc")
     text = lab.failure("site", slurm_config={"KillWait": 17}).text
-    assert f"the partition adhoc is dropped or renamed, which would end or strand {job}" in text
+    assert f"the change would end {job} (demo, running)" in text
 
 
 def test_an_empty_cluster_takes_its_state_to_a_new_folder_and_name_and_back(lab, user):

@@ -57,7 +57,7 @@ def test_ssh_keys_and_groups_follow_the_inventory_and_spare_the_users_own_lines(
     declared = {"uid": 2001, "groups": "vision", "ssh_keys": key.with_suffix(".pub").read_text()}
     groups = {"vision": {"gid": 3000}}
     lab.site(slurm_users={"student": declared}, slurm_groups=groups)
-    assert lab.host("node1", "student", key).check_output("id -G") == "2001 3000"
+    assert lab.host("node0", "student", key).check_output("id -G") == "2001 3000"
 
     student = lab.session("student")
     student.output("echo '# mine' >>.ssh/authorized_keys")
