@@ -80,7 +80,7 @@ def test_a_new_node_that_the_topology_lacks_is_not_let_in(lab, topology):
         assert "topology.conf" in after_the_summary(run)
         assert lab.node_state("node2") == f"drained {NEW}"
     finally:
-        run = lab.play("add_node", nodes="node2", **topology("node[1-2]"))
+        run = lab.site(**topology("node[1-2]"))
     assert "Checked and in service: node2" in run.text
 
 

@@ -15,7 +15,7 @@
   failed_when: false
   when: inventory_hostname in _doctor_questions.plan
 
-- name: Choose the nodes that show no fault so far
+- name: Choose the nodes for a test job
   _slurm_plan:
     stage: diagnosis
   register: _doctor_so_far
