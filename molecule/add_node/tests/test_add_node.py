@@ -77,7 +77,7 @@ def test_maintenance_upgrades_packages_and_stops_at_the_first_batch_that_fails(l
 def test_a_removal_waits_only_so_long_and_kills_only_when_told(lab, demo):
     running = demo.submit("--nodelist=node3 --exclusive")
     waiting = demo.submit("--nodelist=node3", state="PENDING")
-    assert f"would end or strand {waiting} (demo, pending)" in lab.failure("remove_node", nodes="node3").text
+    assert f"would end {waiting} (demo, pending)" in lab.failure("remove_node", nodes="node3").text
     assert lab.node_state("node3") == "allocated none"
 
     demo.output(f"scancel {waiting}")
