@@ -44,7 +44,7 @@ def test_a_roll_back_and_a_new_key_reach_the_backup_and_the_login_host(lab):
     assert "rolled back" in lab.failure("site", slurm_config=SETTINGS | {"TaskProlog": "/bin/false"}).text
     for name in ("node0", "standby1", "login1"):
         assert lab.root(name).output("cd /etc/slurm; cat slurm.conf gres.conf cgroup.conf") == files
-    lab.play("rotate_munge_key")
+    lab.play("rotate_munge_key", slurm_allow_job_loss=True)
     lab.session("demo").wait_for("scontrol ping | grep -c 'is UP'", "2")
     lab.play("doctor")
 
