@@ -203,7 +203,7 @@ class Controller:
             case ["create", "reservation", *settings] | ["create", *settings]:
                 given = _pairs(settings)
                 name = given.pop("ReservationName")
-                if name in self.reserved or not self._has_nodes(given["Nodes"]):
+                if name in self.reserved or not self._has_nodes(given.get("Nodes", "n1")):
                     return fails("Invalid reservation")
                 del given["StartTime"]
                 self.reserved[name] = reservation() | given

@@ -61,7 +61,7 @@ def _take(step: Step, earlier: Settings | None) -> None:
     try:
         _delete(step.name, moved)
         if step.verb == "remake":
-            _create(step, earlier)
+            _create(step, earlier, has_jobs=bool(moved))
     finally:
         # Slurm takes back those that may still use it, if it is still there.
         for job, names in moved.items() if moved and step.name in live() else ():
@@ -89,11 +89,22 @@ def _delete(name: str, moved: dict[str, list[str]]) -> None:
             time.sleep(1)
 
 
-def _create(step: Step, earlier: Settings | None) -> None:
+def _create(step: Step, earlier: Settings | None, has_jobs: bool) -> None:
     try:
-        _take(step._replace(verb="create"), None)
+        _create_one(step.name, step.settings, may_take_busy_nodes=has_jobs)
     except Failed:
         if earlier:
             with suppress(Failed):
-                _take(Step("create", step.name, earlier), None)
+                _create_one(step.name, earlier, may_take_busy_nodes=True)
         raise
+
+
+def _create_one(name: str, settings: Settings, may_take_busy_nodes: bool) -> None:
+    """For a NodeCnt, Slurm wants idle nodes. But the reservation's own jobs may run on those that it had."""
+    try:
+        _take(Step("create", name, settings), None)
+    except Failed:
+        if not may_take_busy_nodes:
+            raise
+        flags = ",".join(sorted(reservations.flags_of(settings) | {"IGNORE_JOBS"}))
+        _take(Step("create", name, settings | {"Flags": flags}), None)

@@ -93,6 +93,21 @@ def test_the_earlier_one_comes_back_if_slurm_turns_down_its_successor(host, slur
     }
 
 
+@pytest.mark.parametrize(("its_jobs", "users"), [("1 course\n", "bob"), ("", "ada")], ids=["own", "others"])
+def test_busy_nodes_never_cost_a_reservation_and_its_own_jobs_are_not_in_its_way(
+    host, slurm, its_jobs, users
+):
+    any_node = {"NodeCnt": "1", "Users": "ada", "Duration": "60", "Flags": "MAGNETIC"}
+    declare(host, course=any_node | {"Licenses": "matlab"})
+    host.programs.script("squeue --all --noheader --format=%A %v", its_jobs)
+    host.programs.script("scontrol update JobId")
+    busy = [fails("Requested nodes are busy")] * (1 if its_jobs else 2)
+    host.programs.script("scontrol create", *busy, slurm.answer)
+    assert declare(host, course=any_node | {"Users": "bob"})["failed"] == (users == "ada")
+    assert slurm.live.reserved["course"]["Users"] == users
+    assert "Flags=IGNORE_JOBS,MAGNETIC" in host.programs.ran("scontrol create")[-1]
+
+
 def test_nothing_is_made_in_the_place_of_one_that_slurm_will_not_delete(host):
     declare(host, course=LICENSED)
     host.programs.script("scontrol delete", fails("in use"))

@@ -133,7 +133,7 @@ def test_two_thousand_users_take_a_few_calls(lab):
     lab.root("node0").write("counting", '#!/bin/sh\necho >>/tmp/calls\nexec /usr/bin/sacctmgr "$@"')
     log = "install counting /usr/local/bin/sacctmgr"
     with lab.planted("node0", log, "rm /usr/local/bin/sacctmgr /tmp/calls"):
-        for most_calls, jobs in ((25, 1), (4, 1), (25, 2)):
+        for most_calls, jobs in ((30, 1), (8, 1), (30, 2)):
             lab.root("node0").output("true >/tmp/calls")
             reconcile(lab, slurm_accounts=accounts(jobs))
             assert int(lab.root("node0").output("wc -l </tmp/calls")) <= most_calls

@@ -75,5 +75,5 @@ def test_reserved_nodes_can_be_removed_and_added_with_jobs_waiting(lab, user):
     lab.play("remove_node", nodes="node2", **declared)
     assert shown(lab, "own")["Nodes"] == "node1"
     assert user.output(f"squeue --noheader --jobs={held} --format='%v %r'") == "own JobHeldUser"
-    assert "A test GPU job ran on node2" in lab.play("add_node", nodes="node2", **declared).text
+    assert "Checked and in service: node2" in lab.play("add_node", nodes="node2", **declared).text
     assert shown(lab, "own")["Nodes"] == "node[1-2]"
