@@ -82,7 +82,7 @@ def test_the_override_lets_a_harmful_change_through(lab, user):
     assert f"slurm_allow_job_loss: the change would end {job} (demo, running)" in run.text
     user.wait_for(f"squeue --noheader --states=all --jobs={job} --format=%T", "NODE_FAIL")
     # Slurm 24.11 requeues the job when its partition returns, which is no loss of that run.
-    assert "lost during this run" not in lab.site().text
+    assert "These jobs were lost" not in lab.site().text
 
 
 def test_a_partition_made_with_scontrol_is_not_dropped_under_its_jobs(lab, user):
