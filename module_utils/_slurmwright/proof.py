@@ -182,13 +182,18 @@ def _run_jobs(jobs: dict[str, _Job], settings: dict[str, str]) -> dict[str, Outc
     alike: dict[_Job, list[str]] = {}
     for name, job in jobs.items():
         alike.setdefault(job, []).append(name)
-    shared = {job: names for job, names in alike.items() if len(names) > 1}
+    shared = {job: names for job, names in alike.items() if len(names) > 1 and _may_share(settings)}
     with ThreadPoolExecutor(_BATCH) as pool:
         answers = dict(zip(shared, pool.map(_Job.start, shared, shared.values())))
         ran = {job for job, errors in answers.items() if errors is None}
         rest = {name: job for name, job in jobs.items() if job not in ran}
         outcomes = dict(zip(rest, pool.map(partial(_run_alone, settings), rest, rest.values())))
     return {name: outcomes.get(name, Outcome(Status.RAN, job.title)) for name, job in jobs.items()}
+
+
+def _may_share(settings: dict[str, str]) -> bool:
+    """On 22.05, if a job's prolog fails on several nodes, slurmd drains them every 15 s for minutes."""
+    return settings.get("Prolog", "(null)") == "(null)" or settings["SLURM_VERSION"] >= "24.11"
 
 
 def _run_alone(settings: dict[str, str], name: str, job: _Job) -> Outcome:

@@ -87,6 +87,16 @@ def test_with_preemption_only_idle_nodes_are_tried(cluster):
     assert try_all() == {"n1": Outcome(Status.NOT_RUN, "it could preempt the jobs there"), "n2": RAN}
 
 
+@pytest.mark.parametrize(
+    ("version", "prolog", "sizes"),
+    [("22.05.8", "/bin/own", ["1", "1"]), ("22.05.8", "(null)", ["2"]), ("24.11.5", "/bin/own", ["2"])],
+)
+def test_an_old_slurm_with_a_prolog_gets_a_job_for_each_node(cluster, version, prolog, sizes):
+    cluster.settings |= {"SLURM_VERSION": version, "Prolog": prolog}
+    assert try_all() == {"n1": RAN, "n2": RAN}
+    assert [job["nodes"] for job in cluster.jobs] == sizes
+
+
 def test_many_nodes_go_in_batches(host, cluster):
     cluster.nodes = {f"n{number}": Node() for number in range(300)}
     assert try_all() == dict.fromkeys(cluster.nodes, RAN)

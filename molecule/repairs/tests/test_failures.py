@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 
@@ -62,6 +64,8 @@ def test_a_change_under_which_no_job_starts_is_rolled_back(lab, user, key, words
     reason = lab.failure("site", slurm_config={key: "/bin/false"}).text.rpartition("rolled back")[2]
     assert "node1: " in reason
     assert words in reason
+    # A slurmd that still reports the failure would drain its node again.
+    time.sleep(20)
     assert sorted(user.output("srun --immediate=20 -N2 hostname").split()) == ["node1", "node2"]
 
 
