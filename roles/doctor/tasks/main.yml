@@ -28,6 +28,7 @@
   delegate_to: "{{ _doctor_so_far.plan.controller }}"
   run_once: true
   ignore_unreachable: true
+  # A test job that could not be tried is a finding.
   failed_when: false
   when: _doctor_so_far.plan.nodes_to_try | length > 0
 
