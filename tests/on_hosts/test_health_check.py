@@ -165,18 +165,21 @@ def test_it_ends_within_slurmds_minute_when_the_controller_hangs(host, check, co
     assert host.clock.elapsed == 40
 
 
-def test_after_a_start_it_waits_until_slurmctld_has_heard_of_the_reboot(host, check):
+@pytest.mark.parametrize("seconds_running", [0.5, 40.5])
+def test_after_a_start_it_waits_until_slurmctld_has_heard_from_this_slurmd(host, check, seconds_running):
     def listing(started, state):
         return node_listing(n1=(state, "Node unexpectedly rebooted")).replace(
             "2027-01-15T07:44:00", str(started)
         )
 
-    now = host.clock.START
+    host.programs.script("systemctl show", f"{(host.clock.UPTIME - seconds_running) * 1e6:.0f}\n")
+    start = int(host.clock.START - seconds_running)
     answers = [
         fails(),
-        listing(now - 25, "IDLE"),
-        listing(now, "IDLE+NOT_RESPONDING"),
-        listing(now - 24, "DOWN"),
+        # The slurmd before this one, which had only just started.
+        listing(start - 1, "IDLE"),
+        listing(start, "IDLE+NOT_RESPONDING"),
+        listing(start, "DOWN"),
     ]
     host.programs.script("scontrol show", *answers)
     assert check("--after-start")[0] == 0

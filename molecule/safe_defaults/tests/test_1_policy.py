@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from labkit import eventually
@@ -35,8 +33,6 @@ def test_a_node_that_an_admin_set_down_stays_down(lab):
 def test_a_node_that_only_rebooted_returns_once_it_is_healthy(lab):
     """A container has the machine's time of boot, so slurmd is told to report one."""
     eventually(lambda: lab.node_state("node2"), "idle none")
-    # As in any real reboot, the last start of slurmd is too long ago to be taken for this one.
-    time.sleep(30)
     node, log = lab.root("node2"), "grep -c 'node2.*unexpectedly rebooted' /var/log/slurm/slurmctld.log"
     with lab.planted("node2", "echo SLURMD_OPTIONS=-b >/etc/default/slurmd", ": >/etc/default/slurmd"):
         node.output("systemctl stop slurmd; sleep 2; systemctl start slurmd")

@@ -152,18 +152,21 @@ def next_state(listing: str, ours: str, faults: list[str], may_return: bool) -> 
     return ["State=DRAIN", f"Reason={new_reason}"] if (is_ours or is_free) and reason != new_reason else []
 
 
+def _slurmd_start() -> int:
+    """When systemd began to start slurmd, in whole seconds by this node's clock, as SlurmdStartTime is."""
+    since_boot = _ask("systemctl", "show", "--value", "--property=InactiveExitTimestampMonotonic", "slurmd")
+    return int(time.time() - time.monotonic() + int(since_boot) / 1e6)
+
+
 def _wait_for_registration(node: str) -> None:
     """Only then does slurmctld know that the node has rebooted, and set it down."""
-    began, deadline = time.time(), time.monotonic() + _RETURN_SECONDS
+    deadline = time.monotonic() + _RETURN_SECONDS
     while time.monotonic() < deadline:
         with suppress(_Failed):
             listing = _ask("scontrol", "show", "node", node, seconds=_SCONTROL_SECONDS)
             started = re.search(r"SlurmdStartTime=(\d+)", listing)
-            if (
-                started
-                and int(started[1]) > began - _CHECK_SECONDS
-                and "NOT_RESPONDING" not in _state_in(listing)[0]
-            ):
+            is_this_slurmd = started and int(started[1]) >= _slurmd_start()
+            if is_this_slurmd and "NOT_RESPONDING" not in _state_in(listing)[0]:
                 return
         time.sleep(2)
 
