@@ -14,10 +14,10 @@
   become: true
   # Not any_errors_fatal, which would count an unreachable node. The checks stop the run for all.
   tasks:
-    - name: One run at a time
+    - name: Lock the cluster against other runs
       ansible.builtin.import_role: {name: lock, rolespec_validate: false, public: false}
       tags: always
-    - name: Look at the hosts
+    - name: Probe the hosts
       ansible.builtin.import_role: {name: preflight, rolespec_validate: false, public: false}
       tags: always
 
@@ -29,83 +29,83 @@
   max_fail_percentage: 0
   tasks:
     # First, since the homes may be on a server that is gone for good.
-    - name: File systems that are to go
+    - name: Unmount file systems that the inventory no longer lists
       ansible.builtin.import_role: {name: mounts, tasks_from: release, rolespec_validate: false, public: false}
       tags: storage
-    - name: Accounts
+    - name: Create Unix users and groups
       ansible.builtin.import_role: {name: identity, rolespec_validate: false, public: false}
       tags: identity
-    - name: Host names
+    - name: Set host names and /etc/hosts
       ansible.builtin.import_role: {name: host_names, rolespec_validate: false, public: false}
       tags: host_names
-    - name: The munge key
+    - name: Install the munge key
       ansible.builtin.import_role: {name: munge_key, rolespec_validate: false, public: false}
       tags: munge
-    - name: Packages
+    - name: Install packages
       ansible.builtin.import_role: {name: packages, rolespec_validate: false, public: false}
       tags: [packages, software, storage]
-    - name: Firewalls
+    - name: Open firewall ports
       ansible.builtin.import_role: {name: firewall, rolespec_validate: false, public: false}
       tags: [firewall, storage, slurm]
-    - name: SELinux and AppArmor
+    - name: Configure SELinux and AppArmor
       ansible.builtin.import_role: {name: confinement, rolespec_validate: false, public: false}
       tags: [storage, slurm, software]
-    - name: Time
+    - name: Synchronise the clocks
       ansible.builtin.import_role: {name: time_sync, rolespec_validate: false, public: false}
       tags: time_sync
-    - name: The munge daemon
+    - name: Start munged
       ansible.builtin.import_role: {name: munge, rolespec_validate: false, public: false}
       tags: munge
-    - name: File servers
+    - name: Export file systems over NFS
       ansible.builtin.import_role: {name: file_server, rolespec_validate: false, public: false}
       tags: storage
-    - name: Shared file systems
+    - name: Mount shared file systems
       ansible.builtin.import_role: {name: mounts, rolespec_validate: false, public: false}
       tags: storage
-    - name: Homes, scratch and project folders
+    - name: Create home, scratch and project folders
       ansible.builtin.import_role: {name: user_folders, rolespec_validate: false, public: false}
       tags: [storage, identity]
-    - name: The accounting database
+    - name: Set up MariaDB and slurmdbd
       ansible.builtin.import_role: {name: database, rolespec_validate: false, public: false}
       tags: accounting
-    - name: A backup that is to be restored
+    - name: Restore a backup, if restore.yml asks for it
       ansible.builtin.import_role: {name: restore, rolespec_validate: false, public: false}
       tags: slurm
-    - name: Backups on a timer
+    - name: Schedule backups
       ansible.builtin.import_role: {name: backup, rolespec_validate: false, public: false}
       tags: backup
     # Before Slurm, so that a new node takes no job that it cannot run.
-    - name: Mirrors and certificates
+    - name: Configure mirrors and CA certificates
       ansible.builtin.import_role: {name: downloads, rolespec_validate: false, public: false}
       tags: [nvidia_driver, software]
-    - name: NVIDIA's driver
+    - name: Install the NVIDIA driver
       ansible.builtin.import_role: {name: nvidia_driver, rolespec_validate: false, public: false}
       tags: nvidia_driver
-    - name: CUDA, Open MPI and the other software
+    - name: Install CUDA, Open MPI and other software
       ansible.builtin.import_role: {name: software, rolespec_validate: false, public: false}
       tags: software
-    - name: The module command
+    - name: Set up Lmod and the module command
       ansible.builtin.import_role: {name: lmod, rolespec_validate: false, public: false}
       tags: software
-    - name: Logouts that spare jobs
+    - name: Keep a logout from harming the user's jobs
       ansible.builtin.import_role: {name: logouts, rolespec_validate: false, public: false}
       tags: slurm
-    - name: Folders for jobs
+    - name: Set up $SLURM_TMPDIR and other per-job folders
       ansible.builtin.import_role: {name: job_folders, rolespec_validate: false, public: false}
       tags: [slurm, containers]
-    - name: Job containers
+    - name: Install enroot and pyxis for job containers
       ansible.builtin.import_role: {name: containers, rolespec_validate: false, public: false}
       tags: containers
-    - name: Login hosts
+    - name: Set per-user limits on login hosts
       ansible.builtin.import_role: {name: login, rolespec_validate: false, public: false}
       tags: login
 
-- name: Tell the nodes that add_node.yml and remove_node.yml leave alone
+- name: Update the other nodes after add_node.yml or remove_node.yml
   hosts: slurm_compute:!_slurm_reached
   gather_facts: false
   become: true
   tasks:
-    - name: Host names
+    - name: Set host names and /etc/hosts
       ansible.builtin.import_role: {name: bystanders, rolespec_validate: false, public: false}
       tags: host_names
 
@@ -115,82 +115,82 @@
   become: true
   any_errors_fatal: true
   tasks:
-    - name: Hardware
+    - name: Detect hardware and plan Slurm's config
       ansible.builtin.import_role: {name: hardware, rolespec_validate: false, public: false}
       tags: [slurm, verify, accounting, login]
-    - name: Rehearsal
+    - name: Rehearse the change on a copy of the queue
       ansible.builtin.import_role: {name: rehearsal, rolespec_validate: false, public: false}
       tags: slurm
-    - name: Plan
+    - name: Show the plan
       ansible.builtin.import_role: {name: rehearsal, tasks_from: plan, rolespec_validate: false, public: false}
       tags: [slurm, accounting]
-    - name: Accounts and QOS that the new files need
+    - name: Create the Slurm accounts and QOS that the new config needs
       ansible.builtin.import_role: {name: associations, tasks_from: ahead, rolespec_validate: false, public: false}
       tags: slurm
-    - name: Test jobs on the old files, to compare with
+    - name: Run test jobs on the old config, for comparison
       ansible.builtin.import_role: {name: verify, tasks_from: before, rolespec_validate: false, public: false}
       tags: slurm
-    - name: Go live, or go back
+    - name: Apply the new config, and roll back if it fails
       block:
-        - name: The way back
+        - name: Save the current config for roll-back
           ansible.builtin.import_role: {name: change, rolespec_validate: false, public: false}
           tags: slurm
-        - name: The health check
+        - name: Install the node health check
           ansible.builtin.import_role: {name: health_check, rolespec_validate: false, public: false}
           tags: slurm
-        - name: The site's own files
+        - name: Install the site's own files (slurm_files)
           ansible.builtin.import_role: {name: site_files, rolespec_validate: false, public: false}
           tags: slurm
-        - name: Slurm's files
+        - name: Write Slurm's config files
           ansible.builtin.import_role: {name: slurm_config, rolespec_validate: false, public: false}
           tags: slurm
-        - name: The controller
+        - name: Start or reconfigure slurmctld
           ansible.builtin.import_role: {name: slurmctld, rolespec_validate: false, public: false}
           tags: slurm
-        - name: Nodes that must wait
+        - name: Drain new and faulty nodes
           ansible.builtin.import_role: {name: hold, rolespec_validate: false, public: false}
           tags: slurm
-        - name: The nodes
+        - name: Start or restart slurmd
           ansible.builtin.import_role: {name: slurmd, rolespec_validate: false, public: false}
           tags: slurm
-        - name: The users' guide
+        - name: Install the users' guide
           ansible.builtin.import_role: {name: guide, rolespec_validate: false, public: false}
           tags: [slurm, login]
-        - name: Receipts
+        - name: Save receipts
           ansible.builtin.import_role: {name: receipts, rolespec_validate: false, public: false}
           tags: always
-        - name: Proof
+        - name: Verify nodes and run test jobs
           ansible.builtin.import_role: {name: verify, rolespec_validate: false, public: false}
           tags: [slurm, verify]
-        - name: Close a good change
+        - name: Keep the new config as the last good one
           ansible.builtin.import_role: {name: change, tasks_from: close, rolespec_validate: false, public: false}
           tags: slurm
       rescue:
-        - name: The last good files
+        - name: Roll back to the last good config
           ansible.builtin.import_role: {name: roll_back, rolespec_validate: false, public: false}
           tags: always
-    - name: Ports that are no longer used
+    - name: Close firewall ports that are no longer used
       ansible.builtin.import_role: {name: firewall, tasks_from: close, rolespec_validate: false, public: false}
       tags: slurm
     # After the proof: only a job that started under the new files can take a session in.
-    - name: SSH into jobs
+    - name: Set up SSH into jobs (pam_slurm_adopt)
       ansible.builtin.import_role: {name: ssh_to_jobs, rolespec_validate: false, public: false}
       tags: slurm
-    - name: Its receipt
+    - name: Save the receipt for SSH into jobs
       ansible.builtin.import_role: {name: receipts, rolespec_validate: false, public: false}
       tags: slurm
-    - name: New and mended nodes
+    - name: Test and resume new and repaired nodes
       ansible.builtin.import_role: {name: admit, rolespec_validate: false, public: false}
       vars:
         _admit: "{{ _slurm_cluster.plan.service.admit }}"
       tags: slurm
-    - name: Accounts, users and QOS
+    - name: Update Slurm accounts, users and QOS
       ansible.builtin.import_role: {name: associations, rolespec_validate: false, public: false}
       tags: [slurm, accounting]
-    - name: Reservations
+    - name: Update reservations
       ansible.builtin.import_role: {name: reservations, rolespec_validate: false, public: false}
       tags: [slurm, accounting]
-    - name: No job lost
+    - name: Check that no job was lost
       ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false, public: false}
       tags: always
     - name: Summary

@@ -3,7 +3,7 @@
 #
 # It is site.yml with a narrow scope. The other nodes are left alone as far as this Slurm allows.
 
-- name: Prepare the new nodes, and tell the cluster
+- name: Set up the new nodes and add them to Slurm
   ansible.builtin.import_playbook: ../site.yml
   vars:
     _slurm_playbook: add_node

@@ -9,7 +9,7 @@
   gather_facts: false
   become: true
   tasks:
-    - name: One run at a time
+    - name: Lock the cluster against other runs
       ansible.builtin.import_role: {name: lock, rolespec_validate: false}
-    - name: Back up
+    - name: Make the backup archive
       ansible.builtin.import_role: {name: backup, tasks_from: now, rolespec_validate: false}

@@ -9,7 +9,7 @@
   gather_facts: false
   become: true
   tasks:
-    - name: Look at the hosts
+    - name: Probe the hosts
       ansible.builtin.import_role: {name: preflight, tasks_from: look, rolespec_validate: false}
-    - name: Look closer
+    - name: Diagnose faults
       ansible.builtin.import_role: {name: doctor, rolespec_validate: false}

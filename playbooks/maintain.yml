@@ -14,11 +14,11 @@
   vars:
     _slurm_playbook: maintain
   tasks:
-    - name: One run at a time
+    - name: Lock the cluster against other runs
       ansible.builtin.import_role: {name: lock, rolespec_validate: false}
-    - name: Look at the hosts
+    - name: Probe the hosts
       ansible.builtin.import_role: {name: preflight, rolespec_validate: false}
-    - name: Go on with the nodes to maintain
+    - name: Select the nodes to maintain
       ansible.builtin.group_by:
         key: _slurm_maintained
       changed_when: false
@@ -32,23 +32,23 @@
   become: true
   any_errors_fatal: true
   tasks:
-    - name: Drain and wait
+    - name: Drain the nodes and wait for their jobs
       ansible.builtin.import_role: {name: drain, rolespec_validate: false}
       vars:
         _drain: "{{ _slurm_hosts.plan.errand.drain | combine({'nodes': ansible_play_batch}) }}"
-    - name: Packages
+    - name: Upgrade packages
       ansible.builtin.import_role: {name: maintenance, rolespec_validate: false}
-    - name: Mirrors and certificates
+    - name: Configure mirrors and CA certificates
       ansible.builtin.import_role: {name: downloads, rolespec_validate: false}
-    - name: NVIDIA's driver
+    - name: Install the NVIDIA driver
       ansible.builtin.import_role: {name: nvidia_driver, rolespec_validate: false}
     - name: Reboot if asked, and start slurmd
       ansible.builtin.import_role: {name: maintenance, tasks_from: restart, rolespec_validate: false}
-    - name: Check and resume
+    - name: Test and resume the nodes
       ansible.builtin.import_role: {name: admit, rolespec_validate: false}
       vars:
         _admit: "{{ _slurm_hosts.plan.errand.admit | combine({'nodes': ansible_play_batch}) }}"
-    - name: No job lost
+    - name: Check that no job was lost
       ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false}
     - name: Summary
       ansible.builtin.import_role: {name: summary, tasks_from: maintenance, rolespec_validate: false}

@@ -6,25 +6,25 @@
   vars:
     _slurm_playbook: remove_node
 
-- name: Empty the nodes
+- name: Drain the nodes
   hosts: "~^slurm_(controller|login|compute|file_server)$"
   gather_facts: false
   become: true
   vars:
     _slurm_playbook: remove_node
   tasks:
-    - name: One run at a time
+    - name: Lock the cluster against other runs
       ansible.builtin.import_role: {name: lock, rolespec_validate: false}
-    - name: Look at the hosts
+    - name: Probe the hosts
       ansible.builtin.import_role: {name: preflight, tasks_from: check, rolespec_validate: false}
-    - name: Drain and wait
+    - name: Drain the nodes and wait for their jobs
       ansible.builtin.import_role: {name: drain, rolespec_validate: false}
       vars:
         _drain: "{{ _slurm_hosts.plan.errand.drain }}"
-    - name: Unmount
+    - name: Unmount shared file systems
       ansible.builtin.import_role: {name: retire, tasks_from: unmount, rolespec_validate: false}
 
-- name: Bring the cluster to its new list of nodes
+- name: Take the nodes out of Slurm's config
   ansible.builtin.import_playbook: ../site.yml
   vars:
     _slurm_playbook: remove_node
@@ -42,11 +42,11 @@
   gather_facts: false
   become: true
   tasks:
-    - name: Take in the whole cluster
+    - name: Check the inventory again, for all hosts
       ansible.builtin.import_role: {name: inventory_check, rolespec_validate: false}
-    - name: Look at the hosts
+    - name: Probe the hosts
       ansible.builtin.import_role: {name: preflight, tasks_from: look, rolespec_validate: false}
-    - name: Check them
+    - name: Check that the key can be rotated
       ansible.builtin.import_role: {name: munge_rotation, tasks_from: check, rolespec_validate: false}
 
 - name: Rotate the munge key
@@ -55,15 +55,15 @@
   become: true
   any_errors_fatal: true
   tasks:
-    - name: Rotate
+    - name: Give every host the new munge key
       ansible.builtin.import_role: {name: munge_rotation, rolespec_validate: false}
 
-- name: End
+- name: Check the result
   hosts: "~^slurm_(controller|login|compute|file_server)$"
   gather_facts: false
   become: true
   tasks:
-    - name: No job lost
+    - name: Check that no job was lost
       ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false}
     - name: Fail if other nodes cannot take jobs
       ansible.builtin.import_role: {name: summary, tasks_from: verdict, rolespec_validate: false}

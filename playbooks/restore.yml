@@ -11,14 +11,14 @@
   gather_facts: false
   become: true
   tasks:
-    - name: One run at a time
+    - name: Lock the cluster against other runs
       ansible.builtin.import_role: {name: lock, rolespec_validate: false}
-    - name: Look at the hosts
+    - name: Probe the hosts
       ansible.builtin.import_role: {name: preflight, tasks_from: look, rolespec_validate: false}
-    - name: Unpack
+    - name: Unpack the archive
       ansible.builtin.import_role: {name: restore, tasks_from: unpack, rolespec_validate: false}
 
-- name: Build the cluster around it
+- name: Build the cluster from the backup
   ansible.builtin.import_playbook: ../site.yml
   vars:
     _slurm_playbook: restore

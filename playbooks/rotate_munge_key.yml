@@ -9,11 +9,11 @@
   gather_facts: false
   become: true
   tasks:
-    - name: One run at a time
+    - name: Lock the cluster against other runs
       ansible.builtin.import_role: {name: lock, rolespec_validate: false}
-    - name: Look at the hosts
+    - name: Probe the hosts
       ansible.builtin.import_role: {name: preflight, tasks_from: look, rolespec_validate: false}
-    - name: Check them
+    - name: Check that the key can be rotated
       ansible.builtin.import_role: {name: munge_rotation, tasks_from: check, rolespec_validate: false}
 
 - name: Rotate the munge key
@@ -22,7 +22,7 @@
   become: true
   any_errors_fatal: true
   tasks:
-    - name: Rotate
+    - name: Give every host the new munge key
       ansible.builtin.import_role: {name: munge_rotation, rolespec_validate: false}
-    - name: No job lost
+    - name: Check that no job was lost
       ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false}

@@ -174,4 +174,4 @@ def test_render_and_site_refuse_the_same_files(render, saved, tmp_path, name, co
     ):
         assert status != 0
         assert message in output
-        assert "Look at each host" not in output
+        assert "Probe each host" not in output

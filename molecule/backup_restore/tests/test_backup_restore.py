@@ -89,7 +89,7 @@ def test_a_backup_fails_without_its_disk_or_a_jobs_script(lab, user):
 
 def test_a_restore_that_is_stopped_before_its_checks_end_replaces_nothing(lab, user, back_up):
     forced = {"slurm_restore_from": str(back_up()), "slurm_restore_overwrite": "state,database"}
-    lab.kill_after("Unpack it", "restore", **forced)
+    lab.kill_after("Unpack the archive", "restore", **forced)
     job = user.submit("--time=10")
     identity = user.job_identity(job)
     lab.site()
@@ -144,7 +144,7 @@ def test_a_destroyed_controller_comes_back_with_its_queue_and_history(lab, back_
     archive, before, accounts = back_up(), history(user), associations(lab)
     rebuild(lab, "node0")
     assert "Would restore" in lab.play("restore", "--check", slurm_restore_from=str(archive)).text
-    lab.kill_after("Run slurmdbd", "restore", slurm_restore_from=str(archive))
+    lab.kill_after("Start slurmdbd", "restore", slurm_restore_from=str(archive))
     run = lab.play("restore", slurm_restore_from=str(archive))
     jobs.check()
     assert f"Held, since they may have run after the backup: {jobs.waiting} (demo, pending)." in run.text

@@ -37,11 +37,11 @@ def test_the_lock_of_a_control_machine_that_died_runs_out(lab):
 @pytest.mark.parametrize(
     "task",
     [
-        "change : Note what works",
+        "change : Record the working nodes",
         "slurmctld : Set up the service",
-        "slurmctld : Run slurmctld",
+        "slurmctld : Start or reconfigure",
         "slurmd : Set up the service",
-        "slurmd : Run slurmd",
+        "slurmd : Start slurmd",
     ],
 )
 def test_a_run_killed_anywhere_leaves_a_working_cluster_and_the_next_one_finishes(lab, task):
@@ -59,7 +59,7 @@ def test_the_controller_rolls_back_by_itself_when_the_run_dies_on_a_bad_change(l
     lab.site()
     files = lab.live_files()
     lab.root("node0").output("echo 'not Lua' >/etc/slurm/job_submit.lua")
-    lab.kill_after("slurmctld : Make its folder", "site", slurm_config={"JobSubmitPlugins": "lua"})
+    lab.kill_after("slurmctld : Create slurmctld", "site", slurm_config={"JobSubmitPlugins": "lua"})
     # As the run's next task does, if it has not begun already.
     lab.root("node0").run("systemctl restart slurmctld")
     assert not works(lab)
@@ -78,7 +78,7 @@ def test_a_roll_back_keeps_the_jobs_of_a_partition_that_the_change_added(lab):
         "slurm_registration_timeout": 20,
     }
     with lab.start("site", **change) as process:
-        read_past(process, "slurmctld : Run slurmctld")
+        read_past(process, "slurmctld : Start or reconfigure")
         job = demo.output("sbatch --parsable --hold --partition=extra --wrap true")
         assert "rolled back" in Run(process).text
     assert demo.output(f"squeue --noheader --jobs={job} --format=%T") == "PENDING"
@@ -91,8 +91,8 @@ def test_a_roll_back_keeps_the_jobs_of_a_partition_that_the_change_added(lab):
 @pytest.mark.parametrize(
     ("task", "outcome", "is_live"),
     [
-        ("identity : Make groups", "Unreachable: node2", True),
-        ("slurmctld : Make its folder", "rolled back", False),
+        ("identity : Create groups", "Unreachable: node2", True),
+        ("slurmctld : Create slurmctld", "rolled back", False),
     ],
     ids=["while-preparing", "while-going-live"],
 )

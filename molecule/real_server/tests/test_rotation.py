@@ -60,7 +60,7 @@ def test_a_run_that_is_killed_while_it_waits_lets_jobs_start_again(lab, user, lo
         with lab.start(
             "rotate_munge_key", ansible_ssh_args="-o ControlPath=none", slurm_drain_timeout=600
         ) as process:
-            read_past(process, "Name the running jobs")
+            read_past(process, "List the running jobs")
             assert user.output(PARTITIONS) == "down"
             process.kill()
         user.wait_for(PARTITIONS, "up", seconds=150)

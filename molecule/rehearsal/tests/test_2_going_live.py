@@ -31,7 +31,7 @@ def test_a_job_that_comes_after_the_rehearsal_is_seen_before_the_files_go_live(l
 
 def test_no_job_starts_on_files_that_are_not_proven(lab, user):
     with lab.start("site", slurm_config={"Licenses": "matlab:2", "TaskProlog": "/bin/false"}) as process:
-        with paused_after(process, "slurmctld : Run slurmctld"):
+        with paused_after(process, "slurmctld : Start or reconfigure"):
             job = user.output("sbatch --parsable --wrap 'srun true'")
             # Long enough for the scheduler to start it.
             time.sleep(6)
@@ -42,7 +42,7 @@ def test_no_job_starts_on_files_that_are_not_proven(lab, user):
 def test_a_job_that_is_lost_all_the_same_is_named_and_the_change_goes_back(lab, user):
     files, job, root = lab.live_files(), user.submit("--no-requeue --nodelist=node2"), lab.root("node0")
     with lab.start("site", slurm_config={"Licenses": "matlab:3"}) as process:
-        with paused_after(process, "slurmctld : Run slurmctld"):
+        with paused_after(process, "slurmctld : Start or reconfigure"):
             root.output("scontrol update NodeName=node2 State=DOWN Reason=accident")
             root.output("scontrol update NodeName=node2 State=RESUME")
         run = Run(process)
@@ -58,7 +58,7 @@ def test_jobs_that_end_by_themselves_are_no_loss_even_when_slurm_has_forgotten_t
     jobs = [user.submit("", f"until [ -e stop ]; do sleep 0.5; done; exit {status}") for status in (0, 3)]
     cancelled = user.submit("--hold", state="PENDING")
     with lab.start("site", slurm_config=quick | {"KillWait": 14}) as process:
-        with paused_after(process, "slurmctld : Run slurmctld"):
+        with paused_after(process, "slurmctld : Start or reconfigure"):
             user.output(f"touch stop; scancel {cancelled}")
             user.wait_for(f"squeue --noheader --states=all --format=%A | grep -x {jobs[0]} | wc -l", "0", 120)
         run = Run(process)
@@ -69,7 +69,7 @@ def test_jobs_that_end_by_themselves_are_no_loss_even_when_slurm_has_forgotten_t
 def test_nor_does_one_start_on_them_when_the_run_is_killed(lab, user):
     files = lab.live_files()
     with lab.start("site", slurm_config={"Licenses": "matlab:2", "TaskProlog": "/bin/false"}) as process:
-        read_past(process, "slurmctld : Run slurmctld")
+        read_past(process, "slurmctld : Start or reconfigure")
         process.kill()
     job = user.output("sbatch --parsable --wrap 'srun true'")
     user.wait_for(f"squeue --noheader --states=all --jobs={job} --format=%T", "COMPLETED", seconds=180)

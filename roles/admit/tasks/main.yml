@@ -1,6 +1,6 @@
 ---
 # The caller sets _admit: the nodes, and what plan_admission in _hosts/service.py gives.
-- name: Leave when no node is waiting
+- name: Skip if no node waits to be resumed
   ansible.builtin.meta: end_role
   when: ansible_check_mode or _admit.nodes | length == 0
 
@@ -12,7 +12,7 @@
   failed_when: _admit_health.rc not in [0, 1] or _admit_health.stderr != ""
   when: inventory_hostname in _admit.nodes
 
-- name: Run a test job on each, and let those that pass take users' jobs
+- name: Run a test job on each node, and resume those that pass
   _slurm_admit:
     nodes: "{{ _admit.nodes }}"
     unwell: "{{ dict(_admit.nodes | zip(_admit.nodes | map('extract', hostvars, ['_admit_health', 'stdout']))) }}"

@@ -1,6 +1,6 @@
 ---
 # slurmctld dies on a partition's QOS that is missing, and holds the jobs of a user who is in no account.
-- name: Make what slurmctld will look for
+- name: Create the accounts and QOS that slurmctld will look for
   _slurm_associations:
     rehearsal: "{{ _slurm_cluster.plan.change.rehearsal }}"
     run: "{{ _slurm_inventory.scratch }}"

@@ -12,7 +12,7 @@
   when: _backup.copy_to != "" and not ansible_check_mode
   block:
     # Ansible writes the copy with the usual umask, so it lands in a private folder first.
-    - name: Make a private folder for it
+    - name: Create a private folder for the copy
       ansible.builtin.file:
         path: "{{ _backup.copy_to }}/.incoming"
         state: directory
@@ -20,7 +20,7 @@
       delegate_to: localhost
       become: false
 
-    - name: Fetch it
+    - name: Fetch the archive
       ansible.builtin.fetch:
         src: "{{ _backup_made.stdout }}"
         dest: "{{ _backup.copy_to }}/.incoming/"
@@ -28,11 +28,11 @@
       register: _backup_copy
       no_log: true
 
-    - name: Read the copy from end to end
+    - name: Verify the copy
       _slurm_plan:
         stage: backup_copy
 
-    - name: Put it in its place
+    - name: Move the copy to slurm_backup_to
       ansible.builtin.command:
         argv:
           - sh

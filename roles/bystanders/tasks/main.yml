@@ -1,5 +1,5 @@
 ---
-- name: Leave nodes that need not be told
+- name: Skip nodes whose /etc/hosts and firewall need no update
   ansible.builtin.meta: end_role
   when: >-
     (inventory_hostname not in _slurm_hosts.plan.bystanders or _slurm_hosts.plan.hosts_block is none)
@@ -15,7 +15,7 @@
   ignore_unreachable: true
   when: inventory_hostname in _slurm_hosts.plan.bystanders and _slurm_hosts.plan.hosts_block is not none
 
-- name: Tell their firewalls who the members are
+- name: Update the member addresses in their firewalls
   _slurm_firewall:
     ports: "{{ _slurm_hosts.plan.firewalls.ports[inventory_hostname] }}"
     members: "{{ _slurm_hosts.plan.firewalls.members }}"

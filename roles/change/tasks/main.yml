@@ -1,11 +1,11 @@
 ---
-- name: See that this run still holds the lock
+- name: Check that this run still holds the lock
   _slurm_lock:
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true
   when: _slurm_cluster.plan.change.is_guarded and not ansible_check_mode
 
-- name: Note what works now, for a roll-back, and keep jobs from starting
+- name: Record the working nodes for roll-back, and pause job starts
   _slurm_change:
     witnesses: "{{ _slurm_cluster.plan.change.witnesses }}"
     drained: "{{ _slurm_cluster.plan.service.drains_to_keep }}"
@@ -23,7 +23,7 @@
   run_once: true
   when: _slurm_cluster.plan.change.has_hazards and not ansible_check_mode
 
-- name: Leave the nodes that are not new
+- name: Skip nodes that are not new
   ansible.builtin.meta: end_role
   when: ansible_check_mode or inventory_hostname not in _slurm_cluster.plan.new_nodes
 

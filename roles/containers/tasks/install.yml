@@ -7,7 +7,7 @@
 - name: Bring the packages to the host
   when: not (ansible_check_mode and _containers_cache is changed)
   block:
-    - name: Download those with a web address
+    - name: Download the packages that have a URL
       ansible.builtin.get_url:
         url: "{{ item.source }}"
         checksum: sha256:{{ item.sha256 }}
@@ -17,7 +17,7 @@
       loop: "{{ _containers.packages | selectattr('is_remote') }}"
       loop_control: {label: "{{ item.name }}"}
 
-    - name: Copy the others
+    - name: Copy the packages that are local files
       ansible.builtin.copy:
         src: "{{ item.source }}"
         dest: "{{ item.path }}"
@@ -25,7 +25,7 @@
       loop: "{{ _containers.packages | rejectattr('is_remote') }}"
       loop_control: {label: "{{ item.name }}"}
 
-- name: See that pyxis fits this Slurm
+- name: Check that pyxis fits this Slurm release
   _slurm_pyxis:
     packages: "{{ _containers.packages }}"
   register: _containers_state
@@ -53,7 +53,7 @@
     files: "{{ _containers_files + [_containers_state.record] }}"
 
 # A failure is the answer that the next task acts on.
-- name: See whether a user may make a namespace
+- name: Check whether users may create user namespaces
   ansible.builtin.command: setpriv --reuid=nobody --regid=65534 --clear-groups unshare --user --mount true
   register: _containers_namespace
   changed_when: false
@@ -74,7 +74,7 @@
   loop: "{{ _containers_hooks }}"
   when: not (ansible_check_mode and _containers_state.outdated | length > 0)
 
-- name: See that Slurm reads plugstack.conf.d
+- name: Include plugstack.conf.d in plugstack.conf
   ansible.builtin.lineinfile:
     path: /etc/slurm/plugstack.conf
     line: include /etc/slurm/plugstack.conf.d/*.conf
@@ -82,7 +82,7 @@
     mode: "0644"
 
 # With container_scope=job, pyxis removes a job's containers when it ends, and spares the user's other jobs.
-- name: Hand the plugin to Slurm
+- name: Register pyxis as a SPANK plugin
   _slurm_files:
     create_if_missing: [{path: /run/pyxis, type: folder, owner: root}]
     files:

@@ -1,5 +1,5 @@
 ---
-- name: Leave other hosts, and those that are already right
+- name: Skip other hosts, and those that are up to date
   ansible.builtin.meta: end_role
   when: >-
     not (_containers or 'containers' in _slurm_host.has_run)
@@ -18,7 +18,7 @@
   ansible.builtin.include_tasks: nvidia.yml
   when: _containers is not none and _containers.nvidia is not none
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_containers_manages | _receipt(role_path, found)] }}"
   vars:

@@ -1,12 +1,12 @@
 ---
-- name: See whether the tools are missing
+- name: Check whether libnvidia-container-tools is missing
   _slurm_packages:
     packages: [libnvidia-container-tools]
     held: []
   register: _containers_nvidia
 
 # A site that has them already has a source for them, and apt refuses a second entry.
-- name: Install them from NVIDIA's repository
+- name: Install it from NVIDIA's repository
   when: _containers_nvidia.missing | length > 0
   block:
     - name: Fetch the repository's key

@@ -1,6 +1,6 @@
 ---
 # A given password is in no receipt, so it is compared on every run.
-- name: Leave other hosts, and a controller that is already right
+- name: Skip other hosts, and a controller that is up to date
   ansible.builtin.meta: end_role
   when: >-
     _database is none or _slurm_host.rank != "primary"
@@ -12,7 +12,7 @@
     create_if_missing: "{{ _database_manages.create_if_missing }}"
   register: _database_files
 
-- name: Run MariaDB
+- name: Start MariaDB
   _slurm_daemon:
     name: mariadb
     read_at_start: ["{{ _database_tuning }}"]
@@ -33,7 +33,7 @@
     password: "{{ _database_password.content | default(omit) }}"
   register: _database_config
 
-- name: Run slurmdbd
+- name: Start slurmdbd
   _slurm_daemon:
     name: slurmdbd
     read_at_start: ["{{ _database_drop_in }}", /etc/slurm/slurmdbd.conf]
@@ -41,6 +41,6 @@
     ready_port: "{{ _database.port }}"
     log_file: "{{ _database.log_file }}"
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_database_manages | _receipt(role_path)] }}"

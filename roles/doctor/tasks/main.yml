@@ -21,7 +21,7 @@
   register: _doctor_so_far
   run_once: true
 
-- name: Try a job on each of them
+- name: Run a test job on each of them
   _slurm_test_jobs:
     nodes: "{{ _doctor_so_far.plan.nodes_to_try }}"
   register: _doctor_jobs
@@ -32,7 +32,7 @@
   failed_when: false
   when: _doctor_so_far.plan.nodes_to_try | length > 0
 
-- name: Weigh the answers
+- name: Work out the findings
   _slurm_plan:
     stage: diagnosis
   register: _doctor_diagnosis
@@ -54,7 +54,7 @@
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   when: _doctor_diagnosis.plan.json_path is not none
 
-- name: Findings
+- name: Show the findings
   ansible.builtin.debug:
     msg: "{{ _doctor_diagnosis.plan.text }}"
   failed_when: _doctor_diagnosis.plan.report.findings | length > 0

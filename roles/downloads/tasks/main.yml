@@ -1,5 +1,5 @@
 ---
-- name: Leave hosts that are already right
+- name: Skip hosts that are up to date
   ansible.builtin.meta: end_role
   when: _downloads_manages | _is_settled(role_path, _slurm_host.settled)
 
@@ -7,6 +7,6 @@
   _slurm_files:
     files: "{{ _downloads_manages.files }}"
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_downloads_manages | _receipt(role_path)] }}"

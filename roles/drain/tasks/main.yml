@@ -8,7 +8,7 @@
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true
 
-- name: Wait for the jobs there to end
+- name: Wait for the jobs on the drained nodes to end
   _slurm_vacate:
     nodes: "{{ _drain.nodes }}"
     deadline: "{{ _drain_begun.time + _drain.timeout }}"

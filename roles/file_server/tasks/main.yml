@@ -1,6 +1,6 @@
 ---
 # A server takes no short cut: what the kernel exports is in no receipt.
-- name: Leave hosts that serve nothing
+- name: Skip hosts that serve nothing
   ansible.builtin.meta: end_role
   when: _file_server_exports | length == 0 and not _slurm_host.storage.has_exports
 
@@ -9,19 +9,19 @@
     exports: "{{ _file_server_exports }}"
   when: _slurm_host.storage.lacks_quotas
 
-- name: List the exports
+- name: Write the NFS exports
   _slurm_files:
     files: "{{ _file_server_manages.files }}"
     create_if_missing: "{{ _file_server_manages.create_if_missing }}"
   register: _file_server_files
 
-- name: Run the NFS server
+- name: Start the NFS server
   _slurm_daemon:
     name: nfs-server
   when: _file_server_exports | length > 0
 
 # This also makes the server forget who was in which group, so a new member gets in at once.
-- name: Hand the exports to the kernel
+- name: Reload the exports (exportfs -r)
   ansible.builtin.command: exportfs -r
   register: _file_server_exportfs
   changed_when: false
@@ -31,7 +31,7 @@
     and _file_server_exports | map(attribute='folder') | select('in', _file_server_exportfs.stderr) | length > 0
   when: not ansible_check_mode
 
-- name: Answer the other hosts' questions about quotas
+- name: Start rquotad, so that NFS clients can show quotas
   _slurm_daemon:
     name: "{{ _file_server_rquotad }}"
     read_at_start: ["{{ _file_server_drop_in }}"]

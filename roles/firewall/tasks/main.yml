@@ -1,5 +1,5 @@
 ---
-- name: Leave hosts with no firewall, and those that are already right
+- name: Skip hosts with no firewall, and those that are up to date
   ansible.builtin.meta: end_role
   when: >-
     inventory_hostname not in _slurm_hosts.plan.firewalls.ports
@@ -10,6 +10,6 @@
     ports: "{{ _firewall_manages.ports }}"
     members: "{{ _firewall_manages.members }}"
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_firewall_manages | _receipt(role_path)] }}"

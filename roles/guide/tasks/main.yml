@@ -1,5 +1,5 @@
 ---
-- name: Leave other hosts, and those that are already right
+- name: Skip other hosts, and those that are up to date
   ansible.builtin.meta: end_role
   when: >-
     not (_slurm_host.caps or 'guide' in _slurm_host.has_run)
@@ -11,6 +11,6 @@
     remove: "{{ _guide_manages.other_paths }}"
     change: "{{ _slurm_change.id | default(omit) }}"
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_guide_manages | _receipt(role_path)] }}"

@@ -1,5 +1,5 @@
 ---
-- name: Look again at hosts that have just got Slurm or a driver
+- name: Probe hosts again that have just got Slurm or a GPU driver
   _slurm_probe:
     sent_at: "{{ now().timestamp() }}"
     is_controller: "{{ inventory_hostname == _slurm_hosts.plan.controller }}"
@@ -12,7 +12,7 @@
     - not ansible_check_mode
     - _packages_state.missing | default([]) | length > 0 or _nvidia_driver_state is defined
 
-- name: Model the cluster and check it against the hardware
+- name: Plan Slurm's config and check it against the hardware
   _slurm_plan:
     stage: cluster
   register: _slurm_cluster

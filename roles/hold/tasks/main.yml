@@ -1,5 +1,5 @@
 ---
-- name: Keep users' jobs off new nodes, and off nodes that have lost hardware
+- name: Drain new nodes, and nodes that have lost hardware
   _slurm_drain:
     reasons: "{{ _slurm_cluster.plan.service.holds }}"
     takes_over: "{{ _slurm_cluster.plan.service.takes_over }}"

@@ -1,5 +1,5 @@
 ---
-- name: Leave hosts that are already right
+- name: Skip hosts that are up to date
   ansible.builtin.meta: end_role
   when: not _slurm_host.needs_hostname and _host_names_manages | _is_settled(role_path, _slurm_host.settled)
 
@@ -25,6 +25,6 @@
     use: systemd
   when: _slurm_host.needs_hostname
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_host_names_manages | _receipt(role_path)] }}"

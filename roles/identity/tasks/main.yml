@@ -1,15 +1,15 @@
 ---
-- name: Leave hosts that are already right
+- name: Skip hosts that are up to date
   ansible.builtin.meta: end_role
   when: _identity_manages | _is_settled(role_path, _slurm_host.settled)
 
-- name: Make groups, users and SSH keys
+- name: Create groups, users and SSH keys
   _slurm_accounts:
     groups: "{{ _identity_manages.groups }}"
     users: "{{ _identity_manages.users }}"
     dropped: "{{ _identity_manages.dropped }}"
     shared_homes: "{{ _identity_manages.shared_homes }}"
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_identity_manages | _receipt(role_path)] }}"

@@ -1,6 +1,6 @@
 ---
 # Earlier scripts stay, since slurmd calls them until it has read its new files, and after a roll-back.
-- name: Leave other hosts, and nodes that are already right
+- name: Skip other hosts, and nodes that are up to date
   ansible.builtin.meta: end_role
   when: >-
     not _slurm_host.is_node
@@ -12,6 +12,6 @@
     files: "{{ _job_folders_manages.files }}"
     create_if_missing: "{{ _job_folders_manages.create_if_missing }}"
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_job_folders_manages | _receipt(role_path)] }}"

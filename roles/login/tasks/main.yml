@@ -1,5 +1,5 @@
 ---
-- name: Leave other hosts, and those that are already right
+- name: Skip other hosts, and those that are up to date
   ansible.builtin.meta: end_role
   when: >-
     not (_slurm_host.caps or 'login' in _slurm_host.has_run)
@@ -16,6 +16,6 @@
   _slurm_files:
     files: "{{ _login_manages.files }}"
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_login_manages | _receipt(role_path, {'paths': _login_caps.paths})] }}"

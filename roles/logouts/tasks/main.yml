@@ -1,5 +1,5 @@
 ---
-- name: Leave other hosts, and nodes that are already right
+- name: Skip other hosts, and nodes that are up to date
   ansible.builtin.meta: end_role
   when: not _slurm_host.is_node or _logouts_manages | _is_settled(role_path, _slurm_host.settled)
 
@@ -7,10 +7,10 @@
   _slurm_files:
     files: "{{ _logouts_manages.files }}"
 
-- name: Have the running systemd and logind take that up
+- name: Reload systemd and logind
   _slurm_logind:
   when: not ansible_check_mode
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_logouts_manages | _receipt(role_path)] }}"

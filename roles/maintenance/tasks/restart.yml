@@ -7,7 +7,7 @@
     reboot_timeout: 1800
   when: _slurm_hosts.plan.errand.reboot
 
-- name: See whether the driver still waits for a reboot
+- name: Check whether the driver still needs a reboot
   _slurm_nvidia:
   register: _maintenance_driver
   when: _slurm_host.has_nvidia_cards and not ansible_check_mode
@@ -19,7 +19,7 @@
         Fix: Run this again with -e slurm_maintain_reboot=true.
   when: _maintenance_driver.reboot_reason | default(none) is not none
 
-- name: Run slurmd
+- name: Start slurmd
   ansible.builtin.systemd_service:
     name: slurmd
     state: started

@@ -1,5 +1,5 @@
 ---
-- name: Leave clusters with no declared storage, and hosts that are already right
+- name: Skip clusters with no declared storage, and hosts that are up to date
   ansible.builtin.meta: end_role
   when: >-
     not (_mounts.listing or 'mounts' in _slurm_host.has_run)
@@ -20,11 +20,11 @@
     marker: "# {mark} Slurmwright"
     block: "{{ 'SCRATCH DEFAULT=' ~ _mounts_shared.scratch ~ '/@{PAM_USER}' if _mounts_shared.scratch else '' }}"
 
-- name: Let systemd read the units
+- name: Reload systemd
   ansible.builtin.systemd_service:
     daemon_reload: true
   when: not ansible_check_mode
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_mounts_manages | _receipt(role_path)] }}"

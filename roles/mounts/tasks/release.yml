@@ -1,5 +1,5 @@
 ---
-- name: Leave hosts that keep all their mounts
+- name: Skip hosts that keep all their mounts
   ansible.builtin.meta: end_role
   when: _slurm_host.storage.withdrawn | length == 0
 

@@ -1,11 +1,11 @@
 ---
-- name: Leave hosts that are already right
+- name: Skip hosts that are up to date
   ansible.builtin.meta: end_role
   when: >-
     not (_slurm_host.needs_munge_key or _slurm_host.munged_is_stale)
     and _munge_manages | _is_settled(role_path, _slurm_host.settled)
 
-- name: Run munged with the cluster's key
+- name: Start munged with the cluster's key
   _slurm_daemon:
     name: "{{ _munge_manages.services | first }}"
     # A new key is in place on the controller before the others install it.
@@ -15,13 +15,13 @@
     ready_command: [munge, --no-input]
     log_file: /var/log/munge/munged.log
 
-- name: See that munged holds that key
+- name: Check that munged has loaded that key
   _slurm_munged:
   when: not ansible_check_mode
 
-- name: See that all have the same key
+- name: Check that all hosts have the same munge key
   ansible.builtin.import_tasks: prove.yml
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_munge_manages | _receipt(role_path)] }}"

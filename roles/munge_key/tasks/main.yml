@@ -1,5 +1,5 @@
 ---
-- name: Leave hosts that are already right
+- name: Skip hosts that are up to date
   ansible.builtin.meta: end_role
   when: not _slurm_host.needs_munge_key and _munge_key_manages | _is_settled(role_path, _slurm_host.settled)
 
@@ -27,11 +27,11 @@
   no_log: true
   when: _slurm_hosts.plan.munge.source == "supplied"
 
-- name: Install the key
+- name: Install the munge key
   _slurm_munge_key:
     content: "{{ _munge_key_supplied.content | default(_munge_key_held.content) | default(omit) }}"
   register: _munge_key_installed
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_munge_key_manages | _receipt(role_path)] }}"

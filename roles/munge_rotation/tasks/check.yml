@@ -5,7 +5,7 @@
   register: _slurm_rotation
   run_once: true
 
-- name: Go on with the hosts that answered
+- name: Select the hosts that answered
   ansible.builtin.group_by:
     key: _slurm_rekeyed
   changed_when: false

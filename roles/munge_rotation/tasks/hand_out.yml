@@ -13,7 +13,7 @@
     content: "{{ _munge_rotation_supplied.content or omit }}"
   when: inventory_hostname == _slurm_rotation.plan.controller
 
-- name: Read it there
+- name: Read the new key on the controller
   ansible.builtin.slurp:
     src: /etc/munge/rotation/new
   register: _munge_rotation_new
@@ -21,7 +21,7 @@
   run_once: true
   no_log: true
 
-- name: Put it beside the old one on the other hosts
+- name: Put the new key beside the old one on the other hosts
   _slurm_rotate_key:
     step: begin
     content: "{{ _munge_rotation_new.content }}"

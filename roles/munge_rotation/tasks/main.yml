@@ -1,5 +1,5 @@
 ---
-- name: Empty the nodes
+- name: Drain the nodes
   ansible.builtin.import_tasks: wait.yml
   when: not ansible_check_mode
 
@@ -9,12 +9,12 @@
     - name: Hand out the new key
       ansible.builtin.import_tasks: hand_out.yml
 
-    - name: Switch to it
+    - name: Switch to the new key
       ansible.builtin.import_tasks: switch.yml
       vars:
         _munge_rotation_key: new
 
-    - name: See that all have the same key
+    - name: Check that all hosts have the same munge key
       ansible.builtin.import_tasks: ../../munge/tasks/prove.yml
 
   rescue:

@@ -10,13 +10,13 @@
   when: _munge_rotation_paused.jobs | length > 0 and not _slurm_rotation.plan.allow_job_loss
   run_once: true
   block:
-    - name: Name the running jobs
+    - name: List the running jobs
       ansible.builtin.debug:
         msg: >-
           No job starts now. Waiting up to {{ _slurm_rotation.plan.timeout }} s (slurm_drain_timeout) for
           {{ _munge_rotation_paused.jobs }}. After a Ctrl-C, jobs start again within a minute.
 
-    - name: Wait for them to end
+    - name: Wait for the running jobs to end
       _slurm_rotate_key:
         step: wait
         deadline: "{{ _munge_rotation_paused.time + _slurm_rotation.plan.timeout }}"
@@ -27,7 +27,7 @@
       delay: 1
       delegate_to: "{{ _slurm_rotation.plan.controller }}"
 
-- name: Keep jobs off the nodes that will not get the new key
+- name: Drain the nodes that will not get the new key
   _slurm_drain:
     reasons: "{{ _slurm_rotation.plan.holds }}"
     takes_over: []

@@ -1,5 +1,5 @@
 ---
-- name: See which of the driver's packages are missing
+- name: Check which driver packages are missing
   _slurm_nvidia:
     packages: "{{ _nvidia_driver.install.packages }}"
     version: "{{ _nvidia_driver.install.version }}"
@@ -15,7 +15,7 @@
   environment: "{{ _slurm_hosts.plan.downloads.environment }}"
   when: _nvidia_driver_repository is not none and _nvidia_driver_must_install
 
-- name: Point the host at NVIDIA's repository, or away from it
+- name: Add or remove NVIDIA's repository
   _slurm_files:
     files: "{{ _nvidia_driver_sources[_slurm_host.system.family] }}"
 
@@ -27,7 +27,7 @@
         update_cache: true
       when: _slurm_host.system.family == "debian"
 
-    - name: Turn on the parts of Debian that the driver needs
+    - name: Enable the apt components that the driver needs
       _slurm_apt_components:
         components: "{{ _nvidia_driver_components[_nvidia_driver.install.source] }}"
       when: _slurm_host.system.name is match("debian")
@@ -45,14 +45,14 @@
       register: _nvidia_driver_chosen
 
 # Before the install, so that the next run knows a half-installed driver as ours and finishes it.
-- name: Record the choice, pin it and keep nouveau out
+- name: Record and pin the driver version, and block nouveau
   _slurm_files:
     files: "{{ _nvidia_driver_choice_files + [_nvidia_driver_pin] }}"
 
 - name: Put the chosen driver in place
   when: _nvidia_driver_must_install
   block:
-    - name: Release the old driver
+    - name: Unhold the old driver packages
       ansible.builtin.command:
         argv: "{{ _slurm_host.system.release + _nvidia_driver_before.held }}"
       changed_when: true

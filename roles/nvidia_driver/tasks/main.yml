@@ -1,5 +1,5 @@
 ---
-- name: Leave hosts with no NVIDIA GPU, and those that are already right
+- name: Skip hosts with no NVIDIA GPU, and those that are up to date
   ansible.builtin.meta: end_role
   when: _nvidia_driver is none or _nvidia_driver_manages | _is_settled(role_path, _slurm_host.settled)
 
@@ -7,7 +7,7 @@
   ansible.builtin.import_tasks: install.yml
   when: _nvidia_driver.install is not none
 
-- name: See what is installed now
+- name: Check which driver is installed now
   _slurm_nvidia:
   register: _nvidia_driver_state
 
@@ -26,7 +26,7 @@
 - name: Start the driver at boot, and now if that can be done
   ansible.builtin.import_tasks: start.yml
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_nvidia_driver_manages | _receipt(role_path, {'packages': family})] }}"
   vars:

@@ -23,6 +23,6 @@
     held: []
   register: _packages_installed
 
-- name: Put them away, since Slurm would read them ahead of ours
+- name: Move the sample files away, since Slurm would read them ahead of ours
   _slurm_files:
     put_away: "{{ _packages_installed.samples }}"

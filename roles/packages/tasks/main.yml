@@ -1,15 +1,15 @@
 ---
-- name: Leave hosts that are already right
+- name: Skip hosts that are up to date
   ansible.builtin.meta: end_role
   when: _packages_manages | _is_settled(role_path, _slurm_host.settled)
 
-- name: See which packages are missing
+- name: Check which packages are missing
   _slurm_packages:
     packages: "{{ _packages_manages.packages }}"
     held: "{{ _packages_manages.held }}"
   register: _packages_state
 
-- name: Point the host at the site's own Slurm, or away from it
+- name: Add or remove the site's Slurm repository
   _slurm_files:
     files: >-
       {{ _packages_manages.files
@@ -46,6 +46,6 @@
   changed_when: true
   when: (_packages_state.not_held + _packages_state.missing) | length > 0 and ansible_check_mode
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_packages_manages | _receipt(role_path)] }}"

@@ -1,5 +1,5 @@
 ---
-- name: Look at the hosts
+- name: Probe the hosts
   ansible.builtin.import_tasks: look.yml
 
 - name: Check the hosts before any change
@@ -17,13 +17,13 @@
   run_once: true
   when: _slurm_hosts.plan.rehearsal is not none
 
-- name: Plan for the hosts
+- name: Show the plan for the hosts
   ansible.builtin.debug:
     msg: "{{ (['Plan for the hosts:'] + _slurm_hosts.plan.lines) | join('\n  ') }}"
   run_once: true
   when: _slurm_hosts.plan.lines | length > 0
 
-- name: Note the run on the controller
+- name: Log the run on the controller
   _slurm_note_run:
     lines: "{{ ([_slurm_hosts.plan.clone] + _slurm_hosts.plan.lines) | map('regex_replace', '^', '  ') }}"
     applied: "{{ _slurm_hosts.plan.applied }}"

@@ -1,5 +1,5 @@
 ---
-- name: Look at each host
+- name: Probe each host
   _slurm_probe: &probe
     sent_at: "{{ now().timestamp() }}"
     is_controller: "{{ inventory_hostname == _slurm_inventory.plan.controller }}"
@@ -16,7 +16,7 @@
   ignore_unreachable: true
   when: inventory_hostname not in _slurm_inventory.plan.spared
 
-- name: Read the record on a controller that is outside --limit
+- name: Probe a controller that is outside --limit
   _slurm_probe:
     sent_at: "{{ now().timestamp() }}"
     is_controller: true
@@ -29,16 +29,16 @@
   ignore_unreachable: true
   when: _slurm_inventory.plan.controller not in ansible_play_hosts_all
 
-- name: Take in the other nodes, where this Slurm cannot do without them
+- name: Include the other nodes, if this Slurm release must restart them
   when: _slurm_inventory.plan.spared | length > 0
   block:
-    - name: See which other nodes are needed
+    - name: Find the other nodes that need a restart or new files
       _slurm_plan:
         stage: followers
       register: _slurm_followers_needed
       run_once: true
 
-    - name: Look at those
+    - name: Probe those nodes
       _slurm_probe: *probe
       register: _slurm_follower_probe
       ignore_unreachable: true

@@ -1,17 +1,17 @@
 ---
-- name: Look at the hosts and check them
+- name: Probe and check the hosts
   ansible.builtin.import_tasks: check.yml
 
-- name: See that the controllers share their state
+- name: Check that the controllers share StateSaveLocation
   ansible.builtin.include_tasks: shared_state.yml
   run_once: true
   when: _slurm_hosts.plan.shared_state.backups | length > 0 and not ansible_check_mode
 
-- name: Leave hosts that did not answer, or were not asked
+- name: Skip hosts that did not answer, or were not asked
   ansible.builtin.meta: end_role
   when: inventory_hostname not in _slurm_hosts.plan.hosts
 
-- name: Go on with the hosts that answered
+- name: Select the hosts that answered
   ansible.builtin.group_by:
     key: "{{ _slurm_hosts.plan.hosts[inventory_hostname].group }}"
   changed_when: false

@@ -1,5 +1,5 @@
 ---
-- name: Leave a token in the controller's state folder
+- name: Write a test file to the controller's StateSaveLocation
   _slurm_saved_state:
     step: leave
     folder: "{{ _slurm_hosts.plan.shared_state.folder }}"
@@ -7,7 +7,7 @@
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true
 
-- name: Look for it on each backup controller
+- name: Look for the test file on each backup controller
   _slurm_saved_state:
     step: find
     folder: "{{ _slurm_hosts.plan.shared_state.folder }}"
@@ -17,7 +17,7 @@
   loop: "{{ _slurm_hosts.plan.shared_state.backups }}"
   run_once: true
 
-- name: Take the token away
+- name: Remove the test file
   _slurm_saved_state:
     step: remove
     folder: "{{ _slurm_hosts.plan.shared_state.folder }}"

@@ -1,14 +1,14 @@
 ---
-- name: Leave hosts that entered no role
+- name: Skip hosts that entered no role
   ansible.builtin.meta: end_role
   when: ansible_check_mode or _slurm_receipts | length == 0
 
-- name: Keep receipts for the next run
+- name: Save receipts, so that the next run can skip these roles
   _slurm_receipts:
     receipts: "{{ _slurm_receipts }}"
   # They only spare the next run work, and say nothing of the cluster.
   changed_when: false
 
-- name: Start a new list
+- name: Clear the list of unsaved receipts
   ansible.builtin.set_fact:
     _slurm_receipts: []

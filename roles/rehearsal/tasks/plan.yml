@@ -1,5 +1,5 @@
 ---
-- name: Complete the plan, and log it
+- name: Add accounting changes to the plan, and log it
   _slurm_note_plan:
     lines: "{{ _rehearsal_lines }}"
     associations: "{{ _rehearsal.rehearsal.associations }}"
@@ -9,7 +9,7 @@
   run_once: true
   when: (_rehearsal_lines or _rehearsal.rehearsal.associations or _rehearsal.rehearsal.reservations) is truthy
 
-- name: Plan
+- name: Show the plan
   ansible.builtin.debug:
     msg: "{{ ([_rehearsal.heading] + (_rehearsal_plan.lines | default([]) or ['Nothing to do.'])) | join('\n  ') }}"
   run_once: true

@@ -1,10 +1,10 @@
 ---
-- name: Remove what a restore left that never came to replace anything
+- name: Remove the files of a restore that never began
   _slurm_restore:
     step: discard
   when: _slurm_hosts.plan.discards_restore and _slurm_host.rank == "primary" and not ansible_check_mode
 
-- name: Leave unless restore.yml has passed its checks
+- name: Stop here unless restore.yml has passed its checks
   ansible.builtin.meta: end_role
   when: not _slurm_hosts.plan.is_restoring or _slurm_host.rank == "other" or ansible_check_mode
 
@@ -27,6 +27,6 @@
     msg: "{{ _restore_loaded.lines | join('\n') }}"
   when: _restore_loaded.lines | default([]) | length > 0
 
-- name: Let the controller's role run again
+- name: Ignore the controller's receipts for the rest of this run
   ansible.builtin.set_fact:
     _slurm_host: "{{ _slurm_host | combine({'settled': {}}) }}"

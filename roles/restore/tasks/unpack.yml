@@ -1,5 +1,5 @@
 ---
-- name: Read the archive from end to end, and see that it fits
+- name: Verify the archive, and check that it fits this cluster
   _slurm_plan:
     stage: restore
   register: _restore
@@ -12,7 +12,7 @@
   run_once: true
   when: ansible_check_mode
 
-- name: Bring it to the controller
+- name: Bring the archive to the controller
   delegate_to: "{{ _slurm_inventory.plan.controller }}"
   run_once: true
   when: not ansible_check_mode
@@ -26,7 +26,7 @@
       register: _restore_copy
       diff: false
 
-    - name: Unpack it, and add the record of the hosts and the key if they are missing
+    - name: Unpack the archive, and restore hosts.json and the munge key if they are missing
       _slurm_restore:
         step: unpack
         plan: "{{ _restore.plan | combine({'path': _restore_copy.dest}) }}"

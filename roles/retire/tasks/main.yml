@@ -6,13 +6,13 @@
   ignore_unreachable: true
   when: inventory_hostname in _slurm_hosts.plan.errand.nodes
 
-- name: Note the nodes that answered
+- name: Record which removed nodes answered
   ansible.builtin.group_by:
     key: _slurm_retired
   changed_when: false
   when: _retire_result is not skipped and _retire_result is not unreachable
 
-- name: Note the hosts that still hold the key
+- name: Find the removed hosts that still hold the munge key
   ansible.builtin.set_fact:
     _retire_holders: "{{ holders }}"
     _retire_must_rotate: "{{ holders | intersect(_slurm_hosts.plan.errand.nodes) | length > 0 }}"
@@ -22,7 +22,7 @@
          | items2dict }}
   run_once: true
 
-- name: Go on to a new key with all other hosts
+- name: Select all other hosts for a new munge key
   ansible.builtin.group_by:
     key: _slurm_rotating
   changed_when: false
@@ -30,7 +30,7 @@
   vars:
     missed: "{{ _slurm_hosts.plan.errand.nodes | reject('in', _slurm_hosts.plan.errand.keep_key) }}"
 
-- name: Tell the controller
+- name: Record the removed hosts on the controller
   _slurm_note_run:
     departed: "{{ _retire_holders }}"
   delegate_to: "{{ _slurm_hosts.plan.controller }}"

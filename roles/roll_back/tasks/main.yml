@@ -8,7 +8,7 @@
   run_once: true
   when: _slurm_change.id is defined
 
-- name: Follow with the other hosts
+- name: Roll back the other hosts
   when: _roll_back_controller.was_open | default(false)
   block:
     - name: Put each host's files back

@@ -1,5 +1,5 @@
 ---
-- name: Leave clusters with no such files, and hosts that are already right
+- name: Skip clusters with no such files, and hosts that are up to date
   ansible.builtin.meta: end_role
   when: >-
     not (_site_files_manages.digest or 'site_files' in _slurm_host.has_run)
@@ -19,6 +19,6 @@
     put_away: "{{ _site_files_manages.other_paths | reject('in', _site_files_manages.needed) }}"
     change: "{{ _slurm_change.id | default(omit) }}"
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_site_files_manages | _receipt(role_path)] }}"

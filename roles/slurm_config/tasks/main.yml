@@ -1,5 +1,5 @@
 ---
-- name: Leave nodes that fetch the files, and hosts that are already right
+- name: Skip nodes that fetch the files, and hosts that are up to date
   ansible.builtin.meta: end_role
   when: _slurm_host.fetches_files or _slurm_config_manages | _is_settled(role_path, _slurm_host.settled)
 
@@ -8,6 +8,6 @@
     files: "{{ _slurm_config_manages.files }}"
     change: "{{ _slurm_change.id | default(omit) }}"
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_slurm_config_manages | _receipt(role_path)] }}"

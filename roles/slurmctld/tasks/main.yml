@@ -1,5 +1,5 @@
 ---
-- name: Leave other hosts, and a controller that is already right
+- name: Skip other hosts, and a controller that is up to date
   ansible.builtin.meta: end_role
   when: >-
     'slurm_controller' not in group_names
@@ -12,7 +12,7 @@
   register: _slurmctld_files
 
 # A backup's state folder is the primary's, so they take turns.
-- name: Make its folder and its log
+- name: Create slurmctld's state folder and log file
   _slurm_files:
     create_if_missing: "{{ _slurmctld_manages.create_if_missing }}"
   throttle: 1
@@ -23,7 +23,7 @@
     state: stopped
   when: _slurm_cluster.plan.change.state is not none and _slurm_host.rank == "backup" and not ansible_check_mode
 
-- name: Run slurmctld with the current configuration
+- name: Start or reconfigure slurmctld
   _slurm_go_live:
     read_at_start: ["{{ _slurmctld_drop_in }}"]
     restart: "{{ _slurmctld.must_restart or _slurmctld_drop_in in _slurmctld_files.written }}"
@@ -36,7 +36,7 @@
     run: "{{ _slurm_inventory.scratch }}"
   when: _slurm_host.rank == "primary"
 
-- name: Run the backup's slurmctld
+- name: Start the backup controller's slurmctld
   _slurm_daemon:
     name: "{{ _slurmctld_manages.services | first }}"
     read_at_start: ["{{ _slurmctld_drop_in }}"]
@@ -47,11 +47,11 @@
     log_file: "{{ _slurmctld.log_file }}"
   when: _slurm_host.rank == "backup"
 
-- name: Note that the nodes were told
+- name: Record that the nodes have been reconfigured
   _slurm_files:
     files: ["{{ _slurmctld_manages.announced }}"]
     change: "{{ _slurm_change.id | default(omit) }}"
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_slurmctld_manages | _receipt(role_path)] }}"

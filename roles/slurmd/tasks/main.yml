@@ -1,5 +1,5 @@
 ---
-- name: Leave other hosts, and nodes that are already right
+- name: Skip other hosts, and nodes that are up to date
   ansible.builtin.meta: end_role
   when: >-
     inventory_hostname not in _slurm_cluster.plan.slurmd
@@ -12,7 +12,7 @@
     change: "{{ _slurm_change.id | default(omit) }}"
   register: _slurmd_files
 
-- name: Run slurmd
+- name: Start slurmd
   _slurm_daemon:
     name: "{{ _slurmd_manages.services | first }}"
     read_at_start: ["{{ _slurmd_drop_in }}"]
@@ -30,13 +30,13 @@
     - _slurm_change.id is undefined or inventory_hostname in _slurm_change.witnesses
 
 # Only now, since a slurmd that ran on them until this restart would have missed them.
-- name: Put away local files that would hide the controller's
+- name: Move away local config files that would hide the controller's
   _slurm_files:
     put_away: "{{ _slurmd.stale_files }}"
     change: "{{ _slurm_change.id | default(omit) }}"
   when: _slurmd.stale_files | length > 0
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_slurmd_manages | _receipt(role_path)] }}"
   when: _slurmd_run.msg is undefined

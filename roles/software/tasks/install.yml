@@ -15,7 +15,7 @@
   run_once: true
   when: _software_first is changed and not _software_installer.may_change
 
-- name: See which hosts lack it, because they do not share that tree
+- name: Check which hosts lack the software, because they do not share its folder
   _slurm_software:
     plan: "{{ _software_manages.tree }}"
     locks: "{{ _software_first.locks }}"
@@ -38,7 +38,7 @@
 - name: Install the same on those hosts
   when: _software_found is changed and not ansible_check_mode and not _software_installer.is_for_all
   block:
-    - name: Hand the builds out
+    - name: Copy the builds to those hosts
       ansible.builtin.copy:
         src: "{{ _slurm_inventory.scratch }}/{{ item.name }}"
         dest: /var/lib/slurmwright/builds/

@@ -1,5 +1,5 @@
 ---
-- name: Leave clusters with no software, and hosts that are already right
+- name: Skip clusters with no software, and hosts that are up to date
   ansible.builtin.meta: end_role
   when: >-
     not (_software_manages.tree or _slurm_host.nccl_config or 'software' in _slurm_host.has_run)
@@ -9,11 +9,11 @@
   ansible.builtin.include_tasks: install.yml
   when: _software_manages.tree is not none
 
-- name: Set NCCL up
+- name: Write nccl.conf
   _slurm_files:
     files: "{{ _software_manages.files }}"
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: >-
       {{ _slurm_receipts + [_software_manages | _receipt(role_path, _software_found.measure | default({}))] }}

@@ -12,7 +12,7 @@
   run_once: true
 
 # remove_node.yml first cleans the nodes that it has removed.
-- name: Leave when the playbook has more to do
+- name: Skip if the playbook has more to do
   ansible.builtin.meta: end_role
   when: _slurm_playbook | default('site') == 'remove_node'
 

@@ -1,5 +1,5 @@
 ---
-- name: Leave until the last batch, or one that fails
+- name: Stop here until the last batch, or one that fails
   ansible.builtin.meta: end_role
   when:
     - _slurm_hosts.plan.errand.nodes | sort(case_sensitive=true) | last not in ansible_play_batch

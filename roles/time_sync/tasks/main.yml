@@ -1,5 +1,5 @@
 ---
-- name: Leave hosts that are already right
+- name: Skip hosts that are up to date
   ansible.builtin.meta: end_role
   when: _slurm_host.time is none or _time_sync_manages | _is_settled(role_path, _slurm_host.settled)
 
@@ -16,7 +16,7 @@
     running: false
   when: _slurm_host.time.daemon == "chrony"
 
-- name: Run the time daemon
+- name: Start the time daemon
   _slurm_daemon:
     name: "{{ _time_sync_manages.services | first }}"
     read_at_start: "{{ [_time_sync_chrony_conf.path] if _slurm_host.time.is_configured else [] }}"
@@ -24,6 +24,6 @@
     read_at_reload: "{{ [_time_sync_members.path] if _slurm_host.time.is_configured else [] }}"
     reload_command: [sh, -c, "{ echo deny all; grep ^allow {{ _time_sync_members.path }}; } | chronyc"]
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_time_sync_manages | _receipt(role_path)] }}"

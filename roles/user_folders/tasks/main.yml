@@ -1,5 +1,5 @@
 ---
-- name: Leave hosts that look after no file system
+- name: Skip hosts that look after no file system
   ansible.builtin.meta: end_role
   when: >-
     not _user_folders.kept
@@ -17,7 +17,7 @@
     file_systems: "{{ _user_folders.kept }}"
     accounts: "{{ _slurm_hosts.plan.accounts }}"
 
-- name: Leave a purge that is already right
+- name: Skip a purge that is up to date
   ansible.builtin.meta: end_role
   when: _user_folders_manages | _is_settled(role_path, _slurm_host.settled)
 
@@ -31,12 +31,12 @@
   _slurm_files:
     files: "{{ _user_folders_manages.files }}"
 
-- name: Run the timer
+- name: Start the timer
   _slurm_daemon:
     name: "{{ _user_folders_manages.services | first }}"
     read_at_start: ["{{ _user_folders_timer }}"]
   when: _user_folders.purges | length > 0
 
-- name: Note what the host now holds
+- name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_user_folders_manages | _receipt(role_path)] }}"

@@ -1,5 +1,5 @@
 ---
-- name: See which nodes run jobs before the change
+- name: Check which nodes can run a test job before the change
   _slurm_test_jobs:
     nodes: "{{ _slurm_cluster.plan.change.witnesses }}"
     needed_for: "{{ _slurm_cluster.plan.change.needs_test_job }}"

@@ -8,7 +8,7 @@
   when: inventory_hostname in _verify_outcome.faults
   tags: always
 
-- name: Fail with the daemons' own words
+- name: Fail with the daemons' log lines
   ansible.builtin.fail:
     msg: "{{ lookup('_template', 'faults.j2', role='verify') | trim }}"
   run_once: true

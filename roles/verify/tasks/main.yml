@@ -1,5 +1,5 @@
 ---
-- name: See that login hosts reach the controller
+- name: Check that login hosts reach the controller
   ansible.builtin.command: sinfo --summarize
   changed_when: false
   when: not ansible_check_mode and 'slurm_login' in group_names and 'slurm_controller' not in group_names
@@ -21,7 +21,7 @@
   when: not ansible_check_mode
 
 # Other faults fail the run after its summary.
-- name: Leave unless a change has broken the cluster
+- name: Stop here unless a change has broken the cluster
   ansible.builtin.meta: end_role
   when: not _verify.must_roll_back | default(false)
 
