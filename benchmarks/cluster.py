@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.timing import Timing, middle_of_three, timed
+from slurmwright._base.inventory import COMPUTE, CONTROLLER, LOGIN
 from slurmwright._lab import commands, engine, image
 from slurmwright._lab.cluster import Lab
 from slurmwright._lab.machine import Machine
-from slurmwright._model.inventory import COMPUTE, CONTROLLER, LOGIN
 
 _SYSTEM = "debian13"
 

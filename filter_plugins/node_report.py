@@ -1,4 +1,4 @@
-"""The filter that sums up a run's test jobs. The work is done in slurmwright._hosts.node_report."""
+"""The filter that sums up a run's test jobs. The work is done in slurmwright._cluster.node_report."""
 
 import site
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 # A checkout works with ansible-core alone, without installing the package.
 site.addsitedir(str(Path(__file__).resolve().parents[1] / "src"))
 
-from slurmwright._hosts.node_report import report_nodes
+from slurmwright._cluster.node_report import report_nodes
 
 
 class FilterModule:

@@ -2,20 +2,20 @@
 
 import pytest
 
-from slurmwright._hosts.backups import plan_restore
-from slurmwright._hosts.first_round import plan_followers, plan_hosts
-from slurmwright._hosts.munge import plan_rotation
-from slurmwright._hosts.second_round import plan_cluster
-from slurmwright._hosts.survey import take_survey
-from slurmwright._model.cluster import build_cluster
-from slurmwright._model.faults import Refusal, Report
-from slurmwright._model.files import render_files
-from slurmwright._model.hardware import Hardware
-from slurmwright._model.inventory import GROUPS, Inventory
-from slurmwright._model.operations import read_request
-from slurmwright._model.record import KnownHost
-from slurmwright._model.release import Release
-from slurmwright._model.site import read_site
+from slurmwright._base.faults import Refusal, Report
+from slurmwright._base.inventory import GROUPS, Inventory
+from slurmwright._base.release import Release
+from slurmwright._cluster.cluster import build_cluster
+from slurmwright._cluster.host_record import KnownHost
+from slurmwright._cluster.render_conf import render_files
+from slurmwright._cluster.run_options import read_request
+from slurmwright._cluster.site import read_site
+from slurmwright._cluster.survey import take_survey
+from slurmwright._features.backup.plan import plan_restore
+from slurmwright._features.munge.plan.key import plan_rotation
+from slurmwright._run.configure import plan_cluster
+from slurmwright._run.prepare import plan_followers, plan_hosts
+from slurmwright._slurm.hardware import Hardware
 
 
 def inventory(nodes=("n1", "n2"), groups=None, hosts=None, **variables):

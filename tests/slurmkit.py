@@ -19,9 +19,9 @@ from ansible.module_utils._slurmwright.accounting.entities import Holdings, name
 from ansible.module_utils._slurmwright.accounting.sacctmgr import Unavailable
 from ansible.module_utils._slurmwright.rehearsal import approval, sandbox
 from ansible.module_utils._slurmwright.rehearsal.rehearsing import Verdict
+from slurmwright._model import hostlist
 
 from hostkit import fails
-from slurmwright._model import hostlist
 
 STATE_FOLDER = "/var/spool/slurmctld"
 BOOTED = "2027-01-15T07:44:00"

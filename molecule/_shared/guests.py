@@ -18,9 +18,9 @@ from pathlib import Path
 
 import yaml
 
+from slurmwright._base.faults import Refusal
 from slurmwright._lab import image, machine, shell
 from slurmwright._lab.cluster import cache_folder, state_folder
-from slurmwright._model.faults import Refusal
 
 NETWORK = "198.51.100.0/24"
 ADDRESSES = {"node0": "198.51.100.10", "node1": "198.51.100.11"}

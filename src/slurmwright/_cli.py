@@ -6,11 +6,11 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
+from slurmwright._base import release
+from slurmwright._base.faults import Refusal
+from slurmwright._base.release import Release
 from slurmwright._importer.command import import_cluster
 from slurmwright._lab import commands as lab
-from slurmwright._model import release
-from slurmwright._model.faults import Refusal
-from slurmwright._model.release import Release
 from slurmwright._site_folder.starting import start_site
 
 _EXAMPLES = """examples:

@@ -6,7 +6,7 @@ from ansible.module_utils._slurmwright import munge
 
 from hostkit import HANGS, fails
 from library import _slurm_munge_key, _slurm_munged
-from slurmwright._hosts.munge import fingerprint
+from slurmwright._features.munge.plan.key import fingerprint
 
 KEY, MARK = "/etc/munge/munge.key", "/var/lib/slurmwright/munge-key.json"
 SIGN = "munge --no-input --cipher=none --zip=none --mac=sha256 --ttl=1"

@@ -6,7 +6,7 @@ from ansible.module_utils._slurmwright import journal, logs, slurm
 from clusterkit import Node, refused
 from hostkit import fails
 from library import _slurm_admit, _slurm_log, _slurm_verify
-from slurmwright._model import drains
+from slurmwright._slurm import drain_reasons
 
 RAN, FAILED, NOT_RUN = ({"status": status, "detail": "job"} for status in ("ran", "failed", "not run"))
 OFF = {"status": "not run", "detail": "slurm_test_jobs is false"}
@@ -18,7 +18,13 @@ def verify(host, **given):
 
 
 def admit(host, **given):
-    usual = {"nodes": ["n1", "n2"], "lifts": [drains.NEW], "unwell": {}, "timeout": 5, "test_jobs": True}
+    usual = {
+        "nodes": ["n1", "n2"],
+        "lifts": [drain_reasons.NEW],
+        "unwell": {},
+        "timeout": 5,
+        "test_jobs": True,
+    }
     return host.run_module(_slurm_admit, **usual | given)
 
 
@@ -109,12 +115,12 @@ def test_from_23_11_on_a_slurmd_must_have_started_anew(host, cluster, version, e
 
 
 def test_on_a_new_cluster_a_node_whose_job_fails_is_drained(host, cluster):
-    assert not verify(host, failed_reason=drains.NEW)["changed"]
+    assert not verify(host, failed_reason=drain_reasons.NEW)["changed"]
     cluster.trouble["n2"] = [fails()]
-    result = verify(host, failed_reason=drains.NEW)
-    assert (result["changed"], states(cluster)) == (True, ["IDLE", f"IDLE+DRAIN {drains.NEW}"])
+    result = verify(host, failed_reason=drain_reasons.NEW)
+    assert (result["changed"], states(cluster)) == (True, ["IDLE", f"IDLE+DRAIN {drain_reasons.NEW}"])
     assert result["out_of_service"] == {
-        "n2": {"state": f"DRAIN+IDLE ({drains.NEW})", "reason": drains.NEW, "is_broken": True}
+        "n2": {"state": f"DRAIN+IDLE ({drain_reasons.NEW})", "reason": drain_reasons.NEW, "is_broken": True}
     }
 
 
@@ -161,12 +167,24 @@ def test_only_drains_that_the_change_caused_are_undone(host, cluster, node, befo
 @pytest.mark.parametrize(
     ("reason", "is_broken"),
     [
-        *((reason, True) for reason in (drains.NEW, drains.HARDWARE, drains.HEALTH, drains.BEHIND, "")),
+        *(
+            (reason, True)
+            for reason in (
+                drain_reasons.NEW,
+                drain_reasons.HARDWARE,
+                drain_reasons.HEALTH,
+                drain_reasons.BEHIND,
+                "",
+            )
+        ),
         *(
             (reason, True)
             for reason in ("Kill task failed", "Not responding", "NHC: no /data", "Low TmpDisk")
         ),
-        *((reason, False) for reason in (drains.MAINTENANCE, drains.REMOVAL, "new fan", "was Prolog error")),
+        *(
+            (reason, False)
+            for reason in (drain_reasons.MAINTENANCE, drain_reasons.REMOVAL, "new fan", "was Prolog error")
+        ),
     ],
 )
 def test_an_admins_drain_is_no_fault(cluster, reason, is_broken):
@@ -176,7 +194,7 @@ def test_an_admins_drain_is_no_fault(cluster, reason, is_broken):
 
 @pytest.fixture
 def new(cluster):
-    cluster.nodes = {name: Node("IDLE+DRAIN", drains.NEW) for name in ("n1", "n2")}
+    cluster.nodes = {name: Node("IDLE+DRAIN", drain_reasons.NEW) for name in ("n1", "n2")}
 
 
 @pytest.mark.usefixtures("new")
@@ -204,7 +222,7 @@ class TestAdmission:
         cluster.trouble["n2"] = [answer]
         result = admit(host)
         assert (result["faults"], result["let_in"]) == ({"n2": fault}, ["n1"])
-        assert states(cluster) == ["IDLE", f"IDLE+DRAIN {drains.NEW}"]
+        assert states(cluster) == ["IDLE", f"IDLE+DRAIN {drain_reasons.NEW}"]
 
     def test_a_sick_or_silent_node_is_never_resumed(self, host, cluster):
         cluster.closed["n2"] = "refused"

@@ -3,9 +3,10 @@
 import random
 import shlex
 
-from slurmwright._model import hostlist, keys
-from slurmwright._model.faults import Report
-from slurmwright._model.release import Release
+from slurmwright._base import hostlist
+from slurmwright._base.faults import Report
+from slurmwright._base.release import Release
+from slurmwright._slurm import keys
 
 
 def random_names(rng):

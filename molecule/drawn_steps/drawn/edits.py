@@ -9,7 +9,7 @@ import yaml
 
 from drawn.site import NODES, PROJECT, START
 
-_KEYS = yaml.safe_load((PROJECT / "src/slurmwright/_model/keys.yml").read_text())
+_KEYS = yaml.safe_load((PROJECT / "src/slurmwright/_base/slurm_keys.yml").read_text())
 _VALUES = yaml.safe_load(Path(__file__).with_name("values.yml").read_text())
 _HOSTS, _WORDS = (
     {key: pool for keys, pool in _VALUES[group].items() for key in keys.split()}

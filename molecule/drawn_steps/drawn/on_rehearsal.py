@@ -14,7 +14,7 @@ from drawn.rehearser import Rehearser
 from drawn.site import START
 from drawn.starting import start_afresh
 from drawn.steps import dice
-from slurmwright._model.faults import Refusal
+from slurmwright._base.faults import Refusal
 
 # The outcomes of steps that reached the rehearsal. Only these count towards STEPS.
 _REHEARSED = ("passed", "harmful", "rejected", "untried", "broke")

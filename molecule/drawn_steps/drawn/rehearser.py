@@ -10,12 +10,12 @@ from pathlib import Path
 import ansible.module_utils
 
 from drawn.site import PROJECT
-from slurmwright._hosts.second_round import plan_cluster
-from slurmwright._hosts.survey import take_survey
-from slurmwright._model.faults import Report
-from slurmwright._model.inventory import GROUPS, Inventory
-from slurmwright._model.operations import read_request
-from slurmwright._model.site import read_site
+from slurmwright._base.faults import Report
+from slurmwright._base.inventory import GROUPS, Inventory
+from slurmwright._cluster.run_options import read_request
+from slurmwright._cluster.site import read_site
+from slurmwright._cluster.survey import take_survey
+from slurmwright._run.configure import plan_cluster
 
 _CODE = "/srv/drawn/code"
 _LONGEST = 300

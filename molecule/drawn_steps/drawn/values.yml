@@ -2,7 +2,7 @@
 # What an edit may set a key to. No value may name a host outside the lab, or a path that a container shares with the
 # machine, or make a daemon allocate gigabytes. The series makes /srv/drawn, and nothing called missing.
 
-# For the kinds of src/slurmwright/_model/keys.yml.
+# For the kinds of src/slurmwright/_base/slurm_keys.yml.
 plausible:
   decimal: [50, 95, 100, 97.5]
   enforcement: [ALL, ANY, "NO"]

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from slurmwright._model.systems import supported
+from slurmwright._base.systems import supported
 
 
 @pytest.fixture(scope="module")

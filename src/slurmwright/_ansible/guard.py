@@ -7,7 +7,7 @@ from ansible import context
 from ansible.plugins.inventory import BaseInventoryPlugin
 
 from slurmwright._ansible import sources
-from slurmwright._model.faults import Refusal, Report
+from slurmwright._base.faults import Refusal, Report
 
 
 class InventoryGuard(BaseInventoryPlugin):

@@ -16,7 +16,7 @@ from ansible.utils.display import Display
 
 from slurmwright._ansible import sources, unread
 from slurmwright._ansible.typed_values import TypedValues
-from slurmwright._model.faults import Report
+from slurmwright._base.faults import Report
 
 _LOSES_SETTINGS = ("Skipping", "Found duplicate mapping key")
 

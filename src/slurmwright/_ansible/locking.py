@@ -19,9 +19,9 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from slurmwright._hosts.survey import refuse_unreachable_controller
-from slurmwright._model.faults import Report
-from slurmwright._model.inventory import FOR_ONE_RUN
+from slurmwright._base.faults import Report
+from slurmwright._base.inventory import FOR_ONE_RUN
+from slurmwright._cluster.survey import refuse_unreachable_controller
 
 
 class LockAction(ActionBase):

@@ -10,16 +10,19 @@ from ansible.plugins.action import ActionBase
 
 from slurmwright._ansible.loading import load_inventory
 from slurmwright._ansible.variables import plain, read_inventory, refuse_lasting_switches
+from slurmwright._base.faults import Refusal, Report
+from slurmwright._base.inventory import Inventory, concerns_us
+from slurmwright._cluster.run_options import Request, read_request
+from slurmwright._cluster.site import Site, read_site
+from slurmwright._cluster.survey import Probe, take_survey
 from slurmwright._doctor import diagnosis
 from slurmwright._doctor.case import open_case
-from slurmwright._hosts import access, associations, backups, munge
-from slurmwright._hosts.first_round import plan_followers, plan_hosts, plan_probe, private_files_for
-from slurmwright._hosts.second_round import plan_cluster
-from slurmwright._hosts.survey import Probe, take_survey
-from slurmwright._model.faults import Refusal, Report
-from slurmwright._model.inventory import Inventory, concerns_us
-from slurmwright._model.operations import Request, read_request
-from slurmwright._model.site import Site, read_site
+from slurmwright._features.accounting.plan import associations
+from slurmwright._features.backup import plan as backups
+from slurmwright._features.login.plan import access
+from slurmwright._features.munge.plan import key as munge
+from slurmwright._run.configure import plan_cluster
+from slurmwright._run.prepare import plan_followers, plan_hosts, plan_probe, private_files_for
 from slurmwright._site_folder.commits import check_clone
 
 _STAGES = [

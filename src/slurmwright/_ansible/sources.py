@@ -11,10 +11,10 @@ from pathlib import Path
 
 from ansible.inventory.manager import IGNORED
 
-from slurmwright._model import yaml_size
-from slurmwright._model.faults import Report
-from slurmwright._model.hostlist import MAX_NODES
-from slurmwright._model.values import BadValue
+from slurmwright._base import yaml_size
+from slurmwright._base.faults import Report
+from slurmwright._base.hostlist import MAX_NODES
+from slurmwright._base.values import BadValue
 
 START_HERE = "List your hosts in inventory.yml, as inventories/minimal.yml does, or pass -i INVENTORY."
 

@@ -15,11 +15,11 @@ from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 
 from slurmwright._ansible import sources
-from slurmwright._model import spelling, yaml_size
-from slurmwright._model.faults import Report
-from slurmwright._model.inventory import SECRETS, VARIABLES
-from slurmwright._model.spelling import Misreading
-from slurmwright._model.values import BadValue
+from slurmwright._base import misread_values, yaml_size
+from slurmwright._base.faults import Report
+from slurmwright._base.inventory import SECRETS, VARIABLES
+from slurmwright._base.misread_values import Misreading
+from slurmwright._base.values import BadValue
 
 _TEMPLATE = re.compile(r"(?s)\{[{%].*?(?:[%}]\}|$)")
 _MOST_TEMPLATES = 100_000
@@ -120,7 +120,7 @@ class TypedValues:
             if (name, id(node)) in seen:
                 continue
             seen.add((name, id(node)))
-            for found in spelling.in_yaml(node, (name,), is_json):
+            for found in misread_values.in_yaml(node, (name,), is_json):
                 self._found[name].append((f"{place}, line {found.line + 1}", found, False))
             self._note_mentions(name, _scalars(node))
 
@@ -135,7 +135,7 @@ class TypedValues:
                     for pair in [line] if section == "vars" else shlex.split(line, comments=True)[1:]:
                         name, _, value = map(str.strip, pair.partition("="))
                         self._note_mentions(name, [value])
-                        for found in spelling.in_ini(value, (name,)):
+                        for found in misread_values.in_ini(value, (name,)):
                             self._found[name].append((f"{path}, line {number}", found, True))
 
     def _note_mentions(self, name: str, texts: Iterable[str]) -> None:

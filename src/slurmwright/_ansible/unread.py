@@ -8,7 +8,7 @@ from pathlib import Path
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 
-from slurmwright._model.faults import Report, closest, did_you_mean
+from slurmwright._base.faults import Report, closest, did_you_mean
 
 _FOLDERS = {"group_vars": "group", "host_vars": "host"}
 # Put aside on purpose, or by an editor.

@@ -9,10 +9,10 @@ from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import EncryptedString
 from ansible.vars.hostvars import HostVars
 
-from slurmwright._model import values
-from slurmwright._model.faults import Report
-from slurmwright._model.inventory import FOR_ONE_RUN, Inventory, concerns_us
-from slurmwright._model.membership import members_of
+from slurmwright._base import values
+from slurmwright._base.faults import Report
+from slurmwright._base.inventory import FOR_ONE_RUN, Inventory, concerns_us
+from slurmwright._cluster.members import members_of
 
 _concerns_us = functools.cache(concerns_us)
 

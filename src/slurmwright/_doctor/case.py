@@ -5,13 +5,14 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
-from slurmwright._hosts.survey import Probe
-from slurmwright._model import config, record
-from slurmwright._model.cluster import Cluster
-from slurmwright._model.reading import read_files
-from slurmwright._model.release import KNOWN, Release
-from slurmwright._model.site import Site
-from slurmwright._model.values import BadValue
+from slurmwright._base.release import KNOWN, Release
+from slurmwright._base.values import BadValue
+from slurmwright._cluster import host_record
+from slurmwright._cluster.cluster import Cluster
+from slurmwright._cluster.parse_conf import read_files
+from slurmwright._cluster.site import Site
+from slurmwright._cluster.survey import Probe
+from slurmwright._slurm import config
 
 # Every host asking for every other would grow with the square of the cluster.
 _NAMES_PER_NODE = 64
@@ -33,7 +34,7 @@ class Case:
     # Empty while the controller is out of reach.
     live: dict[str, Any]
     cluster: Cluster
-    known: record.Record
+    known: host_record.Record
     exams: dict[str, dict[str, Any]]
     # The hosts in --limit. The controller is probed even if it is not among them.
     limit: set[str]
@@ -66,7 +67,7 @@ def open_case(
     head = results.get(site.controller, {})
     live = head.get("controller", {})
     try:
-        known = record.load(live.get("record"))
+        known = host_record.load(live.get("record"))
     except BadValue:
         known = {}
     site = site.without_nodes(frozenset(host for host, kept in known.items() if kept.is_removed))

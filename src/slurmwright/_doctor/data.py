@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from slurmwright._doctor.case import Case, Finding
-from slurmwright._hosts import backups, departures
+from slurmwright._features.backup import plan as backups
+from slurmwright._features.munge.plan import departures
 
 
 def find_faults(case: Case) -> Iterator[Finding]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from slurmwright._base.faults import name_hosts
+from slurmwright._cluster.node_report import describe_test_jobs
 from slurmwright._doctor import data, jobs, members, slurm
 from slurmwright._doctor.case import Case, Finding
-from slurmwright._hosts.node_report import describe_test_jobs
-from slurmwright._model.faults import name_hosts
 
 _FORMAT = 1
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from slurmwright._cluster.node_report import Outcomes, not_run
 from slurmwright._doctor.case import Case, Finding
-from slurmwright._hosts.node_report import Outcomes, not_run
-from slurmwright._model import drains
+from slurmwright._slurm import drain_reasons
 
 # With any other fault on the controller, a job would fail on every node and say nothing new.
 _HARMLESS_TO_JOBS = ("stale_config", "low_memory", "missing_gpus", "driver_mismatch", "unhealthy")
@@ -48,4 +48,4 @@ def find_faults(
     for node, reason in case.live.get("broken", {}).items():
         if node in case.exams and node not in faulty:
             cause = f"it is out of service, and not by an admin's choice: {reason or 'Slurm gives no reason'}"
-            yield Finding("drained", node, cause, drains.how_to_lift(reason))
+            yield Finding("drained", node, cause, drain_reasons.how_to_lift(reason))

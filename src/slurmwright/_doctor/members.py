@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from slurmwright._base.faults import name_hosts
+from slurmwright._cluster.survey import why_unseen
 from slurmwright._doctor.case import Case, Finding
-from slurmwright._hosts import clocks
-from slurmwright._hosts.identity import RENUMBER
-from slurmwright._hosts.survey import why_unseen
-from slurmwright._model.faults import name_hosts
+from slurmwright._features.clocks import plan as clocks
+from slurmwright._features.users.plan import RENUMBER
 
 # Below lie each system's own accounts, whose ids may differ. So may nobody's, above.
 _USERS_IDS = range(1000, 60000)

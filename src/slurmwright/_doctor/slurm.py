@@ -3,11 +3,11 @@
 import hashlib
 from collections.abc import Iterator
 
+from slurmwright._cluster.restarts import announcement
 from slurmwright._doctor.case import Case, Finding
-from slurmwright._model import gpus
-from slurmwright._model.keys import number
-from slurmwright._model.nodes import Node
-from slurmwright._model.restarts import announcement
+from slurmwright._slurm import gpus
+from slurmwright._slurm.keys import number
+from slurmwright._slurm.nodes import Node
 
 _FETCHED = "/run/slurm/conf"
 _LOCAL = "/etc/slurm"

@@ -4,17 +4,17 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from slurmwright._base.faults import Refusal, Report
+from slurmwright._base.inventory import COMPUTE, CONTROLLER, Inventory
+from slurmwright._base.release import KNOWN
+from slurmwright._base.templating import MARKER
+from slurmwright._cluster.cluster import build_cluster
+from slurmwright._cluster.members import short_name
+from slurmwright._cluster.site import read_site
 from slurmwright._importer import controllers, gres, layout, nodes, partitions, settings
 from slurmwright._importer.layout import Layout
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Source, Statement, fault
-from slurmwright._model.cluster import build_cluster
-from slurmwright._model.faults import Refusal, Report
-from slurmwright._model.inventory import COMPUTE, CONTROLLER, Inventory
-from slurmwright._model.membership import short_name
-from slurmwright._model.release import KNOWN
-from slurmwright._model.site import read_site
-from slurmwright._model.templating import MARKER
 
 _RECORDS = ("nodename", "partitionname", "nodeset", "downnodes", "frontendname")
 _LEFT_ALONE = {

@@ -2,9 +2,9 @@
 
 import re
 
+from slurmwright._cluster.members import is_host_name, short_name
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Statement, fault
-from slurmwright._model.membership import is_host_name, short_name
 
 KEYS = ("slurmctldhost", "controlmachine", "controladdr", "backupcontroller", "backupaddr")
 

@@ -2,11 +2,12 @@
 
 import re
 
+from slurmwright._base import passwords, slurm_keys, values
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Statement
-from slurmwright._model import keys, passwords, syntax, values
-from slurmwright._model.keys import Settings, number
-from slurmwright._model.syntax import Pair
+from slurmwright._slurm import keys, syntax
+from slurmwright._slurm.keys import Settings, number
+from slurmwright._slurm.syntax import Pair
 
 _COUNTS = ("number", "short", "memory")
 # Slurm stops at a bad value of these kinds. Of the others, we take fewer values than it does.
@@ -26,7 +27,7 @@ def convert(section: str, pairs: list[Pair], statement: Statement, notes: Notes)
     settings = {}
     # Of these two spellings on one line, Slurm takes the old.
     for typed, value in sorted(pairs, key=lambda pair: pair[0].lower() == "feature"):
-        key = keys.find(section, typed)
+        key = slurm_keys.find(section, typed)
         assert key is not None
         if typed.lower() not in (key.name.lower(), "feature"):
             notes.add(Kind.TRANSLATED, f"{typed} to {key.name}")

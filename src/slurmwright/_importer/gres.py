@@ -4,11 +4,12 @@ import itertools
 import re
 from collections import Counter, defaultdict
 
+from slurmwright._base import hostlist, slurm_keys
 from slurmwright._importer.nodes import Node
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Source, Statement
-from slurmwright._model import gpus, hostlist, keys
-from slurmwright._model.keys import Settings
+from slurmwright._slurm import gpus, keys
+from slurmwright._slurm.keys import Settings
 
 _MOST_GPUS = 1024
 # A gres.conf line, and the devices that it names.
@@ -56,7 +57,9 @@ def _drop_unlisted(nodes: dict[str, Node], statements: list[Statement], notes: N
 
 
 def _spelling(key: str) -> str:
-    return {"nodename": "NodeName", "autodetect": "AutoDetect"}.get(key.lower()) or keys.spelling("gres", key)
+    return {"nodename": "NodeName", "autodetect": "AutoDetect"}.get(key.lower()) or slurm_keys.spelling(
+        "gres", key
+    )
 
 
 def _join(name: str, node: Node, lines: list[_Line], notes: Notes) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 
 import yaml
 
+from slurmwright._base import hostlist, slurm_keys
+from slurmwright._base.inventory import COMPUTE, CONTROLLER, GROUPS
 from slurmwright._importer.nodes import PER_NODE, Node
 from slurmwright._importer.partitions import Partition, Sets
-from slurmwright._model import hostlist, keys
-from slurmwright._model.inventory import COMPUTE, CONTROLLER, GROUPS
 
 # slurm_node is one mapping, so what differs from host to host comes in through a variable.
 _HOST_VARIABLE = dict(
@@ -68,7 +68,7 @@ def as_typed(section: str, settings: dict[str, Any]) -> dict[str, Any]:
     """As a person would write the values."""
 
     def one(name: str, value: Any) -> Any:
-        kind = key.kind if (key := keys.find(section, name)) else "text"
+        kind = key.kind if (key := slurm_keys.find(section, name)) else "text"
         if value is None or isinstance(value, _Template):
             return value
         if kind == "time":

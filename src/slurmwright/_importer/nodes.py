@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from slurmwright._base import hostlist, slurm_keys
+from slurmwright._cluster.members import is_host_name
 from slurmwright._importer.conversion import convert, settle
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Source, Statement
-from slurmwright._model import hardware, hostlist, keys
-from slurmwright._model.keys import Settings, number
-from slurmwright._model.membership import is_host_name
-from slurmwright._model.nodes import ADDRESS_KEYS
+from slurmwright._slurm import hardware, keys
+from slurmwright._slurm.keys import Settings, number
+from slurmwright._slurm.nodes import ADDRESS_KEYS
 
 # Each takes a list, with one value for each of the line's nodes.
 PER_NODE = (*ADDRESS_KEYS, "Port")
@@ -29,9 +30,11 @@ def read_nodes(statements: list[Statement], source: Source, is_ours: bool, notes
     defaults: Settings = {}
     for statement in (each for each in statements if each.key.lower() == "nodename"):
         lists = {
-            keys.spelling("node", k): v for k, v in statement.pairs if keys.spelling("node", k) in PER_NODE
+            slurm_keys.spelling("node", k): v
+            for k, v in statement.pairs
+            if slurm_keys.spelling("node", k) in PER_NODE
         }
-        plain = [pair for pair in statement.pairs if keys.spelling("node", pair[0]) not in PER_NODE]
+        plain = [pair for pair in statement.pairs if slurm_keys.spelling("node", pair[0]) not in PER_NODE]
         own = convert("node", plain, statement, notes) | lists
         if statement.value.upper() == "DEFAULT":
             if misplaced := [key for key in ADDRESS_KEYS if key in own]:

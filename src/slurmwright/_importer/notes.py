@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import Enum
 
-from slurmwright._model.faults import name_hosts
+from slurmwright._base.faults import name_hosts
 
 
 class Kind(Enum):

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from slurmwright._base.faults import name_hosts
+from slurmwright._features.accounting.preemption import gives_way
 from slurmwright._importer.conversion import convert, settle
 from slurmwright._importer.nodes import Node
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Source, Statement
-from slurmwright._model.faults import name_hosts
-from slurmwright._model.keys import Settings
-from slurmwright._model.preemption import gives_way
+from slurmwright._slurm.keys import Settings
 
 Sets = dict[str, frozenset[str]]
 # Slurm reads these only from a partition's own line.

@@ -3,12 +3,14 @@
 import re
 from pathlib import Path
 
+from slurmwright._base import slurm_keys
+from slurmwright._base.release import KNOWN
+from slurmwright._cluster import rehearsal_conf
 from slurmwright._importer.conversion import convert, settle
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Statement
-from slurmwright._model import config, keys, trial
-from slurmwright._model.keys import Settings, add_items
-from slurmwright._model.release import KNOWN
+from slurmwright._slurm import config
+from slurmwright._slurm.keys import Settings, add_items
 
 # None drops a default of ours.
 Config = dict[str, str | None]
@@ -25,7 +27,13 @@ _GONE_PLUGINS = re.compile(
 )
 # Newer releases reject or log these, and no release that we support needs them.
 _NEEDLESS = ("CgroupAutomount", "JobCredentialPrivateKey", "JobCredentialPublicCertificate")
-_PROGRAMS = (*trial.NODE_SCRIPTS, *trial.CONTROLLER_SCRIPTS, "SrunProlog", "SrunEpilog", "RebootProgram")
+_PROGRAMS = (
+    *rehearsal_conf.NODE_SCRIPTS,
+    *rehearsal_conf.CONTROLLER_SCRIPTS,
+    "SrunProlog",
+    "SrunEpilog",
+    "RebootProgram",
+)
 _NEIGHBOURS = (
     *(
         "topology.conf",
@@ -56,7 +64,7 @@ def _read(section: str, statements: list[Statement], notes: Notes) -> Settings:
                 notes.add(Kind.UNTIDY, f"{key} is set more than once, and the last counts")
             settings[key] = value
     for name, value in list(settings.items()):
-        found = keys.find(section, name)
+        found = slurm_keys.find(section, name)
         if found and found.removed and (name in _NEEDLESS or re.fullmatch(r"NO|0|(\w+/)?none", value)):
             notes.add(Kind.DROPPED, f"{name}, which does nothing, and which Slurm lost in {found.removed}")
             del settings[name]

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from slurmwright._model import hostlist, keys, syntax
-from slurmwright._model.faults import Refusal, did_you_mean
+from slurmwright._base import hostlist, slurm_keys
+from slurmwright._base.faults import Refusal, did_you_mean
+from slurmwright._slurm import syntax
 
 MOST_BYTES = 16 * 2**20
 MOST_FILES = 4096
@@ -14,7 +15,7 @@ DEEPEST = 16
 # Over all the lists of one cluster.
 _MOST_NAMES = 4_000_000
 
-# For each key that starts a record, the keys that belong to it: a section of keys.yml, and further ones.
+# For each key that starts a record, the keys that belong to it: a section of slurm_keys.yml, and others.
 _RECORDS: dict[str, dict[str, tuple[str | None, tuple[str, ...]]]] = {
     "slurm": {
         "nodename": ("node", ()),
@@ -181,7 +182,7 @@ def _split(line: str, section: str, place: str) -> Iterator[Statement]:
             yield Statement(place, key, value, [])
         else:
             table = (_RECORDS[section][record.key.lower()][0] if record else None) or section
-            fix = did_you_mean(key, keys.key_names(table)) + "Correct it, or take it out of your copy."
+            fix = did_you_mean(key, slurm_keys.key_names(table)) + "Correct it, or take it out of your copy."
             raise fault(place, f"no Slurm from 14.03 to 26.05 has a key {key} here", fix)
     if record:
         yield record
@@ -192,4 +193,6 @@ def _belongs(key: str, record: Statement, section: str) -> bool:
 
 
 def _has(key: str, table: str | None, others: tuple[str, ...]) -> bool:
-    return key.lower() in map(str.lower, others) or (table is not None and keys.find(table, key) is not None)
+    return key.lower() in map(str.lower, others) or (
+        table is not None and slurm_keys.find(table, key) is not None
+    )

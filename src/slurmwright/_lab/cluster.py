@@ -14,11 +14,11 @@ import yaml
 from docker.models.containers import Container
 from docker.types import IPAMConfig, IPAMPool
 
+from slurmwright._base.faults import Refusal
+from slurmwright._base.hostlist import natural_order
+from slurmwright._base.inventory import COMPUTE, CONTROLLER, LOGIN
 from slurmwright._lab import engine, image, machine, shell
 from slurmwright._lab.machine import LAB_LABEL, Machine
-from slurmwright._model.faults import Refusal
-from slurmwright._model.hostlist import natural_order
-from slurmwright._model.inventory import COMPUTE, CONTROLLER, LOGIN
 
 _FIRST_ADDRESS = 10
 

@@ -12,11 +12,11 @@ from typing import Any
 import yaml
 from docker.errors import DockerException
 
+from slurmwright._base.faults import Refusal
+from slurmwright._base.inventory import COMPUTE, CONTROLLER, LOGIN
 from slurmwright._lab import engine, image, machine, shell
 from slurmwright._lab.cluster import Lab, state_folder
 from slurmwright._lab.machine import Machine
-from slurmwright._model.faults import Refusal
-from slurmwright._model.inventory import COMPUTE, CONTROLLER, LOGIN
 
 UP_DEFAULTS: dict[str, Any] = {
     "compute": 2,

@@ -9,8 +9,8 @@ from pathlib import Path
 import docker
 from docker.errors import DockerException
 
+from slurmwright._base.faults import Refusal
 from slurmwright._lab import shell
-from slurmwright._model.faults import Refusal
 
 _SOCKET = Path("/var/run/docker.sock")
 _LOG = "/var/log/slurmwright-dockerd.log"

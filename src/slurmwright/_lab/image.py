@@ -9,8 +9,8 @@ from pathlib import Path
 import docker
 from docker.errors import APIError, ImageNotFound
 
+from slurmwright._base.faults import Refusal
 from slurmwright._lab import shell
-from slurmwright._model.faults import Refusal
 
 REPOSITORY = "slurmwright-lab"
 # These can be built with no registry.

@@ -13,9 +13,9 @@ from typing import Any
 import docker
 from docker.models.containers import Container
 
-from slurmwright._model import generations
-from slurmwright._model.faults import Refusal
-from slurmwright._model.hardware import Card
+from slurmwright._base.faults import Refusal
+from slurmwright._slurm import gpu_generations
+from slurmwright._slurm.hardware import Card
 
 LAB_LABEL = "slurmwright.lab"
 _FUSE = "c 10:229 rwm"
@@ -99,8 +99,8 @@ def create(
 
 def _pci_id(product: str) -> int:
     """An id of the card's generation."""
-    generation = generations.of_type(Card(0, product).type) or generations.AMPERE
-    return next(start for start, own in generations.FIRST_PCI_IDS.items() if own is generation) + 1
+    generation = gpu_generations.of_type(Card(0, product).type) or gpu_generations.AMPERE
+    return next(start for start, own in gpu_generations.FIRST_PCI_IDS.items() if own is generation) + 1
 
 
 def _gpu_major() -> int:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from slurmwright._model.faults import Refusal
+from slurmwright._base.faults import Refusal
 
 _PROGRESS_SECONDS = 10
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from slurmwright._model.faults import Report
+from slurmwright._base.faults import Report
 
 _OVERRIDE = "To go back on purpose, add -e slurm_allow_older_commit=true."
 

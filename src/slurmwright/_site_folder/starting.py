@@ -4,7 +4,7 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from slurmwright._model.faults import Refusal
+from slurmwright._base.faults import Refusal
 from slurmwright._site_folder.installed import FORMAT, automation, playbooks
 
 

@@ -1,0 +1,132 @@
+"""Plans which nodes this run keeps from users' jobs, and which it checks and lets back in."""
+
+from typing import Any
+
+from slurmwright._cluster import change_checks
+from slurmwright._cluster.change import Change
+from slurmwright._cluster.model import Model
+from slurmwright._cluster.site import Site
+from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._features.storage.plan import mounts as storage
+from slurmwright._slurm import config, drain_reasons, gpus
+from slurmwright._slurm.nodes import Node
+
+
+def drains_to_keep(site: Site, survey: Survey, change: Change) -> dict[str, str]:
+    """The reason of each drain that must outlast the run. Slurm overwrites it when a registration fails."""
+    drained = dict(survey.live["drained"])
+    earlier = survey.live["unfinished"]
+    for name in survey.live["mismatched"]:
+        if earlier and name in earlier["drained"]:
+            drained[name] = earlier["drained"][name]
+        elif earlier or name in site.operations.accepted_hardware or name in change.altered_nodes:
+            del drained[name]
+    return drained
+
+
+def plan_service(site: Site, survey: Survey, model: Model, change: Change) -> dict[str, Any]:
+    nodes, prepared = model.cluster.node_names, set(survey.prepared)
+    new = nodes.difference(survey.reached) if change.is_first else change.added_nodes
+    holds = dict.fromkeys(change_checks.nodes_without_scripts(survey, model), drain_reasons.BEHIND)
+    holds |= dict.fromkeys(new, drain_reasons.NEW) | {
+        n: drain_reasons.HARDWARE + why for n, why in model.unfit.items()
+    }
+    kept = drains_to_keep(site, survey, change)
+
+    def lifts(name: str) -> tuple[str, ...]:
+        accepted = [drain_reasons.HEALTH] * (name in site.operations.accepted_hardware)
+        recalled = [drain_reasons.REMOVAL] * (name in survey.request.nodes_if("add_node"))
+        return (
+            drain_reasons.NEW,
+            drain_reasons.BEHIND,
+            drain_reasons.OLD_KEY,
+            drain_reasons.HARDWARE,
+            *accepted,
+            *recalled,
+        )
+
+    waiting = {name for name, reason in kept.items() if reason.startswith(lifts(name))}
+    return {
+        "holds": {
+            name: why for name, why in sorted(holds.items()) if survey.live["drained"].get(name) != why
+        },
+        "takes_over": [drain_reasons.HEALTH, drain_reasons.HARDWARE],
+        "admit": plan_admission(
+            site,
+            [
+                drain_reasons.NEW,
+                drain_reasons.BEHIND,
+                drain_reasons.OLD_KEY,
+                drain_reasons.HARDWARE,
+                drain_reasons.HEALTH,
+                drain_reasons.REMOVAL,
+            ],
+        )
+        | {"nodes": sorted((new | waiting) & nodes & prepared - model.unfit.keys())},
+        "drains_to_keep": kept,
+    }
+
+
+def plan_verification(
+    site: Site, survey: Survey, model: Model, change: Change, to_admit: list[str]
+) -> dict[str, Any]:
+    cluster = model.cluster
+    reached = cluster.node_names.intersection(survey.reached)
+    # A change must be rolled back before slurmctld gives up on the nodes that it silenced.
+    patience = config.effective(cluster.settings, "SlurmdTimeout", cluster.release)
+    latest = int(patience) // 2 if change.reconfigures and patience.isdecimal() else 0
+    unvisited = {
+        "it cannot be reached": survey.unreachable,
+        "it is outside --limit": set(survey.outside_limit) - survey.bystanders,
+        "this playbook leaves it alone": survey.bystanders,
+    }
+    return {
+        "nodes": sorted(reached.difference(model.unfit, to_admit)),
+        "timeout": min(site.registration_timeout, latest or site.registration_timeout),
+        "test_jobs": site.test_jobs,
+        # After an interrupted run, the live files are no longer those from before the change.
+        "tests_before": site.test_jobs and not survey.live["unfinished"],
+        # No node of a new cluster is held, so one whose job fails is drained afterwards.
+        "failed_reason": drain_reasons.NEW if change.is_first else None,
+        "may_change": site.controller in survey.reached,
+        "expected": sorted(reached.intersection(survey.prepared)),
+        "unvisited": {
+            why: sorted(cluster.node_names.intersection(hosts)) for why, hosts in unvisited.items()
+        },
+    }
+
+
+def plan_admission(site: Site, lifts: list[str]) -> dict[str, Any]:
+    return {"lifts": lifts, "timeout": site.registration_timeout, "test_jobs": site.test_jobs}
+
+
+def plan_health(site: Site, survey: Survey, model: Model) -> dict[str, Any]:
+    """Each node's settings for roles/health_check/files/slurmwright_health.py."""
+    prepared = set(survey.prepared)
+    is_on = model.cluster.settings.get("HealthCheckProgram") == config.HEALTH_PROGRAM
+    return {
+        node.name: {
+            "format": 1,
+            "node": node.name,
+            "reason": drain_reasons.HEALTH,
+            "may_return": "ReturnToService" not in site.config,
+            "checks": is_on and _checks(site, model, node, survey.probes[node.name]),
+        }
+        for node in model.cluster.nodes
+        if node.name in prepared
+    }
+
+
+def _checks(site: Site, model: Model, node: Node, probe: Probe) -> dict[str, Any]:
+    cluster, limits = model.cluster, site.health[node.name]
+    devices = {file for line in node.gpus for file in gpus.device_files(line)}
+    detected = model.record[node.name].hardware
+    # An automounter's own folder says nothing of the server behind it.
+    shared = [point for point, kind in storage.sites_own_mounts(site, probe).items() if kind != "autofs"]
+    return {
+        "devices": sorted(devices),
+        "cards": sum(card.file in devices for card in detected.gpus) if detected else 0,
+        "mounts": limits.mounts + shared,
+        "disks": ["/", *(cluster.path_on(node.name, key) for key in ("TmpFS", "SlurmdSpoolDir"))],
+        "disk_percent": limits.disk_percent,
+    }

@@ -1,0 +1,40 @@
+"""Who joins and leaves the declared Unix groups. Partitions and reservations may admit by those."""
+
+from collections import defaultdict
+
+from slurmwright._cluster.site import Site
+from slurmwright._cluster.survey import Survey
+
+
+def _before_and_after(site: Site, survey: Survey) -> dict[str, tuple[set[str], set[str]]]:
+    """The members of each group that changes, on the controller."""
+    if site.controller not in survey.reached:
+        return {}
+    present, declared = survey.probes[site.controller]["members"], {u.name for u in site.accounts.users}
+    wanted = defaultdict(set)
+    for user in site.accounts.users:
+        for group in user.groups:
+            wanted[group].add(user.name)
+    before = {group: set(present.get(group, ())) for group in site.accounts.groups}
+    after = {group: members - declared | wanted[group] for group, members in before.items()}
+    return {group: (before[group], after[group]) for group in before if before[group] != after[group]}
+
+
+def describe_leavers(site: Site, survey: Survey) -> list[str]:
+    return [
+        f"Take {', '.join(sorted(before - after))} out of the group {group}."
+        for group, (before, after) in _before_and_after(site, survey).items()
+        if before - after
+    ]
+
+
+def for_rehearsal(site: Site, survey: Survey) -> dict[str, dict[str, str]]:
+    """For the old side and the new, the lines of /etc/group that differ, by name."""
+    changes = _before_and_after(site, survey)
+    return {
+        side: {
+            group: f"{group}:x:{site.accounts.groups[group]}:{','.join(sorted(members[number]))}"
+            for group, members in changes.items()
+        }
+        for number, side in enumerate(("old", "new"))
+    }

@@ -1,0 +1,59 @@
+"""Checks the modelled cluster against what its hosts really have."""
+
+import re
+
+from slurmwright._base import hostlist
+from slurmwright._base.faults import Report, did_you_mean
+from slurmwright._cluster.cluster import Cluster
+from slurmwright._cluster.survey import Probe
+from slurmwright._slurm import gpus
+from slurmwright._slurm.hardware import Hardware, cpu_count
+from slurmwright._slurm.keys import number
+from slurmwright._slurm.nodes import Node
+
+# The exceptions still take values for which newer releases have no plugin file.
+_PLUGIN_KEYS = re.compile(r"(?!CredType|LaunchType|RoutePlugin)\w+(Type|Plugin)")
+
+
+def check_node(cluster: Cluster, node: Node, probe: Probe, report: Report) -> None:
+    files = {file for line in node.gpus for file in gpus.device_files(line) if file.startswith("/dev/nvidia")}
+    if missing := files - set(probe["nvidia_devices"]):
+        cause = f"{hostlist.fold(missing)} does not exist"
+        report.refuse("slurm_gpus", cause, "Correct File, or check the node's NVIDIA driver.", [node.name])
+    if "config_overrides" in cluster.settings.get("SlurmdParameters", "").lower():
+        return
+    real = Hardware.from_data(probe["hardware"])
+    for key, claimed, measured in (
+        ("CPUs", cpu_count(node.settings), real.cpus),
+        ("RealMemory", number(node.settings, "RealMemory"), real.memory_mb),
+    ):
+        if claimed and claimed > measured:
+            cause = f"it comes to {claimed}, but the node has {measured}, so Slurm would drain it"
+            report.refuse(f"slurm_node.{key}", cause, "Lower it, or leave it to detection.", [node.name])
+
+
+def check_plugins(cluster: Cluster, host: str, probe: Probe, report: Report) -> None:
+    installed = {name.lower() for name in probe["slurm"]["plugins"]}
+    if not installed or "PluginDir" in cluster.settings:
+        return
+    for variable, settings in (
+        ("slurm_config", cluster.settings),
+        ("slurm_cgroup_config", cluster.cgroup_settings),
+    ):
+        for key, value in settings.items():
+            if key == "MpiDefault":
+                value = f"mpi/{value}"
+            elif not _PLUGIN_KEYS.fullmatch(key):
+                continue
+            for kind, _, name in (item.partition("/") for item in value.lower().split(",")):
+                # Newer releases have the `none` plugins built in.
+                if name not in ("", "none") and f"{kind}_{name}" not in installed:
+                    known = [
+                        f"{kind}/{p.removeprefix(kind + '_')}"
+                        for p in sorted(installed)
+                        if p.startswith(kind + "_")
+                    ]
+                    fix = f"{did_you_mean(f'{kind}/{name}', known)}Correct the name, or install its package."
+                    report.refuse(
+                        f"{variable}.{key}", f"the plugin {kind}/{name} is not installed", fix, [host]
+                    )

@@ -1,0 +1,115 @@
+"""What the probe saw on each host (see library/_slurm_probe.py), and which hosts it did not see."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from slurmwright._base.faults import Report
+from slurmwright._base.values import BadValue
+from slurmwright._cluster import host_record, scope
+from slurmwright._cluster.run_options import Request
+from slurmwright._cluster.site import Site
+from slurmwright._slurm.queue import Job, Queue, UnknownQueue, read_jobs
+
+Probe = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Survey:
+    # The controller is probed even when --limit leaves it out, since it holds the record.
+    probes: dict[str, Probe]
+    unreachable: list[str]
+    outside_limit: list[str]
+    record: host_record.Record
+    # The controller's files, queue and drains.
+    live: dict[str, Any]
+    request: Request
+    bystanders: frozenset[str]
+
+    @cached_property
+    def reached(self) -> list[str]:
+        """The hosts that this run may change."""
+        excluded = set(self.outside_limit)
+        return [host for host in self.probes if host not in excluded]
+
+    @cached_property
+    def prepared(self) -> list[str]:
+        """Those of them that go through every role. A bystander only follows Slurm's configuration."""
+        return [host for host in self.reached if host not in self.bystanders]
+
+    @property
+    def is_restoring(self) -> bool:
+        return self.request.playbook == "restore"
+
+    @property
+    def unseen(self) -> list[str]:
+        return [host for host in self.unreachable + self.outside_limit if host not in self.probes]
+
+    @cached_property
+    def queue(self) -> Queue:
+        return read_jobs(self.live["jobs"])
+
+    @cached_property
+    def jobs_on_nodes(self) -> list[Job]:
+        """Those that the hosts in this run say they run, whatever slurmctld holds."""
+        nodes = defaultdict(set)
+        for host, probe in self.probes.items():
+            for job in probe["running_jobs"] or ():
+                nodes[job].add(host)
+        return [Job(job, "", "RUNNING", frozenset(hosts)) for job, hosts in nodes.items()]
+
+    @cached_property
+    def running_jobs(self) -> Queue:
+        """If slurmctld does not answer, they are still known when every node does."""
+        if not isinstance(self.queue, UnknownQueue):
+            return [job for job in self.queue if not job.is_pending]
+        nodes = [host for host, kept in self.record.items() if kept.hardware and not kept.is_removed]
+        if all(host in self.probes and self.probes[host]["running_jobs"] is not None for host in nodes):
+            return self.jobs_on_nodes
+        return UnknownQueue()
+
+
+def take_survey(
+    site: Site, request: Request, results: dict[str, Probe], limit: set[str], report: Report
+) -> tuple[Site, Survey]:
+    """The site comes back without the nodes that were removed."""
+    known = _load_record(site.controller, results.get(site.controller, {}), report)
+    removed = {host for host, kept in known.items() if kept.is_removed} - request.nodes_if("add_node")
+    site = site.without_nodes(request.nodes_if("remove_node") | removed)
+    site = site.without_hosts(request.nodes_if("remove_node") - site.lasting_hosts)
+    probes = {host: results[host] for host in site.members if "system" in results.get(host, {})}
+    for host in site.members:
+        if host in results and host not in probes and not results[host].get("unreachable"):
+            fix = "See that the host has python3, and that ansible_user is root or may use sudo."
+            report.refuse("probe", f"it failed: {why_unseen(results[host])}", fix, [host])
+    report.raise_if_refused()
+    return site, Survey(
+        probes,
+        unreachable=[host for host in site.members if host in limit and host not in probes],
+        outside_limit=[host for host in site.members if host not in limit],
+        record=known,
+        live=probes[site.controller]["controller"],
+        request=request,
+        bystanders=scope.bystanders(site, request),
+    )
+
+
+def _load_record(controller: str, result: Probe, report: Report) -> host_record.Record:
+    try:
+        if "controller" in result:
+            return host_record.load(result["controller"]["record"])
+        refuse_unreachable_controller(controller, result, report)
+    except BadValue as bad:
+        report.refuse(host_record.PATH, bad.cause, bad.fix, [controller])
+    return {}
+
+
+def refuse_unreachable_controller(controller: str, result: Probe, report: Report) -> None:
+    fix = "Check ansible_host and ansible_user, and that ssh gets in with no question asked."
+    cause = f"the controller cannot be reached: {why_unseen(result)}"
+    report.refuse("slurm_controller", cause, fix, [controller])
+
+
+def why_unseen(result: Probe) -> str:
+    return " ".join(str(result.get("msg", "no answer")).removeprefix("Task failed: ").split()).rstrip(".")

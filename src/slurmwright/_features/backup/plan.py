@@ -1,0 +1,110 @@
+"""Plans backups, and checks a restore before it changes anything."""
+
+import json
+from typing import Any
+
+from slurmwright._base.faults import Report
+from slurmwright._base.values import BadValue
+from slurmwright._cluster import machine_checks
+from slurmwright._cluster.change import OVERRIDE
+from slurmwright._cluster.parse_conf import read_files
+from slurmwright._cluster.rehearsal_conf import trial_files
+from slurmwright._cluster.site import Site
+from slurmwright._cluster.survey import Survey
+from slurmwright._cluster.system_checks import check_systems
+from slurmwright._features.backup.archive import Archive, read_archive
+from slurmwright._slurm import config
+from slurmwright._slurm.queue import UnknownQueue, name_jobs
+
+CUT_SHORT = "a restore was cut short, so the queue or the database may be half replaced"
+FINISH_RESTORE = (
+    "Run playbooks/restore.yml again. To keep them as they are now, remove /var/lib/slurmwright/restore."
+)
+
+
+def state_folder(site: Site) -> str:
+    return (config.SLURM_DEFAULTS | site.config)["StateSaveLocation"]
+
+
+def plan_backups(site: Site) -> dict[str, Any]:
+    backups = site.backups
+    settings = json.dumps({"format": 1, "folder": backups.folder, "keep": backups.keep}) + "\n"
+    return {"settings": settings, "schedule": backups.schedule, "copy_to": backups.copy_to}
+
+
+def check_archive(path: str, setting: str, report: Report) -> Archive:
+    try:
+        if not path:
+            raise BadValue("no archive is named", f"Add -e {setting}=PATH.")
+        return read_archive(path)
+    except BadValue as bad:
+        report.refuse(setting, bad.cause, bad.fix)
+        raise report.refusal() from None
+
+
+def plan_restore(site: Site, survey: Survey, report: Report) -> dict[str, Any]:
+    setting, live, overwrite = "slurm_restore_from", survey.live, site.backups.overwrite
+    archive = check_archive(site.backups.restore_from, setting, report)
+    release = check_systems(site, survey.probes, report).get(site.controller)
+    if archive.cluster != site.name:
+        cause = f"it is a backup of the cluster {archive.cluster}, and this is {site.name}"
+        report.refuse(setting, cause, "Name another archive, or correct slurm_cluster_name.")
+    if release and archive.release != release:
+        cause = f"it was made by Slurm {archive.release}, and the controller's system has {release}"
+        report.refuse(setting, cause, "Rebuild the controller with the system that it had.")
+    if archive.has_database and not site.accounting:
+        report.refuse(setting, "it holds a database, but accounting is off", "Set slurm_accounting: true.")
+    if "database" in overwrite and not archive.has_database:
+        report.refuse("slurm_restore_overwrite", "the archive holds no database", "Take database out.")
+    if survey.outside_limit:
+        report.refuse("--limit", "a restore needs every host that answers", "Run without it.")
+    restores_state = "state" in overwrite or not live["has_state"]
+    if not (
+        restores_state
+        or overwrite
+        or live["restore"] == "cut short"
+        or archive.has_database > live["has_database"]
+    ):
+        fix = "To go back all the same, add -e slurm_restore_overwrite=state,database or one of the two."
+        report.refuse(setting, "the controller still has all that the archive would bring back", fix)
+    if (restores_state or live["restore"] == "cut short") and not site.operations.allow_job_loss:
+        _refuse_to_replace_jobs(survey, report)
+    machine_checks.check_identities(site, survey, report)
+    machine_checks.refuse_second_controller(site, survey, report)
+    report.raise_if_refused()
+    return {
+        "path": site.backups.restore_from,
+        "sha256": archive.sha256,
+        "made_at": archive.made_at,
+        "made_at_seconds": archive.made_at_seconds,
+        "cluster": site.name,
+        "trial_files": [trial_files(read_files(files, archive.release)) for files in archive.configurations],
+        "database_port": site.accounting and site.accounting.dbd_settings["DbdPort"],
+        "running_jobs": [job.id for job in survey.jobs_on_nodes],
+        "unasked_nodes": [
+            host for host in site.nodes if survey.probes.get(host, {}).get("running_jobs") is None
+        ],
+        "may_lose_jobs": site.operations.allow_job_loss,
+        "restores_state": restores_state,
+        "replaces_database": "database" in overwrite,
+        # The members' key may be newer than the archive's.
+        "restores_key": not any(probe["munge_key"] for probe in survey.probes.values()),
+    }
+
+
+def refuse_half_a_restore(survey: Survey, report: Report) -> None:
+    if survey.live["restore"] == "cut short" and not survey.is_restoring:
+        report.refuse("restore", CUT_SHORT, FINISH_RESTORE)
+
+
+def _refuse_to_replace_jobs(survey: Survey, report: Report) -> None:
+    setting, queue = "slurm_restore_overwrite", survey.queue
+    if not isinstance(queue, UnknownQueue):
+        if queue:
+            cause = f"the archive's queue would replace the one that holds {name_jobs(queue)}"
+            report.refuse(setting, cause, f"Let the queue empty. {OVERRIDE}")
+    # An unfinished restore has passed this check, and has stopped slurmctld.
+    elif survey.live["has_state"] and survey.live["restore"] != "cut short":
+        among = f", among them {name_jobs(survey.jobs_on_nodes)}" if survey.jobs_on_nodes else ""
+        cause = f"slurmctld does not answer, so the saved queue that would be replaced may hold jobs{among}"
+        report.refuse(setting, cause, f"Start slurmctld with site.yml, and let the queue empty. {OVERRIDE}")

@@ -1,0 +1,21 @@
+"""Plans the mirrors and certificates that every host downloads with."""
+
+from typing import Any
+
+from slurmwright._cluster.site import Site
+from slurmwright._features.downloads.settings import CA_BUNDLE
+
+
+def plan_downloads(site: Site) -> dict[str, Any]:
+    downloads = site.downloads
+    pip = {
+        "index-url": downloads.pip_index,
+        "find-links": downloads.pip_wheels,
+        "cert": CA_BUNDLE if downloads.certificates else None,
+    }
+    return {
+        "ca_bundle": CA_BUNDLE,
+        "certificates": downloads.certificates,
+        "pip": {key: value for key, value in pip.items() if value},
+        "environment": downloads.environment,
+    }

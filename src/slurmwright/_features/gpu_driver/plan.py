@@ -1,0 +1,134 @@
+"""Decides for each host whether NVIDIA's driver is installed, kept or replaced."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from slurmwright._base import versions
+from slurmwright._base.faults import Report
+from slurmwright._base.values import BadValue
+from slurmwright._cluster.site import Site
+from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._cluster.system_checks import system_of
+from slurmwright._features.gpu_driver import settings as drivers
+from slurmwright._features.gpu_driver.settings import Choice, Wish
+from slurmwright._features.software import compatibility
+from slurmwright._slurm import gpu_generations
+from slurmwright._slurm.gpu_generations import Generation
+from slurmwright._slurm.hardware import Card
+
+_SETTING = "slurm_manage_nvidia_driver"
+
+
+@dataclass(frozen=True)
+class DriverPlan:
+    # None for a driver that someone else installed, and that stays.
+    choice: Choice | None
+    must_hold: bool
+
+
+def generations_of(site: Site, survey: Survey, host: str) -> set[Generation] | None:
+    """Of the cards that the host is to use. None if nothing is known of them."""
+    declared = compatibility.declared_generations(site.nodes[host]) if host in site.nodes else None
+    if host in survey.probes:
+        on_bus = {gpu_generations.of_pci_id(card) for card in survey.probes[host]["nvidia"]["cards"]}
+        # A display card that the inventory leaves out has no say.
+        return on_bus & declared if declared is not None and declared <= on_bus else on_bus
+    known = survey.record.get(host)
+    if declared is None and known and known.hardware:
+        cards: tuple[Card, ...] = known.hardware.gpus
+        return set(filter(None, (gpu_generations.of_type(card.type) for card in cards)))
+    return declared
+
+
+def present_version(probe: Probe) -> str | None:
+    version: str | None = probe.get("driver_version") or probe["nvidia"].get("installed")
+    return version
+
+
+def plan_drivers(site: Site, survey: Survey, report: Report) -> dict[str, DriverPlan]:
+    plans = {}
+    listed, maintained = survey.live["in_service"], survey.request.nodes_if("maintain")
+    # Jobs go on while the controller is down, so every node that it knew may have some.
+    in_service = set(survey.record if listed is None else listed) - maintained
+    for host in (host for host in survey.prepared if not maintained or host in maintained):
+        cards = generations_of(site, survey, host)
+        if cards and host in site.drivers.wishes:
+            try:
+                plans[host] = _plan(
+                    site, site.drivers.wishes[host], survey.probes[host], cards, host in in_service
+                )
+            except BadValue as bad:
+                report.refuse(_SETTING, bad.cause, bad.fix, [host])
+    return plans
+
+
+def _plan(site: Site, wish: Wish, probe: Probe, cards: set[Generation], is_in_service: bool) -> DriverPlan:
+    found, present = probe["nvidia"], present_version(probe)
+    ours = Choice(**found["our_choice"]) if found["our_choice"] else None
+    has_version = bool(present and wish.version and versions.starts_with(present, wish.version))
+    if ours is None and (present or found["has_smi"]) and (wish.version is None or has_version):
+        return DriverPlan(None, must_hold=has_version)
+    if found["is_from_runfile"]:
+        cause = f"driver {present} came from NVIDIA's .run installer, which packages cannot replace"
+        raise BadValue(cause, "Drain the node, run nvidia-uninstall there, and run site.yml again.")
+    if (
+        ours
+        and wish.source in (None, ours.source)
+        and wish.module in (None, ours.module)
+        and (has_version or not wish.version)
+    ):
+        # A later change of our defaults, or of CUDA, does not move a driver that is in place.
+        is_replaced = False
+        choice = Choice(ours.source, wish.version or ours.version, ours.module)
+    else:
+        is_replaced = True
+        source = wish.source or ("nvidia" if site.drivers.mirror else None)
+        wanted = compatibility.driver_wanted(site.software, cards)
+        system = system_of(probe).name
+        choice = drivers.choose(
+            Wish(source, wish.version, wish.module), system, cards, found["has_switches"], wanted
+        )
+    is_working = bool(found["loaded"] or probe.get("driver_version"))
+    if is_replaced and is_working and is_in_service:
+        raise BadValue(
+            f"driver {present} would be replaced on a node in service, whose jobs would then fail",
+            "Use playbooks/maintain.yml, which drains it and waits until it is empty.",
+        )
+    if is_replaced or not is_working:
+        _check_kernel(found)
+    return DriverPlan(choice, must_hold=True)
+
+
+def _check_kernel(found: dict[str, Any]) -> None:
+    if found["secure_boot_rejects"]:
+        raise BadValue(
+            "Secure Boot is on, and the key that DKMS signs the module with is not enrolled",
+            "Turn Secure Boot off, or enrol a key as docs/nvidia-driver.md shows.",
+        )
+    if not found["has_kernel"]:
+        cause = "the host has neither a kernel package nor headers to build the module against"
+        raise BadValue(
+            cause, "Install the system's kernel, such as linux-image-amd64, or your own kernel's headers."
+        )
+
+
+def for_role(plan: DriverPlan, site: Site, probe: Probe) -> dict[str, Any]:
+    found, choice = probe["nvidia"], plan.choice
+    role: dict[str, Any] = {
+        "must_hold": plan.must_hold,
+        "has_switches": found["has_switches"],
+        "install": None,
+    }
+    if choice:
+        system = system_of(probe).name
+        repository = site.drivers.repository(system)
+        repository["proxy"] = site.downloads.proxy_for(repository["url"] or "")
+        # apt refuses a second entry for a repository that the site has already set up.
+        needs_repository = choice.source == "nvidia" and repository["url"] not in found["other_repositories"]
+        role["install"] = asdict(choice) | {
+            "packages": choice.packages(found["has_switches"], system),
+            "repository": repository if needs_repository else None,
+            "record": json.dumps({"format": 1, **asdict(choice)}) + "\n",
+        }
+    return role

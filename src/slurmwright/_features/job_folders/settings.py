@@ -1,0 +1,57 @@
+"""The node-local folders that our prolog makes for a job: $SLURM_TMPDIR, and enroot's."""
+
+import re
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+from slurmwright._base import values
+from slurmwright._base.faults import Report
+from slurmwright._base.inventory import Variables
+from slurmwright._slurm.keys import Settings
+
+_HOME = "/usr/local/lib/slurmwright/"
+_SCRIPTS = {"Prolog": "prolog", "Epilog": "epilog", "TaskProlog": "task-prolog"}
+
+
+@dataclass(frozen=True)
+class JobFolders:
+    # Each is a folder of root's, or None if that feature is off.
+    for_jobs: str | None
+    for_enroot: str | None
+    # The site's own scripts, which ours run in turn.
+    chained: Settings
+
+    @property
+    def slurm_settings(self) -> Settings:
+        """A script that differs gets another name, so it goes live and rolls back with slurm.conf."""
+        keys = list(_SCRIPTS) if self.for_jobs else ["Prolog"] * bool(self.for_enroot)
+        inputs = {key: repr([self.for_jobs, self.for_enroot, self.chained.get(key)]) for key in keys}
+        return {key: f"{_HOME}{_SCRIPTS[key]}-{zlib.crc32(inputs[key].encode()):08x}" for key in keys}
+
+
+def read_job_folders(variables: Variables, has_enroot: bool, given: Settings, report: Report) -> JobFolders:
+    scratch = variables.of_cluster("slurm_local_scratch", _scratch, "/localscratch")
+    folders = JobFolders(
+        f"{scratch}/slurm-jobs" if variables.of_cluster("slurm_job_tmpdir", values.truth, False) else None,
+        f"{scratch}/enroot" if has_enroot else None,
+        {key: given[key] for key in _SCRIPTS if given.get(key) and not given[key].startswith(_HOME)},
+    )
+    for key in folders.chained.keys() & folders.slurm_settings.keys():
+        if not re.fullmatch(r"/[A-Za-z0-9_@+./*?-]+", given[key]):
+            cause = f"our own {key} has to run it, and {given[key]!r} is not a plain absolute path"
+            report.refuse(f"slurm_config.{key}", cause, "Put the script on every node, and give its path.")
+    return folders
+
+
+def _scratch(value: Any) -> str:
+    folder = values.path(value).rstrip("/")
+    if not folder or re.search(r"%|/\.\.?(/|$)", folder):
+        raise values.BadValue(
+            f"{value!r} cannot hold the jobs' folders", "Name a local disk's folder in full."
+        )
+    return folder
+
+
+def are_added(before: Settings, after: Settings) -> bool:
+    return any(after.get(key, "").startswith(_HOME) and after[key] != before.get(key) for key in _SCRIPTS)

@@ -1,0 +1,143 @@
+"""Reservations, with their groups and hostlists resolved to nodes."""
+
+import datetime
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from slurmwright._base import values
+from slurmwright._base.faults import Report, did_you_mean
+from slurmwright._base.fields import Fields, named_entries, read_fields
+from slurmwright._base.inventory import COMPUTE, Variables, mapping, words, words_like
+from slurmwright._base.node_selection import known_nodes
+from slurmwright._base.values import BadValue
+from slurmwright._features.accounting.associations import login_names
+from slurmwright._features.accounting.limits import entity_name
+from slurmwright._slurm.keys import Settings
+
+# Slurm's UNLIMITED ends after 365 days.
+_FOR_GOOD = "7300-00:00:00"
+_REPEATS = ("HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY")
+_FLAGS = (
+    *_REPEATS,
+    *("ANY_NODES", "FLEX", "IGNORE_JOBS", "MAGNETIC", "MAINT", "NO_HOLD_JOBS_AFTER_END", "OVERLAP"),
+    *("PART_NODES", "REPLACE", "REPLACE_DOWN", "STATIC_ALLOC", "USER_DELETE"),
+)
+
+
+@dataclass(frozen=True)
+class Reservation:
+    # None where Slurm picks the nodes.
+    nodes: frozenset[str] | None
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Reservations:
+    declared: dict[str, Reservation]
+    prune: bool
+
+
+def _name(value: Any) -> str:
+    name = values.one_line(value)
+    if not re.fullmatch(r"(?!slurmwright-)[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}", name):
+        fix = "Use up to 64 letters, digits and ._+-, and do not start with slurmwright-."
+        raise BadValue(f"{name!r} cannot be a reservation's name", fix)
+    return name
+
+
+def _moment(value: Any) -> str:
+    typed = value.isoformat() if isinstance(value, datetime.date) else values.one_line(value)
+    try:
+        if (
+            not re.match(r"\d{4}-\d\d-\d\d", typed)
+            or (moment := datetime.datetime.fromisoformat(typed)).tzinfo
+        ):
+            raise ValueError(typed)
+    except ValueError:
+        fix = 'Write it like "2027-03-01T08:00", in the controller\'s time zone.'
+        raise BadValue(f"{typed!r} is not a date and time, or has a time zone", fix) from None
+    return moment.isoformat(timespec="seconds")
+
+
+def _duration(value: Any) -> str:
+    length = values.seconds(values.CONVERTERS["time"](value))
+    if not length:
+        raise BadValue("it is zero", "Write a length, or leave it out for a reservation that stays.")
+    return _FOR_GOOD if math.isinf(length) else str(math.ceil(length / 60))
+
+
+def _flags(value: Any) -> str:
+    flags = {word.upper() for word in words(value)}
+    for flag in sorted(flags.difference(_FLAGS)):
+        fix = f"{did_you_mean(flag, _FLAGS)}The flags are {', '.join(_FLAGS)}."
+        raise BadValue(f"{flag} is not a flag that a declared reservation can have", fix)
+    return ",".join(sorted(flags))
+
+
+def _plain_words(value: Any) -> str:
+    return ",".join(words_like(value, r"[\w.:@&|+/=-]+", "a plain word", "Use letters, digits and ._-."))
+
+
+_FIELDS: Fields = {
+    "Nodes": values.text,
+    "NodeCnt": lambda value: str(values.whole_number(value, low=1)),
+    "CoreCnt": lambda value: str(values.whole_number(value, low=1)),
+    "PartitionName": values.one_line,
+    "Users": lambda value: ",".join(login_names(value)),
+    "Groups": lambda value: ",".join(login_names(value)),
+    "Accounts": lambda value: ",".join(map(entity_name, words(value))),
+    "StartTime": lambda value: "" if str(value).strip().lower() == "now" else _moment(value),
+    "EndTime": _moment,
+    "Duration": _duration,
+    "Flags": _flags,
+    "Features": _plain_words,
+    "Licenses": _plain_words,
+}
+_ALIASES = {"Partition": "PartitionName", "User": "Users", "Account": "Accounts", "NodeCount": "NodeCnt"}
+
+
+def read_reservations(
+    variables: Variables, groups: dict[str, list[str]], partitions: list[str], report: Report
+) -> Reservations:
+    declared = {}
+    given: dict[Any, Any] = variables.of_cluster("slurm_reservations", mapping, {})
+    for name, entry in named_entries("slurm_reservations", given, _name, report):
+        setting, own = f"slurm_reservations.{name}", Report()
+        fields = read_fields(setting, entry, _FIELDS, own, _ALIASES)
+        if own.has_faults:
+            # What is missing from it would only follow from those faults.
+            read_fields(setting, entry, _FIELDS, report, _ALIASES)
+            continue
+        try:
+            declared[name] = _reservation({k: v for k, v in fields.items() if v}, groups, partitions)
+        except BadValue as bad:
+            report.refuse(setting, bad.cause, bad.fix)
+    return Reservations(declared, variables.of_cluster("slurm_prune_reservations", values.truth, False))
+
+
+def _reservation(settings: Settings, groups: dict[str, list[str]], partitions: list[str]) -> Reservation:
+    flags = set(filter(None, settings.get("Flags", "").split(",")))
+    if not settings.keys() & {"Users", "Groups", "Accounts"}:
+        raise BadValue("nobody may use it", "Give it Users, Groups or Accounts.")
+    if not settings.keys() & {"Nodes", "NodeCnt", "CoreCnt", "Licenses"}:
+        raise BadValue("it reserves nothing", "Give it Nodes or NodeCnt.")
+    for pair in (("Users", "Groups"), ("EndTime", "Duration"), ("Nodes", "NodeCnt")):
+        if settings.keys() >= set(pair):
+            raise BadValue(f"{' and '.join(pair)} exclude each other", "Remove one of them.")
+    if settings.get("EndTime", "9") <= settings.get("StartTime", ""):
+        raise BadValue("it ends before it starts", "Correct StartTime or EndTime.")
+    if flags.intersection(_REPEATS) and not (
+        "StartTime" in settings and settings.keys() & {"EndTime", "Duration"}
+    ):
+        raise BadValue("it repeats, but has no start or no length", "Give it StartTime and Duration.")
+    if (partition := settings.get("PartitionName")) and partition not in partitions:
+        raise BadValue(f"{partition} is no partition", f"{did_you_mean(partition, partitions)}Name one.")
+    if "EndTime" not in settings:
+        settings.setdefault("Duration", _FOR_GOOD)
+    if "Nodes" not in settings:
+        return Reservation(None, settings)
+    nodes = known_nodes(settings.pop("Nodes"), groups, frozenset(groups.get(COMPUTE, ())))
+    # Jobs that already run there finish undisturbed. Without the flag, Slurm refuses busy nodes.
+    return Reservation(nodes, settings | {"Flags": ",".join(sorted(flags | {"IGNORE_JOBS"}))})

@@ -1,0 +1,106 @@
+"""Makes sure that every account has the same ids on every host."""
+
+from collections import defaultdict
+from typing import Any
+
+from slurmwright._base.faults import Report, describe_sides
+from slurmwright._cluster.site import Site
+from slurmwright._cluster.survey import Probe
+from slurmwright._features.users.settings import Accounts, User
+
+# Debian reserves 64030 for slurm. Its munge takes any free id, so we pick the next one.
+_SERVICES = {"slurm": ("slurm", 64030), "munge": ("slurm_munge", 64031)}
+RENUMBER = "usermod -u or groupmod -g, then chown its files"
+
+
+def what_to_look_up(site: Site) -> dict[str, Any]:
+    """The probe leaves out accounts that are just as expected, which keeps its answer small."""
+    declared = site.accounts
+    return {
+        "users": {user.name: [user.uid, declared.groups[user.group]] for user in declared.users},
+        "groups": declared.groups,
+        "others": [
+            *_SERVICES,
+            *(default for _, default in _SERVICES.values()),
+            *filter(None, site.service_ids.values()),
+            *sorted({group for user in declared.users for group in user.groups}),
+        ],
+    }
+
+
+def plan_accounts(site: Site, probes: dict[str, Probe], report: Report) -> Accounts:
+    uids = {host: {name: ids[0] for name, ids in probe["users"].items()} for host, probe in probes.items()}
+    gids = {host: probe["groups"] for host, probe in probes.items()}
+    users, groups = list(site.accounts.users), dict(site.accounts.groups)
+    _check_existing("uid", {user.name: user.uid for user in users}, uids, report)
+    _check_existing("gid", groups, gids, report)
+    _check_group_use(site.accounts, probes, report)
+    for name in _SERVICES:
+        # munge's files never leave their host, and hand-built hosts have each picked their own id.
+        is_local = site.takes_over and name == "munge"
+        users.append(
+            User(name, _service_id(site, name, "uid", {} if is_local else uids, report), name, system=True)
+        )
+        groups[name] = _service_id(site, name, "gid", {} if is_local else gids, report)
+    _check_free("uid", [(user.name, user.uid) for user in users], uids, report)
+    _check_free("gid", list(groups.items()), gids, report)
+    return Accounts(users, groups)
+
+
+def _service_id(site: Site, name: str, kind: str, found: dict[str, dict[str, int]], report: Report) -> int:
+    """Hosts that already have the account decide its id, if they agree."""
+    prefix, default = _SERVICES[name]
+    variable = f"{prefix}_{kind}"
+    sides = defaultdict(list)
+    if wanted := site.service_ids[variable]:
+        _check_existing(kind, {name: wanted}, found, report)
+        return wanted
+    for host, ids in found.items():
+        if name in ids:
+            sides[str(ids[name])].append(host)
+    if len(sides) > 1:
+        fix = f"Give it one {kind} everywhere: stop its daemons, {RENUMBER}."
+        report.refuse(f"{name}'s {kind}", f"the hosts disagree: {describe_sides(sides)}", fix)
+    return int(next(iter(sides), default))
+
+
+def _check_existing(
+    kind: str, wanted: dict[str, int], found: dict[str, dict[str, int]], report: Report
+) -> None:
+    for host, ids in found.items():
+        for name, number in ids.items():
+            if wanted.get(name, number) != number:
+                cause = f"it is {number} there, but the inventory says {wanted[name]}"
+                report.refuse(f"{name}'s {kind}", cause, f"Change the inventory, or {RENUMBER}.", [host])
+
+
+def _check_free(
+    kind: str, wanted: list[tuple[str, int]], found: dict[str, dict[str, int]], report: Report
+) -> None:
+    owners: dict[int, str] = {}
+    for name, number in wanted:
+        if owners.setdefault(number, name) != name:
+            report.refuse(
+                f"{name}'s {kind}", f"{number} is also declared for {owners[number]}", "Pick another."
+            )
+    for host, ids in found.items():
+        for name, number in ids.items():
+            if owners.get(number, name) != name:
+                fix = f"Pick another {kind} for {owners[number]}, or renumber {name}: {RENUMBER}."
+                report.refuse(f"{owners[number]}'s {kind}", f"{number} belongs to {name}", fix, [host])
+
+
+def _check_group_use(declared: Accounts, probes: dict[str, Probe], report: Report) -> None:
+    primary = {user.name: declared.groups[user.group] for user in declared.users}
+    borrowed = {group for user in declared.users for group in user.groups} - {*declared.groups, *_SERVICES}
+    for host, probe in probes.items():
+        for group in sorted(borrowed - probe["groups"].keys()):
+            report.refuse(
+                "slurm_users", f"the group {group} does not exist", "Declare it in slurm_groups.", [host]
+            )
+        for name, (_, gid) in probe["users"].items():
+            if primary.get(name, gid) != gid:
+                cause = f"the primary group has gid {gid} there, but the inventory says {primary[name]}"
+                report.refuse(
+                    f"slurm_users.{name}", cause, "Set gid or group to match, or run usermod -g.", [host]
+                )

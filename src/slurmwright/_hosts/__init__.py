@@ -1,1 +1,0 @@
-"""Decisions that need a first look at the hosts, made before any change. No Ansible here."""

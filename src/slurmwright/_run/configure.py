@@ -1,0 +1,63 @@
+"""The checks that need the hardware, and the plan for the roles that configure and start Slurm."""
+
+from typing import Any
+
+from slurmwright._base.faults import Report
+from slurmwright._cluster import (
+    change_checks,
+    daemons,
+    drain_and_resume,
+    hardware_checks,
+    host_record,
+    rehearsal_conf,
+    system_checks,
+)
+from slurmwright._cluster.cluster import Cluster
+from slurmwright._cluster.model import has_readable_hardware, model_cluster
+from slurmwright._cluster.setting_warnings import warn_of_unworkable
+from slurmwright._cluster.site import Site
+from slurmwright._cluster.survey import Survey
+from slurmwright._features.login.plan import guide
+from slurmwright._run import rehearsal, summary
+
+
+def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -> dict[str, Any]:
+    releases = system_checks.check_systems(site, survey.probes, report)
+    report.raise_if_refused()
+    model = model_cluster(site, survey, releases[site.controller], check_mode, report)
+    cluster, fit = model.cluster, set(survey.reached) - model.unfit.keys()
+    present = [node for node in cluster.nodes if node.name in fit]
+    for node in present:
+        if has_readable_hardware(site, node.name, survey.probes[node.name], check_mode):
+            hardware_checks.check_node(cluster, node, survey.probes[node.name], report)
+    hardware_checks.check_plugins(cluster, site.controller, survey.probes[site.controller], report)
+    rehearsal_conf.check_database_keys(cluster, report)
+    warn_of_unworkable(site, cluster, report)
+    change = change_checks.check_change(site, survey, model, report)
+    report.raise_if_refused()
+
+    planned = drain_and_resume.plan_service(site, survey, model, change)
+    return {
+        "files": [{"path": f"/etc/slurm/{name}", "content": text} for name, text in model.files.items()],
+        "site_files": [{"path": path, "content": text} for path, text in site.files.public.items()],
+        "private_files": {"paths": list(site.files.private), "digest": site.files.digest},
+        "record": {"path": host_record.PATH, "content": host_record.dump(model.record)},
+        "change": change_checks.for_roles(site, survey, model, change)
+        | {"rehearsal": rehearsal.plan_rehearsal(site, survey, model, change, check_mode, report)},
+        **daemons.plan_daemons(site, survey, model, change, releases),
+        "health": drain_and_resume.plan_health(site, survey, model),
+        "service": planned,
+        "guide": _plan_guide(site, cluster),
+        "verify": drain_and_resume.plan_verification(site, survey, model, change, planned["admit"]["nodes"]),
+        "summary": summary.describe(site, cluster, survey, model.left_out),
+        "next_steps": summary.next_steps(site, cluster),
+    }
+
+
+def _plan_guide(site: Site, cluster: Cluster) -> dict[str, Any]:
+    files = guide.guide_files(site, cluster) if site.access.manages_login else {}
+    examples = (f"{guide.FOLDER}/examples/{name}.sh" for name in guide.EXAMPLES)
+    return {
+        "files": [{"path": path, "content": text} for path, text in files.items()],
+        "all_paths": [f"{guide.FOLDER}/README.md", guide.MESSAGE, *examples],
+    }

@@ -1,0 +1,188 @@
+"""Other systems, a site's own Slurm, and firewalls. Ubuntu and EL get no further than these plans."""
+
+import ipaddress
+from pathlib import Path
+
+import pytest
+import yaml
+from ansible.module_utils._slurmwright import firewall, pam
+from ansible.module_utils._slurmwright.system import read_rpms
+from hypothesis import given
+from hypothesis import strategies as st
+
+from builders import LICENSED, built, on_system, plan, refusal, with_cards
+from slurmwright._base.systems import supported
+from slurmwright._features.firewall.plan import networks
+from slurmwright._lab import image
+
+EVERYTHING = {
+    **dict.fromkeys(["slurm_accounting", "slurm_ssh_adopt", "slurm_manage_login"], True),
+    "slurm_storage": {"home": {"served_by": "head", "user_quota": "1G"}},
+    "slurm_software": ["all"],
+    **LICENSED,
+}
+
+
+def packages(system, host, **options):
+    return plan(probes=on_system(system, {}), **options)["hosts"][host]["packages"]
+
+
+def test_the_lab_the_workflow_and_the_readme_list_every_system():
+    project = Path(__file__).parents[2]
+    workflow = yaml.safe_load((project / ".github/workflows/test.yml").read_text())
+    assert (
+        set(workflow["jobs"]["test"]["strategy"]["matrix"]["system"])
+        == image.BASES.keys()
+        == supported().keys()
+    )
+    rows = [
+        line.split("|") for line in (project / "README.md").read_text().splitlines() if line.count("|") == 4
+    ]
+    for system in supported().values():
+        (row,) = (row for row in rows if row[1].strip().startswith(system.title))
+        assert (row[2].strip()[:5], "not yet run" not in row[3]) == (system.slurm, system.is_tested)
+
+
+@pytest.mark.parametrize(
+    "system", ["ubuntu22.04", "ubuntu24.10", "rocky8.10", "almalinux10.0", "fedora9", ""]
+)
+def test_another_system_is_refused_by_name(system):
+    probes = {"n1": {"system": {"id": system, "name": "Its Name"}}}
+    assert "(n1): Its Name is not supported.\n  Fix: Use one of Debian 12," in refusal(plan, probes=probes)
+
+
+def test_no_name_of_debians_reaches_el():
+    names = {name for host in ("head", "n1") for name in packages("rocky9.5", host, **EVERYTHING)["all"]}
+    assert not [
+        name for name in names if name.endswith("-dev") or (name[-1].isdigit() and name != "python3.11")
+    ]
+    assert {"slurm-slurmdbd", "slurm-pam_slurm", "pmix-devel", "Lmod", "quota-rpc", "gcc-c++"} <= names
+
+
+def test_an_untested_system_says_so():
+    assert "Ubuntu 24.04 is written, but has not run" in plan(probes=on_system("ubuntu24.04", {}))["warnings"]
+    assert "has not run" not in plan()["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("system", "version", "held", "pmix"),
+    [
+        ("debian12", "25.05", ["slurm-smd-client", "slurm-smd", "slurm-smd-slurmd"], "libpmix2"),
+        ("ubuntu24.04", "24.11", ["slurm-smd-client", "slurm-smd", "slurm-smd-slurmd"], "libpmix2t64"),
+        ("almalinux9.4", "25.05", ["slurm", "slurm-slurmd"], "pmix"),
+    ],
+)
+def test_schedmds_packages(system, version, held, pmix):
+    wanted = packages(
+        system, "n1", slurm_ssh_adopt=False, slurm_repository={"version": version, "names": "smd"}
+    )
+    assert (wanted["held"], pmix in wanted["all"]) == (held, True)
+
+
+@pytest.mark.parametrize(
+    ("repository", "message"),
+    [
+        ({"names": "smd"}, "which Slurm it holds"),
+        ({"version": "21.08"}, "Slurm 21.08 is not supported"),
+        ({"version": "25.05", "url": "https://repo.example.org"}, "it has no key"),
+        ({"version": "25.05", "url": "http://repo.example.org", "key": False}, "could swap the packages"),
+        ({"version": "25.05", "url": "/srv/r", "key": __file__}, "holds no public key"),
+        ({"version": "25.05", "url": "/srv/r", "key": False, "components": "main"}, "apt would not take"),
+    ],
+)
+def test_a_faulty_repository_is_refused(repository, message):
+    assert message in refusal(slurm_repository=repository)
+
+
+def test_a_run_upgrades_no_slurm():
+    probes = {"n1": {"slurm": {"version": "24.11.5-4", "packaging": "debian"}}}
+    message = refusal(plan, probes=probes, slurm_repository={"version": "25.05"})
+    assert "(n1): it is 25.05, but Slurm 24.11 is installed" in message
+
+
+@pytest.mark.parametrize(
+    ("system", "folder", "wanted"),
+    [
+        ("ubuntu24.04", "ubuntu2404", ["nvidia-dkms-580-open", "libnvidia-compute-580"]),
+        ("rocky9.4", "rhel9", ["kmod-nvidia-open-dkms", "nvidia-driver-cuda"]),
+    ],
+)
+def test_the_driver_comes_from_nvidia(system, folder, wanted):
+    probes = on_system(system, {"n1": with_cards("h100")})
+    install = plan(probes=probes, slurm_manage_nvidia_driver=True, **LICENSED)["hosts"]["n1"]["driver"][
+        "install"
+    ]
+    assert (install["packages"], install["repository"]["url"].split("/")[-2]) == (wanted, folder)
+
+
+def test_selinux_gets_only_what_the_features_need():
+    probes = {host: {"system": {"id": "rocky9.4", "has_selinux": True}} for host in ("head", "n1", "n2")}
+    assert plan(probes=probes, slurm_ssh_adopt=False)["hosts"]["n1"]["confinement"] is None
+    hosts = plan(probes=probes, **EVERYTHING)["hosts"]
+    needs = [
+        (hosts[h]["confinement"]["booleans"], hosts[h]["confinement"]["lets_sshd_adopt"])
+        for h in ("head", "n1")
+    ]
+    assert needs == [(["ssh_keysign"], False), (["use_nfs_home_dirs"], True)]
+
+
+def test_adoption_on_el_comes_first_and_can_be_undone():
+    stack = (
+        "account required pam_nologin.so\naccount    include  password-auth\nsession include  password-auth\n"
+    )
+    adopted = pam.with_adoption(stack, "n1", ["root"], [])
+    assert adopted.index("pam_nologin") < adopted.index("pam_slurm_adopt") < adopted.index("password-auth")
+    assert adopted.endswith("session include  slurmwright-session\n")
+    assert pam.without_adoption(adopted) == stack
+    shared = "auth required pam_deny.so\n-session optional pam_systemd.so\nsession required pam_unix.so\n"
+    assert pam.session_without_systemd(shared).splitlines()[1:] == [
+        "session optional pam_permit.so",
+        "session required pam_unix.so",
+    ]
+
+
+def test_a_locked_rpm_counts_as_held():
+    found = read_rpms(
+        "slurm 22.05.9-1.el9\nslurm-slurmd 22.05.9-1.el9\n", "# Added\nslurm-slurmd-0:22.05.9-1.el9.*\n"
+    )
+    assert {name: package.is_held for name, package in found.items()} == {
+        "slurm": False,
+        "slurm-slurmd": True,
+    }
+
+
+def test_each_host_opens_only_its_own_ports():
+    probes = {host: {"firewall": "ufw"} for host in ("head", "login", "n1", "n2")}
+    options = {"groups": {"slurm_login": ["login"]}, "hosts": {"n2": {"slurm_manage_firewall": False}}}
+    ports = plan(probes=probes, slurm_time_servers=["head"], **options, **EVERYTHING)["firewalls"]["ports"]
+    profiles = {
+        host: firewall.ufw_profile(firewall.merged(own, "32768\t60999\n")) for host, own in ports.items()
+    }
+    assert {host: profile.split("ports=")[1].strip() for host, profile in profiles.items()} == {
+        "head": "111,875,2049,6817,6819,32768:60999/tcp|111,123,875/udp",
+        "login": "32768:60999/tcp",
+        "n1": "22,1024:65535/tcp",
+    }
+
+
+def test_the_live_ports_stay_open_while_a_change_may_be_rolled_back():
+    made = plan(probes=built({"head": {"firewall": "ufw"}}), slurm_config={"SlurmctldPort": 7002})[
+        "firewalls"
+    ]
+    assert made["ports"]["head"]["tcp"] == ["7002", "ephemeral", "6817"]
+    assert made["final_ports"]["head"]["tcp"] == ["7002", "ephemeral"]
+
+
+def test_other_nodes_are_asked_about_firewalls_only_where_the_cluster_has_one():
+    def asked(**probes):
+        made = plan(nodes=["n1", "n2", "n3"], probes=built(probes), run=("add_node", "n3"))
+        return set(made["firewalls"]["ports"])
+
+    assert asked() == set()
+    assert asked(head={"firewall": "firewalld"}) == {"head", "n1", "n2"}
+
+
+@given(st.sets(st.integers(0, 40)))
+def test_the_rules_cover_the_members_and_no_other_address(numbers):
+    members = {f"192.0.2.{number}" for number in numbers}
+    assert {str(address) for rule in networks(members) for address in ipaddress.ip_network(rule)} == members
