@@ -1,6 +1,7 @@
 PYTHON ?= python3
 SYSTEMS ?= debian12 debian13
 JOBS ?= 2
+NODES ?= 32
 QUICK_SCENARIOS := default live_changes accounting software
 SLOW_SCENARIOS := add_node proof interruptions sick_nodes backup_controller all_in_one own_dns refusals repairs \
 	associations backup_restore job_containers take_over storage firewalls own_repository installed \
@@ -28,7 +29,7 @@ help:
 	@echo "make test-all  the same and the slow scenarios"
 	@echo "make mutants   plant faults in the dangerous code, and count how many the unit tests catch"
 	@echo "make drawn-cluster, make drawn-rehearsal   a long series of drawn steps (see docs/lab.md)"
-	@echo "make bench     time the playbooks on 32 nodes, and on thousands of declared ones"
+	@echo "make bench     time the playbooks; NODES=16 and PARTS=default make it shorter"
 	@echo "make docs      write docs/variables.md from the roles' argument specs"
 	@echo "make setup     only build .venv/"
 
@@ -91,7 +92,7 @@ drawn-cluster drawn-rehearsal: $(READY)
 	cd molecule/drawn_steps && python -m drawn $(@:drawn-%=%)
 
 bench: $(READY)
-	python -m benchmarks
+	python -m benchmarks --nodes=$(NODES) $(PARTS)
 
 docs: $(READY)
 	python -m tools.variables_page >docs/variables.md

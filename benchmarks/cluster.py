@@ -69,6 +69,7 @@ class Cluster:
 
     def grow(self, nodes: int) -> None:
         """Starts the hosts that are missing, and writes the inventory."""
+        self.nodes = nodes
         self._lab.up(_machines(nodes, *self._images), _SYSTEM, self.variables)
 
     def remove(self) -> None:

@@ -1,6 +1,7 @@
 """What 20,000 waiting jobs add to a change."""
 
 import json
+from collections.abc import Iterator
 
 from benchmarks.cluster import Cluster
 from benchmarks.timing import Row
@@ -20,7 +21,7 @@ seq {_JOBS} | awk '{{print "--gres=gpu:" 1 + $1 % 2, "--nodes=" 1 + int($1 / 2) 
 """
 
 
-def rehearsal() -> list[Row]:
+def rehearsal() -> Iterator[Row]:
     names = [f"q{number}" for number in range(6)]
     cluster = Cluster(
         4,
@@ -46,4 +47,4 @@ def rehearsal() -> list[Row]:
         raise SystemExit(f"{waiting} jobs wait after the change, and not {_JOBS}.")
     figure = f"{full - empty:.0f} s more ({full:.0f} s against {empty:.0f} s)"
     work = f"A change with {_JOBS:,} waiting jobs, against none"
-    return [Row(work, figure, f"{_TARGET_SECONDS} s more", full - empty <= _TARGET_SECONDS)]
+    yield Row(work, figure, f"{_TARGET_SECONDS} s more", full - empty <= _TARGET_SECONDS)

@@ -1,11 +1,10 @@
-"""The playbooks on 32 nodes, in floors: the time of one trivial call on every host."""
+"""The playbooks on a lab, in floors: the time of one trivial call on every host."""
 
 import re
+from collections.abc import Iterator
 
 from benchmarks.cluster import Cluster, settings
 from benchmarks.timing import Row, middle_of_three
-
-_NODES = 32
 
 
 def _in_floors(work: str, seconds: float, floor: float, most: int) -> Row:
@@ -25,32 +24,40 @@ def _add(cluster: Cluster, number: int) -> float:
     return cluster.play("playbooks/add_node.yml", f"--extra-vars=nodes=node{number}").seconds
 
 
-def default() -> list[Row]:
-    cluster = Cluster(_NODES)
+def _change_a_key(cluster: Cluster) -> float:
+    cluster.variables["slurm_config"] = cluster.variables.get("slurm_config", {}) | {"KillWait": 31}
+    cluster.grow(cluster.nodes)
+    run = cluster.play("site.yml")
+    if "TASK [rehearsal : Rehearse" not in run.output:
+        raise SystemExit(f"{run.output[-5000:]}\nThis run was meant to rehearse its change.")
+    return run.seconds
+
+
+def default(nodes: int) -> Iterator[Row]:
+    cluster = Cluster(nodes)
     floor = cluster.floor()
-    return [
-        _in_floors("First run, packages installed", cluster.play("site.yml").seconds, floor, 19),
-        _in_floors("Run that changes nothing", _unchanged(cluster), floor, 4),
-        _in_floors(f"Add one node to {_NODES}", _add(cluster, _NODES + 1), floor, 5),
-    ]
+    yield _in_floors("First run, packages installed", cluster.play("site.yml").seconds, floor, 10)
+    yield _in_floors("Run that changes nothing", _unchanged(cluster), floor, 2)
+    yield _in_floors("One Slurm key changed, with its rehearsal", _change_a_key(cluster), floor, 3)
+    yield _in_floors(f"Add one node to {nodes}", _add(cluster, nodes + 1), floor, 2)
 
 
-def everything() -> list[Row]:
-    cluster = Cluster(_NODES, **settings(is_full=True))
+def everything(nodes: int) -> Iterator[Row]:
+    cluster = Cluster(nodes, **settings(is_full=True))
     cluster.play("site.yml")
-    return [_in_floors("Run that changes nothing, everything on", _unchanged(cluster), cluster.floor(), 6)]
+    yield _in_floors("Run that changes nothing, everything on", _unchanged(cluster), cluster.floor(), 2)
 
 
-def dns() -> list[Row]:
+def dns(nodes: int) -> Iterator[Row]:
     """Both clusters run at once and take turns, so idle containers and a drifting machine slow them alike."""
-    large = Cluster(_NODES, slurm_manage_hosts_file=False)
+    large = Cluster(nodes, slurm_manage_hosts_file=False)
     large.play("site.yml")
     small = Cluster(4, lab="bench-small", slurm_manage_hosts_file=False)
     try:
         small.play("site.yml")
-        pairs = [(_add(large, _NODES + step), _add(small, 4 + step)) for step in (1, 2, 3)]
+        pairs = [(_add(large, nodes + step), _add(small, 4 + step)) for step in (1, 2, 3)]
     finally:
         small.remove()
     many, few = sorted(pairs, key=lambda pair: pair[0] / pair[1])[1]
     figure = f"{many / few:.2f} times ({many:.0f} s against {few:.0f} s)"
-    return [Row(f"Add one node to {_NODES} against 4, with site DNS", figure, "1.3 times", many / few <= 1.3)]
+    yield Row(f"Add one node to {nodes} against 4, with site DNS", figure, "1.3 times", many / few <= 1.3)
