@@ -1,11 +1,11 @@
 """A pretend host, for unit tests of the code that runs on hosts as root. Ask for the fixture `host`.
 
-    from library import _slurm_drain
+    from library import slurmwright_drain
 
     def test_it_drains(host):
         host.programs.script("scontrol --all show nodes", node_listing(n1="IDLE"))
         host.programs.script("scontrol update")
-        result = host.run_module(_slurm_drain, reasons={"n1": "fan"}, takes_over=[])
+        result = host.run_module(slurmwright_drain, reasons={"n1": "fan"}, takes_over=[])
         assert result["changed"]
         assert host.programs.ran("scontrol update") == ["scontrol update NodeName=n1 State=DRAIN Reason=fan"]
 

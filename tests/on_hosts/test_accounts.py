@@ -7,7 +7,7 @@ import pytest
 from ansible.module_utils._slurmwright import lock_outs
 
 from hostkit import fails
-from library import _slurm_accounts
+from roles.identity.library import slurmwright_users
 
 ADA = {
     **{"name": "ada", "uid": 2001, "group": "ada", "groups": [], "system": False},
@@ -26,7 +26,7 @@ def declare(host):
     def run(*users, groups=None, **options):
         listed = [ADA | user for user in users]
         return host.run_module(
-            _slurm_accounts, users=listed, groups={"ada": 2001} | (groups or {}), **options
+            slurmwright_users, users=listed, groups={"ada": 2001} | (groups or {}), **options
         )
 
     return run

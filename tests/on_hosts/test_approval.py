@@ -14,7 +14,7 @@ from ansible.module_utils._slurmwright.rehearsal.trial import Rejected
 from ansible.module_utils._slurmwright.system import Refused
 
 from hostkit import NOT_INSTALLED, fails
-from library import _slurm_rehearse
+from library import slurmwright_rehearse
 from slurmkit import job, plan_for, queue
 
 OVERRIDE = "Or accept the loss with -e slurm_allow_job_loss=true."
@@ -206,7 +206,7 @@ def test_accounts_are_rehearsed_on_the_files_that_are_live_by_their_turn(host, a
 
 
 def rehearse(host, **options):
-    return host.run_module(_slurm_rehearse, plan=PLAN, run="run", **options)
+    return host.run_module(slurmwright_rehearse, plan=PLAN, run="run", **options)
 
 
 @pytest.fixture
@@ -222,7 +222,7 @@ def test_the_module_says_what_is_at_risk_and_leaves_its_approval_for_later(host,
 
 def test_the_module_warns_of_an_accepted_loss(host, rehearsals):
     rehearsals.outcomes = [["a"]]
-    result = host.run_module(_slurm_rehearse, plan=PLAN | {"may_lose_jobs": True}, run="run")
+    result = host.run_module(slurmwright_rehearse, plan=PLAN | {"may_lose_jobs": True}, run="run")
     assert result["warnings"] == ["slurm_allow_job_loss: a."]
 
 

@@ -7,7 +7,8 @@ import pytest
 from ansible.module_utils._slurmwright.accounting.entities import Holdings
 
 from hostkit import fails
-from library import _slurm_associations, _slurm_probe
+from library import slurmwright_probe
+from roles.associations.library import slurmwright_associations
 from slurmkit import STATE_FOLDER, accounts_for, job, plan_for
 
 RECORD = "/var/lib/slurmwright/accounting.json"
@@ -22,7 +23,7 @@ def declare(host, qos=None, check_mode=False, ahead=False, run="run", may_lose_j
     host.programs.script("munge")
     plan = plan_for("KillWait=5", associations=accounts_for(qos, **options), may_lose_jobs=may_lose_jobs)
     return host.run_module(
-        _slurm_associations, check_mode, rehearsal=plan, run=run, **{"ahead": True} if ahead else {}
+        slurmwright_associations, check_mode, rehearsal=plan, run=run, **{"ahead": True} if ahead else {}
     )
 
 
@@ -265,10 +266,10 @@ def test_a_groups_member_whom_the_directory_does_not_return_stays(host, database
 
 def test_what_only_waits_for_its_jobs_has_no_limits_that_a_later_run_would_lift(host, slurm):
     declare(host, {"fast": {"MaxWall": "5", "Priority": "1"}}, members=PHYSICS)
-    assert _slurm_probe._declared_limits() == {"qos/fast": ["MaxWall"]}
+    assert slurmwright_probe._declared_limits() == {"qos/fast": ["MaxWall"]}
     slurm.live.take(job(1, Account="physics", QOS="fast"))
     declare(host)
-    assert _slurm_probe._declared_limits() == {}
+    assert slurmwright_probe._declared_limits() == {}
 
 
 @pytest.mark.parametrize("row", ["ada|Operator|", "ada|None|lab"])

@@ -3,7 +3,7 @@
 import pytest
 
 from hostkit import HANGS, fails
-from library import _slurm_daemon
+from library import slurmwright_daemon
 from slurmkit import listen_on
 
 FILE = "/etc/slurm/slurm.conf"
@@ -25,7 +25,7 @@ def edit(host):
 
 
 def bring_up(host, **options):
-    return host.run_module(_slurm_daemon, name="slurmd", **options)
+    return host.run_module(slurmwright_daemon, name="slurmd", **options)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from hostkit import fails, node_listing
-from library import _slurm_drain
+from library import slurmwright_drain
 
 OURS = "slurmwright: maintenance"
 
@@ -11,7 +11,7 @@ OURS = "slurmwright: maintenance"
 def drain(host, check_mode=False, **nodes):
     host.programs.script("scontrol --all show nodes", node_listing(**nodes))
     reasons = dict.fromkeys(nodes, OURS)
-    return host.run_module(_slurm_drain, check_mode, reasons=reasons, takes_over=["slurmwright: "])
+    return host.run_module(slurmwright_drain, check_mode, reasons=reasons, takes_over=["slurmwright: "])
 
 
 @pytest.mark.parametrize(
@@ -49,8 +49,8 @@ def test_check_mode_drains_nothing(host):
 def test_a_silent_controller_fails_a_real_run_only(host):
     host.programs.script("scontrol --all show nodes", fails())
     options = {"reasons": {"n1": OURS}, "takes_over": []}
-    assert "slurmctld does not answer" in host.run_module(_slurm_drain, **options)["msg"]
-    assert host.run_module(_slurm_drain, check_mode=True, **options)["changed"]
+    assert "slurmctld does not answer" in host.run_module(slurmwright_drain, **options)["msg"]
+    assert host.run_module(slurmwright_drain, check_mode=True, **options)["changed"]
 
 
 def test_a_drain_that_slurm_refuses_fails(host):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from ansible.module_utils._slurmwright import edits, files, system, undo
 
-from library import _slurm_files
+from library import slurmwright_files
 
 OURS, THEIRS = f"{system.MARKER}\nnew\n", "by hand\n"
 KEPT = "/var/lib/slurmwright/replaced"
@@ -17,7 +17,7 @@ A, B, C = "/etc/slurm/a.conf", "/etc/slurm/b.conf", "/etc/slurm/c.conf"
 
 def put(host, contents=None, **options):
     listed = [{"path": path, "content": content} for path, content in (contents or {}).items()]
-    return host.run_module(_slurm_files, files=listed, **options)
+    return host.run_module(slurmwright_files, files=listed, **options)
 
 
 def test_files_get_their_mode_and_can_be_reached_whatever_the_umask(host):
@@ -48,7 +48,7 @@ def test_a_file_may_be_followed_by_one_of_the_hosts(host):
     listed = [
         {"path": path, "content": OURS, "followed_by": own} for path, own in ((A, "/etc/own"), (B, "/none"))
     ]
-    host.run_module(_slurm_files, files=listed)
+    host.run_module(slurmwright_files, files=listed)
     assert (host.read(A), host.read(B)) == (OURS + "own\n", OURS)
 
 

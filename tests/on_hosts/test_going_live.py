@@ -4,7 +4,7 @@ import pytest
 from ansible.module_utils._slurmwright import journal
 
 from hostkit import fails
-from library import _slurm_go_live
+from roles.slurmctld.library import slurmwright_slurmctld
 from slurmkit import STATE_FOLDER, job, listen_on, plan_for
 
 DROP_IN = "/etc/systemd/system/slurmctld.service.d/ours.conf"
@@ -19,7 +19,7 @@ def controller(host, slurm, systemd, rehearsals):
 
 def go_live(host, **options):
     usual = {"read_at_start": [DROP_IN], "restart": False, "reconfigure": False, "port": 6817, "run": "run"}
-    return host.run_module(_slurm_go_live, **usual | {"rehearsal": plan_for()} | options)
+    return host.run_module(slurmwright_slurmctld, **usual | {"rehearsal": plan_for()} | options)
 
 
 def steps(host):

@@ -6,7 +6,7 @@ import pytest
 from ansible.module_utils._slurmwright import job_hold, job_watch, lock
 
 from hostkit import fails
-from library import _slurm_compare_jobs
+from library import slurmwright_compare_jobs
 from slurmkit import job
 
 BEFORE_THE_RUN = "2027-01-01T00:00:00"
@@ -175,23 +175,23 @@ def test_no_more_than_twenty_losses_are_spelled_out():
 
 
 def test_a_run_that_lost_nothing_passes(host, live):
-    result = host.run_module(_slurm_compare_jobs)
+    result = host.run_module(slurmwright_compare_jobs)
     assert result == {"failed": False, "changed": False, "verdict": "", "warnings": []}
 
 
 def test_a_run_fails_for_a_lost_job_and_for_a_silent_controller(host, live):
     del live.jobs["1"]
     loss = job_watch.describe(lost())
-    assert host.run_module(_slurm_compare_jobs)["msg"] == loss
+    assert host.run_module(slurmwright_compare_jobs)["msg"] == loss
     live.is_up = False
-    result = host.run_module(_slurm_compare_jobs)
+    result = host.run_module(slurmwright_compare_jobs)
     assert (result["failed"], result["msg"]) == (True, f"{loss}\n{job_watch.NOT_KNOWN}")
 
 
 def test_an_accepted_loss_is_still_named(host, live):
-    assert host.run_module(_slurm_compare_jobs, may_lose_jobs=True)["warnings"] == []
+    assert host.run_module(slurmwright_compare_jobs, may_lose_jobs=True)["warnings"] == []
     del live.jobs["1"]
-    result = host.run_module(_slurm_compare_jobs, may_lose_jobs=True)
+    result = host.run_module(slurmwright_compare_jobs, may_lose_jobs=True)
     assert not result["failed"]
     assert "1 (ada, running) has vanished" in result["warnings"][0]
 
@@ -199,13 +199,13 @@ def test_an_accepted_loss_is_still_named(host, live):
 def test_after_a_roll_back_jobs_may_start_and_the_loss_is_returned(host, live):
     job_hold.begin()
     del live.jobs["1"]
-    result = host.run_module(_slurm_compare_jobs, after_roll_back=True)
+    result = host.run_module(slurmwright_compare_jobs, after_roll_back=True)
     assert (result["failed"], result["verdict"], live.reserved) == (False, job_watch.describe(lost()), {})
     job_hold.begin()
     host.programs.script("scontrol delete", fails("busy"))
     assert (
         ".\nJobs are still held back: busy"
-        in host.run_module(_slurm_compare_jobs, after_roll_back=True)["verdict"]
+        in host.run_module(slurmwright_compare_jobs, after_roll_back=True)["verdict"]
     )
 
 

@@ -2,7 +2,7 @@ import pytest
 from ansible.module_utils._slurmwright import process
 
 from hostkit import fails
-from library import _slurm_logind
+from roles.logouts.library import slurmwright_logind
 
 ASK = (
     "busctl get-property org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager "
@@ -20,25 +20,25 @@ def logind(host):
 
 def test_logind_is_told_until_it_confirms(host):
     host.programs.script(ASK, "b true\n", "b true\n", "b false\n")
-    assert host.run_module(_slurm_logind)["changed"]
-    assert not host.run_module(_slurm_logind)["changed"]
+    assert host.run_module(slurmwright_logind)["changed"]
+    assert not host.run_module(slurmwright_logind)["changed"]
     assert host.programs.ran(RELOAD) == [RELOAD]
 
 
 @pytest.mark.parametrize("answer", ["b true\n", fails()])
 def test_one_that_does_not_confirm_fails_the_run(host, answer):
     host.programs.script(ASK, answer)
-    assert "does not confirm RemoveIPC=no" in host.run_module(_slurm_logind)["msg"]
+    assert "does not confirm RemoveIPC=no" in host.run_module(slurmwright_logind)["msg"]
 
 
 def test_one_that_does_not_run_is_not_started(host):
     host.programs.script("systemctl show", "ActiveState=inactive\n")
-    assert not host.run_module(_slurm_logind)["failed"]
+    assert not host.run_module(slurmwright_logind)["failed"]
 
 
 def test_a_failed_reload_fails_the_run(host):
     host.programs.script("systemctl daemon-reload", fails("no space"))
-    assert "no space" in host.run_module(_slurm_logind)["msg"]
+    assert "no space" in host.run_module(slurmwright_logind)["msg"]
 
 
 def test_a_detached_process_leaves_the_login_session(host, monkeypatch):

@@ -2,31 +2,27 @@
 
 import pytest
 
-from library import (
-    _slurm_associations,
-    _slurm_change,
-    _slurm_close_change,
-    _slurm_daemon,
-    _slurm_go_live,
-    _slurm_rehearse,
-    _slurm_reservations,
-    _slurm_restore,
-    _slurm_undo,
-)
+from library import slurmwright_daemon, slurmwright_rehearse
+from roles.associations.library import slurmwright_associations
+from roles.change.library import slurmwright_close_change, slurmwright_open_change
+from roles.reservations.library import slurmwright_reservations
+from roles.restore.library import slurmwright_restore
+from roles.roll_back.library import slurmwright_roll_back
+from roles.slurmctld.library import slurmwright_slurmctld
 
 
 @pytest.mark.parametrize(
     ("module", "required"),
     [
-        (_slurm_associations, "rehearsal, run"),
-        (_slurm_change, "drained, witnesses"),
-        (_slurm_close_change, "may_lose_jobs"),
-        (_slurm_daemon, "name"),
-        (_slurm_go_live, "port, read_at_start, reconfigure, rehearsal, restart, run"),
-        (_slurm_rehearse, "plan, run"),
-        (_slurm_reservations, "rehearsal, run"),
-        (_slurm_restore, "step"),
-        (_slurm_undo, "change, part"),
+        (slurmwright_associations, "rehearsal, run"),
+        (slurmwright_open_change, "drained, witnesses"),
+        (slurmwright_close_change, "may_lose_jobs"),
+        (slurmwright_daemon, "name"),
+        (slurmwright_slurmctld, "port, read_at_start, reconfigure, rehearsal, restart, run"),
+        (slurmwright_rehearse, "plan, run"),
+        (slurmwright_reservations, "rehearsal, run"),
+        (slurmwright_restore, "step"),
+        (slurmwright_roll_back, "change, part"),
     ],
 )
 def test_an_option_that_is_left_out_fails_the_task(host, module, required):
@@ -37,9 +33,9 @@ def test_an_option_that_is_left_out_fails_the_task(host, module, required):
 @pytest.mark.parametrize(
     ("module", "options"),
     [
-        (_slurm_restore, {"step": "typo"}),
-        (_slurm_undo, {"change": "a", "part": "typo"}),
-        (_slurm_undo, {"change": "a", "part": "member", "rank": "typo"}),
+        (slurmwright_restore, {"step": "typo"}),
+        (slurmwright_roll_back, {"change": "a", "part": "typo"}),
+        (slurmwright_roll_back, {"change": "a", "part": "member", "rank": "typo"}),
     ],
 )
 def test_a_mistyped_choice_is_not_taken_for_another(host, module, options):

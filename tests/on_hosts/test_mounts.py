@@ -6,7 +6,7 @@ import pytest
 from ansible.module_utils._slurmwright import mounts
 
 from hostkit import HANGS, fails
-from library import _slurm_mounts
+from library import slurmwright_mounts
 
 TABLE = "/proc/self/mounts"
 SITE = "# café\nUUID=1 / ext4 defaults 0 1\nother:/apps /apps nfs ro 0 0\n"
@@ -45,7 +45,7 @@ def mounted(host):
 
 
 def test_it_mounts_and_then_adds_its_block(host):
-    result = host.run_module(_slurm_mounts, mounts=[HOME, DATA])
+    result = host.run_module(slurmwright_mounts, mounts=[HOME, DATA])
     assert (result["changed"], result["warnings"]) == (True, [])
     assert host.programs.ran() == [
         "mount -t nfs -o hard,nosuid,retry=0 nas:/home /home",
@@ -56,28 +56,30 @@ def test_it_mounts_and_then_adds_its_block(host):
         SITE + block(HOME_LINE, DATA_LINE),
         "root:root 644",
     )
-    assert host.run_module(_slurm_mounts, mounts=[HOME, DATA])["changed"] is False
+    assert host.run_module(slurmwright_mounts, mounts=[HOME, DATA])["changed"] is False
     assert len(host.programs.ran()) == 3
 
 
 def test_a_linked_fstab_with_odd_bytes_and_no_last_newline_survives(host):
     Path("/etc/fstab").unlink()
     Path("/etc/fstab").symlink_to(host.write("/etc/real", b"# caf\xe9"))
-    host.run_module(_slurm_mounts, mounts=[HOME])
+    host.run_module(slurmwright_mounts, mounts=[HOME])
     assert Path("/etc/real").read_bytes() == b"# caf\xe9\n" + block(HOME_LINE).encode()
 
 
 def test_a_host_may_have_no_fstab(host):
     Path("/etc/fstab").unlink()
-    assert host.run_module(_slurm_mounts, mounts=[])["changed"] is False
-    host.run_module(_slurm_mounts, mounts=[HOME])
+    assert host.run_module(slurmwright_mounts, mounts=[])["changed"] is False
+    host.run_module(slurmwright_mounts, mounts=[HOME])
     assert host.read("/etc/fstab") == block(HOME_LINE)
 
 
 @pytest.mark.parametrize("answer", [fails("access denied"), HANGS])
 def test_a_mount_that_fails_never_reaches_fstab(host, answer):
     host.programs.script("mount", answer)
-    assert "nas:/home could not be mounted at /home" in host.run_module(_slurm_mounts, mounts=[HOME])["msg"]
+    assert (
+        "nas:/home could not be mounted at /home" in host.run_module(slurmwright_mounts, mounts=[HOME])["msg"]
+    )
     assert host.read("/etc/fstab") == SITE
 
 
@@ -99,31 +101,31 @@ def test_a_mount_that_fails_never_reaches_fstab(host, answer):
 def test_nothing_is_mounted_over_what_it_would_hide(host, prepare, hidden):
     host.mkdir("/data/lab")
     prepare(host)
-    assert f"would hide {hidden}" in host.run_module(_slurm_mounts, mounts=[DATA])["msg"]
+    assert f"would hide {hidden}" in host.run_module(slurmwright_mounts, mounts=[DATA])["msg"]
     assert host.programs.ran("mount") == []
 
 
 def test_an_empty_folder_hides_nothing(host):
     host.mkdir("/data/lab/empty")
-    assert not host.run_module(_slurm_mounts, mounts=[DATA])["failed"]
+    assert not host.run_module(slurmwright_mounts, mounts=[DATA])["failed"]
 
 
 def test_new_options_wait_for_the_next_mount(host, mounted):
-    result = host.run_module(_slurm_mounts, mounts=[HOME | {"options": ["ro"]}, DATA])
+    result = host.run_module(slurmwright_mounts, mounts=[HOME | {"options": ["ro"]}, DATA])
     assert ["/home" in warning for warning in result["warnings"]] == [True]
     assert host.programs.ran() == ["systemctl daemon-reload"]
     assert host.read("/etc/fstab") == block("nas:/home /home nfs ro 0 0\n", DATA_LINE) + SITE
 
 
 def test_only_the_named_mounts_of_ours_are_released(host, mounted):
-    host.run_module(_slurm_mounts, release=["/home", "/apps"])
+    host.run_module(slurmwright_mounts, release=["/home", "/apps"])
     assert host.programs.ran("umount") == [f"{UMOUNT} /home"]
     assert host.read("/etc/fstab") == block(DATA_LINE) + SITE
 
 
 def test_all_means_all_of_ours_mounted_or_not(host, mounted):
     host.write(TABLE, SITE + DATA_LINE)
-    host.run_module(_slurm_mounts, release=["all"], lazily=True)
+    host.run_module(slurmwright_mounts, release=["all"], lazily=True)
     assert host.programs.ran("umount") == [f"{UMOUNT} --lazy /data/lab"]
     assert host.read("/etc/fstab") == SITE
 
@@ -134,30 +136,30 @@ def test_all_means_all_of_ours_mounted_or_not(host, mounted):
 )
 def test_only_a_dead_servers_mount_is_detached_unasked(host, mounted, answer, option):
     host.programs.script("stat --file-system /home", answer)
-    host.run_module(_slurm_mounts, release=["/home"])
+    host.run_module(slurmwright_mounts, release=["/home"])
     assert host.programs.ran("umount") == [f"{UMOUNT} {option}/home"]
     assert host.clock.elapsed <= 20
 
 
 def test_a_mount_in_use_stays_with_its_line(host, mounted):
     host.programs.script("umount", fails("target is busy"))
-    assert "target is busy" in host.run_module(_slurm_mounts, release=["all"])["msg"]
+    assert "target is busy" in host.run_module(slurmwright_mounts, release=["all"])["msg"]
     assert HOME_LINE in host.read("/etc/fstab")
 
 
 def test_check_mode_only_names_the_steps(host, mounted):
     before = host.files()
-    fstab, *steps = host.run_module(_slurm_mounts, release=["/home"], check_mode=True)["diff"]
+    fstab, *steps = host.run_module(slurmwright_mounts, release=["/home"], check_mode=True)["diff"]
     assert (fstab["after_header"], fstab["before"]) == ("/etc/fstab", host.read("/etc/fstab"))
     assert (fstab["after"], steps) == (block(DATA_LINE) + SITE, [{"prepared": "unmount /home"}])
-    result = host.run_module(_slurm_mounts, mounts=[HOME | {"path": "/new"}], check_mode=True)
+    result = host.run_module(slurmwright_mounts, mounts=[HOME | {"path": "/new"}], check_mode=True)
     assert result["diff"][1:] == [{"prepared": "mount /new"}]
     assert (host.files(), host.programs.ran()) == (before, [])
 
 
 @pytest.mark.parametrize("options", [{}, {"mounts": [], "release": ["all"]}])
 def test_a_call_that_is_not_clear_is_refused(host, mounted, options):
-    assert host.run_module(_slurm_mounts, **options)["failed"]
+    assert host.run_module(slurmwright_mounts, **options)["failed"]
 
 
 def test_tables_are_read_as_mount_reads_them():
@@ -199,5 +201,5 @@ def test_what_is_mounted_is_named_as_the_inventory_would(host):
 
 def test_a_mount_that_is_already_there_only_gets_its_line(host):
     host.write(TABLE, SITE + HOME_LINE)
-    assert host.run_module(_slurm_mounts, mounts=[HOME])["warnings"] == []
+    assert host.run_module(slurmwright_mounts, mounts=[HOME])["warnings"] == []
     assert (host.programs.ran("mount"), host.read("/etc/fstab")) == ([], SITE + block(HOME_LINE))

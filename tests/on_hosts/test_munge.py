@@ -5,7 +5,8 @@ import pytest
 from ansible.module_utils._slurmwright import munge
 
 from hostkit import HANGS, fails
-from library import _slurm_munge_key, _slurm_munged
+from roles.munge.library import slurmwright_check_munged
+from roles.munge_key.library import slurmwright_munge_key
 from slurmwright._features.munge.plan.key import fingerprint
 
 KEY, MARK = "/etc/munge/munge.key", "/var/lib/slurmwright/munge-key.json"
@@ -18,7 +19,7 @@ REAL_CREDENTIAL = (
 
 
 def install(host, key, **options):
-    return host.run_module(_slurm_munge_key, content=base64.b64encode(key).decode(), **options)
+    return host.run_module(slurmwright_munge_key, content=base64.b64encode(key).decode(), **options)
 
 
 def test_a_new_key_is_long_and_random():
@@ -60,7 +61,7 @@ def test_munged_is_known_by_its_signature(host, in_file, expected):
         host.write(KEY, in_file)
     assert munge.munged_holds_key() is expected
     assert host.programs.ran() == [SIGN]
-    assert host.run_module(_slurm_munged)["failed"] is not expected
+    assert host.run_module(slurmwright_check_munged)["failed"] is not expected
 
 
 @pytest.mark.parametrize("answer", [fails(), HANGS])
@@ -68,15 +69,18 @@ def test_a_silent_munged_holds_no_known_key(host, answer):
     host.programs.script(SIGN, answer)
     assert munge.munged_holds_key() is None
     assert host.clock.elapsed <= 20
-    assert "munged does not hold the key in /etc/munge/munge.key" in host.run_module(_slurm_munged)["msg"]
+    assert (
+        "munged does not hold the key in /etc/munge/munge.key"
+        in host.run_module(slurmwright_check_munged)["msg"]
+    )
 
 
 def test_a_working_munged_ends_a_killed_rotation(host):
     host.programs.script(SIGN, REAL_CREDENTIAL)
     host.write(KEY, "k" * 32)
-    assert not host.run_module(_slurm_munged)["changed"]
+    assert not host.run_module(slurmwright_check_munged)["changed"]
     host.write("/etc/munge/rotation/old", "old")
-    assert host.run_module(_slurm_munged)["changed"]
+    assert host.run_module(slurmwright_check_munged)["changed"]
     assert list(host.files("/etc/munge")) == ["munge.key"]
 
 
@@ -96,8 +100,8 @@ def test_check_mode_writes_no_key(host):
 
 
 def test_a_key_is_made_only_once(host):
-    assert host.run_module(_slurm_munge_key, generate=True)["is_new"]
+    assert host.run_module(slurmwright_munge_key, generate=True)["is_new"]
     made = munge.KEY.read_bytes()
-    assert not host.run_module(_slurm_munge_key, generate=True)["changed"]
+    assert not host.run_module(slurmwright_munge_key, generate=True)["changed"]
     assert munge.KEY.read_bytes() == made
-    assert host.run_module(_slurm_munge_key)["msg"] == "No key was given."
+    assert host.run_module(slurmwright_munge_key)["msg"] == "No key was given."

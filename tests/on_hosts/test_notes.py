@@ -6,15 +6,17 @@ import pytest
 from ansible.module_utils._slurmwright import folders, run_log
 
 from hostkit import HANGS, Answer, fails
-from library import _slurm_examine, _slurm_note_plan, _slurm_note_run
+from library import slurmwright_log_run
+from roles.doctor.library import slurmwright_examine_host
+from roles.rehearsal.library import slurmwright_log_plan
 from slurmkit import accounts_for, reservation
 
 STATE = "/var/lib/slurmwright"
 
 
 def test_a_run_is_logged_for_root_alone_and_its_records_are_kept(host):
-    host.run_module(_slurm_note_run, lines=["first"], applied={"commit": "abc"}, departed={"n1": "key"})
-    host.run_module(_slurm_note_run, lines=["second"], departed={})
+    host.run_module(slurmwright_log_run, lines=["first"], applied={"commit": "abc"}, departed={"n1": "key"})
+    host.run_module(slurmwright_log_run, lines=["second"], departed={})
     assert host.read(run_log.PATH) == "2027-01-15T08:00:00Z first\n2027-01-15T08:00:00Z second\n"
     assert host.access(run_log.PATH) == "root:root 600"
     assert {name: json.loads(text) for name, text in host.files(STATE).items()} == {
@@ -32,12 +34,13 @@ def test_the_plan_gains_what_goes_from_accounting_and_the_reservations(
     database.held.default_accounts["slurm"] = "root"
     slurm.live.reserved["class"] = reservation()
     given = {"associations": accounts_for(prune=True), "reservations": {"wanted": {}, "prune": True}}
-    result = host.run_module(_slurm_note_plan, check_mode, lines=["Set A."], **given)
+    result = host.run_module(slurmwright_log_plan, check_mode, lines=["Set A."], **given)
     assert result["lines"] == ["Set A.", "Remove the qos old.", "Remove the reservation class."]
     assert (database.writes, (host.read(run_log.PATH) or "").count("\n")) == ([], 0 if check_mode else 3)
     database.is_up = False
     assert (
-        "slurmdbd does not answer" in host.run_module(_slurm_note_plan, check_mode, lines=[], **given)["msg"]
+        "slurmdbd does not answer"
+        in host.run_module(slurmwright_log_plan, check_mode, lines=[], **given)["msg"]
     )
 
 
@@ -52,7 +55,7 @@ def test_the_plan_gains_what_goes_from_accounting_and_the_reservations(
 )
 def test_a_health_check_that_crashes_is_not_a_healthy_node(host, answer, finding):
     host.programs.script("/usr/local/sbin/slurmwright-health --report", answer)
-    assert _slurm_examine._health() == finding
+    assert slurmwright_examine_host._health() == finding
 
 
 @pytest.mark.parametrize(
@@ -79,5 +82,5 @@ def test_a_folder_for_jobs_is_traced_to_its_file_server(host, table, kind, serve
 def test_a_wrong_year_removes_no_reservation_that_is_yet_to_begin(host, slurm, starts_in, words):
     slurm.live.reserved["class"] = reservation(starts_in)
     wanted = {"class": {"Nodes": "n1", "StartTime": "1971-01-04T08:00:00", "Duration": "60"}}
-    result = host.run_module(_slurm_note_plan, lines=[], reservations={"wanted": wanted, "prune": False})
+    result = host.run_module(slurmwright_log_plan, lines=[], reservations={"wanted": wanted, "prune": False})
     assert words in (result["msg"] if starts_in else result["lines"][0])

@@ -4,7 +4,7 @@ from ansible.module_utils._slurmwright.proof import Outcome, Status
 
 from clusterkit import OPEN, Node, refused
 from hostkit import HANGS, Answer, fails
-from library import _slurm_test_jobs
+from library import slurmwright_test_jobs
 
 OWN = "slurmwright-proof-42"
 RAN, RAN_ON_GPU = Outcome(Status.RAN, "job"), Outcome(Status.RAN, "GPU job")
@@ -280,7 +280,7 @@ def test_a_resumed_node_gets_time_to_answer(host, cluster):
 def test_the_module_sends_no_job_to_a_dead_slurmd(host, cluster):
     cluster.nodes["n3"] = Node("DOWN+NOT_RESPONDING", "gone")
     cluster.closed["n2"] = "refused"
-    result = host.run_module(_slurm_test_jobs, check_mode=True, nodes=["n1", "n2", "n3", "n4"])
+    result = host.run_module(slurmwright_test_jobs, check_mode=True, nodes=["n1", "n2", "n3", "n4"])
     assert result["changed"] is False
     assert result["test_jobs"] == {
         "n1": {"status": "ran", "detail": "job"},
@@ -293,7 +293,7 @@ def test_the_module_sends_no_job_to_a_dead_slurmd(host, cluster):
 
 def test_the_module_does_not_wait_for_a_stopped_controller(host, cluster):
     host.programs.script("systemctl show", "ActiveState=failed\n")
-    assert host.run_module(_slurm_test_jobs, nodes=["n1"])["test_jobs"]["n1"]["status"] == "failed"
+    assert host.run_module(slurmwright_test_jobs, nodes=["n1"])["test_jobs"]["n1"]["status"] == "failed"
     assert host.programs.ran("scontrol") == []
 
 
@@ -345,7 +345,7 @@ def test_a_full_cluster_stops_a_change_that_needs_a_test_job(
     monkeypatch.setattr(registration, "find_faults", lambda *_: {})
     full = "CPUAlloc=4 CPUEfctv=4 RealMemory=1000 AllocMem=0"
     cluster.nodes = {"n1": Node("ALLOCATED", room=full), "n2": Node(other, room=full)}
-    result = host.run_module(_slurm_test_jobs, nodes=["n1", "n2"], needed_for=needed_for)
+    result = host.run_module(slurmwright_test_jobs, nodes=["n1", "n2"], needed_for=needed_for)
     assert result["failed"] is is_refused
     assert ("A change of Prolog, MpiDefault could fail" in result.get("msg", "")) is is_refused
 

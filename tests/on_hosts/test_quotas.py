@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hostkit import fails
-from library import _slurm_quotas
+from roles.user_folders.library import slurmwright_quotas
 
 RECORD = "/var/lib/slurmwright/quotas.json"
 SMALL, LARGE = {"megabytes": 1, "files": 10}, {"megabytes": 2, "files": 0}
@@ -48,7 +48,7 @@ def declare(host, default=None, kind="user", check_mode=False, **by_name):
     quotas[kind] = {"default": default, "by_name": by_name}
     system = {"name": "data", "folder": "/data/home", "groups": ["lab"], "quotas": quotas}
     return host.run_module(
-        _slurm_quotas, check_mode, file_systems=[system], accounts={"users": [], "groups": {}}
+        slurmwright_quotas, check_mode, file_systems=[system], accounts={"users": [], "groups": {}}
     )
 
 

@@ -4,7 +4,7 @@ import pytest
 from ansible.module_utils._slurmwright import reserving
 
 from hostkit import fails
-from library import _slurm_reservations
+from roles.reservations.library import slurmwright_reservations
 from slurmkit import job, plan_for, reservation
 
 RECORD = "/var/lib/slurmwright/reservations.json"
@@ -21,7 +21,7 @@ def declare(host, check_mode=False, prune=False, run="run", may_lose_jobs=False,
     plan = plan_for(
         "KillWait=5", reservations={"wanted": wanted, "prune": prune}, may_lose_jobs=may_lose_jobs
     )
-    return host.run_module(_slurm_reservations, check_mode, rehearsal=plan, run=run)
+    return host.run_module(slurmwright_reservations, check_mode, rehearsal=plan, run=run)
 
 
 def test_a_reservation_is_made_changed_and_deleted_and_each_only_once(host, slurm, rehearsals):

@@ -11,7 +11,7 @@ import pytest
 from ansible.module_utils._slurmwright import munge, restored_queue
 
 from hostkit import fails
-from library import _slurm_restore
+from roles.restore.library import slurmwright_restore
 from slurmkit import job
 
 STATE, FOLDER = "/var/lib/slurmwright", "/var/spool/slurmctld"
@@ -47,11 +47,11 @@ def unpack(host, files=FILES, **plan):
         "trial_files": [{"slurm.conf": ""}],
     }
     host.restore_plan = usual | {"made_at_seconds": host.clock.START - 60} | plan
-    return host.run_module(_slurm_restore, step="unpack", plan=host.restore_plan)
+    return host.run_module(slurmwright_restore, step="unpack", plan=host.restore_plan)
 
 
 def load(host):
-    return host.run_module(_slurm_restore, step="load", plan=host.restore_plan, state_folder=FOLDER)
+    return host.run_module(slurmwright_restore, step="load", plan=host.restore_plan, state_folder=FOLDER)
 
 
 @pytest.fixture(autouse=True)
@@ -268,7 +268,7 @@ def test_a_plan_that_never_began_does_not_count_beside_a_running_controller(host
 
 def test_what_was_only_unpacked_is_discarded(host):
     unpack(host)
-    assert host.run_module(_slurm_restore, step="discard")["changed"]
+    assert host.run_module(slurmwright_restore, step="discard")["changed"]
     assert not Path(STATE, "restore").exists()
 
 

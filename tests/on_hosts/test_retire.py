@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from hostkit import fails
-from library import _slurm_retire
+from roles.retire.library import slurmwright_retire_node
 
 KEYS = [
     "/etc/munge/munge.key",
@@ -34,7 +34,7 @@ def node(host):
 
 
 def test_a_host_that_leaves_keeps_no_key_and_no_daemon(host):
-    assert host.run_module(_slurm_retire, keep_key=False)["changed"]
+    assert host.run_module(slurmwright_retire_node, keep_key=False)["changed"]
     assert [call.split()[-1] for call in host.programs.ran("systemctl show")] == ["slurmd", "munge"]
     assert host.programs.ran("systemctl disable") == ["systemctl disable --now slurmd munge"]
     # systemd waits 90 s for each unit.
@@ -43,7 +43,7 @@ def test_a_host_that_leaves_keeps_no_key_and_no_daemon(host):
     assert not Path("/etc/munge/rotation").exists()
     assert not Path("/run/slurm/conf").is_symlink()
     units_are(host, "inactive", "disabled")
-    assert host.run_module(_slurm_retire, keep_key=False) == {
+    assert host.run_module(slurmwright_retire_node, keep_key=False) == {
         "changed": False,
         "failed": False,
         "diff": [],
@@ -52,7 +52,7 @@ def test_a_host_that_leaves_keeps_no_key_and_no_daemon(host):
 
 
 def test_a_host_that_stays_a_member_keeps_munge(host):
-    host.run_module(_slurm_retire, keep_key=True)
+    host.run_module(slurmwright_retire_node, keep_key=True)
     assert host.programs.ran("systemctl disable") == ["systemctl disable --now slurmd"]
     assert all(Path(key).exists() for key in KEYS)
 
@@ -68,14 +68,15 @@ def test_a_host_that_stays_a_member_keeps_munge(host):
 )
 def test_a_slurmd_that_runs_or_would_start_at_boot_is_stopped(host, active, enabled, is_stopped):
     units_are(host, active, enabled)
-    assert host.run_module(_slurm_retire, keep_key=True)["changed"] is is_stopped
+    assert host.run_module(slurmwright_retire_node, keep_key=True)["changed"] is is_stopped
     assert bool(host.programs.ran("systemctl disable")) is is_stopped
 
 
 def test_a_daemon_that_does_not_stop_fails_the_task_and_the_keys_still_go(host):
     host.programs.script("systemctl disable", fails("Job canceled"))
     assert (
-        host.run_module(_slurm_retire, keep_key=False)["msg"] == "slurmd and munge did not stop: Job canceled"
+        host.run_module(slurmwright_retire_node, keep_key=False)["msg"]
+        == "slurmd and munge did not stop: Job canceled"
     )
     assert host.files() == OTHERS
 
@@ -83,7 +84,8 @@ def test_a_daemon_that_does_not_stop_fails_the_task_and_the_keys_still_go(host):
 def test_check_mode_only_names_the_steps(host):
     before = host.files()
     steps = [
-        entry["prepared"] for entry in host.run_module(_slurm_retire, keep_key=False, check_mode=True)["diff"]
+        entry["prepared"]
+        for entry in host.run_module(slurmwright_retire_node, keep_key=False, check_mode=True)["diff"]
     ]
     assert sorted(steps) == [*(f"remove {key}" for key in KEYS), "stop munge", "stop slurmd"]
     assert (host.files(), host.programs.ran("systemctl disable")) == (before, [])

@@ -13,7 +13,8 @@ from ansible.module_utils._slurmwright import (
 )
 
 from hostkit import fails
-from library import _slurm_change, _slurm_close_change, _slurm_undo
+from roles.change.library import slurmwright_close_change, slurmwright_open_change
+from roles.roll_back.library import slurmwright_roll_back
 from slurmkit import BOOTED, STATE_FOLDER, conf, job
 
 LIVE, LAST_GOOD = "/etc/slurm/slurm.conf", "/var/lib/slurmwright/last-good/slurm.conf"
@@ -36,7 +37,7 @@ def silent_nodes(monkeypatch):
 def watchers(host, slurm, systemd, silent_nodes, monkeypatch):
     """What would go on in the background."""
     detached = []
-    monkeypatch.setattr(_slurm_change, "detach", detached.append)
+    monkeypatch.setattr(slurmwright_open_change, "detach", detached.append)
     host.programs.script("logger")
     lock.take("run")
     systemd.unit("slurmctld")
@@ -44,7 +45,7 @@ def watchers(host, slurm, systemd, silent_nodes, monkeypatch):
 
 
 def open_change(host, **options):
-    return host.run_module(_slurm_change, **{"witnesses": ["n1", "n2"], "drained": {}} | options)
+    return host.run_module(slurmwright_open_change, **{"witnesses": ["n1", "n2"], "drained": {}} | options)
 
 
 def go_live(host, text=NEW, **options):
@@ -56,11 +57,11 @@ def go_live(host, text=NEW, **options):
 
 
 def close(host, may_lose_jobs=False):
-    return host.run_module(_slurm_close_change, may_lose_jobs=may_lose_jobs)
+    return host.run_module(slurmwright_close_change, may_lose_jobs=may_lose_jobs)
 
 
 def roll_back(host):
-    return host.run_module(_slurm_undo, change="any", part="controller")
+    return host.run_module(slurmwright_roll_back, change="any", part="controller")
 
 
 def test_a_change_notes_what_works_and_holds_users_jobs_back(host, slurm, silent_nodes):
@@ -295,14 +296,14 @@ def test_a_member_gets_its_files_back_with_the_least_that_its_daemons_need(
     host.clock.sleep(1)
     systemd.unit("slurmd").update(slurmd)
     undo.remember("this", {LIVE: "old"})
-    result = host.run_module(_slurm_undo, part="member", **{"change": "this"} | options)
+    result = host.run_module(slurmwright_roll_back, part="member", **{"change": "this"} | options)
     assert (result["changed"], host.read(LIVE) == "old") == (is_restored, is_restored)
     assert systemd.steps == ["daemon-reload", *steps]
 
 
 def test_a_new_backup_controller_is_stopped(host, systemd):
     undo.remember("this", {LIVE: None})
-    host.run_module(_slurm_undo, change="this", part="member", rank="backup")
+    host.run_module(slurmwright_roll_back, change="this", part="member", rank="backup")
     assert "stop slurmctld" in systemd.steps
 
 
@@ -385,7 +386,7 @@ def test_the_hold_lasts_for_as_long_as_the_run_lives(host, slurm, watchers, monk
 
 def test_no_change_is_opened_on_a_controller_that_runs_and_does_not_answer(host, slurm, systemd):
     slurm.live.is_up = False
-    result = host.run_module(_slurm_change, witnesses=["n1"], drained={})
+    result = host.run_module(slurmwright_open_change, witnesses=["n1"], drained={})
     assert ("nothing could be rolled back" in result["msg"], journal.load()) == (True, None)
 
 

@@ -6,7 +6,7 @@ import pytest
 from ansible.module_utils._slurmwright import lock, munge, rotation
 
 from hostkit import fails
-from library import _slurm_rotate_key
+from roles.munge_rotation.library import slurmwright_rotate_munge_key
 
 KEY, FOLDER = "/etc/munge/munge.key", "/etc/munge/rotation"
 DECLARED = {"main": "UP", "closing": "DRAIN", "closed": "DOWN", "off": "INACTIVE"}
@@ -30,8 +30,8 @@ class Cluster:
         host.programs.script("systemctl reset-failed munge")
         host.programs.script("systemctl restart munge", self.restart)
         monkeypatch.setattr(munge, "munged_holds_key", lambda: self.held == self._in_file())
-        monkeypatch.setattr(_slurm_rotate_key, "detach", self.detached.append)
-        monkeypatch.setattr(_slurm_rotate_key, "last_words", lambda *asked: [" in ".join(asked)])
+        monkeypatch.setattr(slurmwright_rotate_munge_key, "detach", self.detached.append)
+        monkeypatch.setattr(slurmwright_rotate_munge_key, "last_words", lambda *asked: [" in ".join(asked)])
         monkeypatch.setattr(time, "sleep", self._sleep)
 
     def _list(self, _):
@@ -57,7 +57,7 @@ class Cluster:
         os.utime(self.host.write(lock.PATH, holder), (time.time(), time.time()))
 
     def step(self, step, **options):
-        return self.host.run_module(_slurm_rotate_key, step=step, **options)
+        return self.host.run_module(slurmwright_rotate_munge_key, step=step, **options)
 
     def wait(self, seconds):
         return self.step("wait", deadline=int(time.time() + seconds))

@@ -9,7 +9,7 @@ from ansible.module_utils._slurmwright import journal, saved_state
 from ansible.module_utils._slurmwright.system import Refused
 
 from hostkit import HANGS, fails
-from library import _slurm_saved_state
+from roles.preflight.library import slurmwright_check_shared_state
 
 OLD, NEW = "/var/spool/old", "/shared/state"
 QUEUE = {
@@ -154,7 +154,7 @@ def test_a_restore_makes_a_missing_folder_and_gives_it_all_to_slurm(host, unpack
 @pytest.mark.parametrize("folder", [NEW, f"{NEW}/not/made"])
 def test_controllers_find_each_others_token_and_leave_nothing_behind(host, folder):
     def is_there(step, text="mine"):
-        result = host.run_module(_slurm_saved_state, step=step, folder=folder, text=text)
+        result = host.run_module(slurmwright_check_shared_state, step=step, folder=folder, text=text)
         assert result["changed"] is False
         return result["is_there"]
 
@@ -172,12 +172,15 @@ def test_controllers_find_each_others_token_and_leave_nothing_behind(host, folde
 
 @pytest.mark.parametrize("options", [{}, {"step": "move"}])
 def test_a_call_with_no_known_step_is_refused(host, options):
-    assert "step" in host.run_module(_slurm_saved_state, folder=NEW, **options)["msg"]
+    assert "step" in host.run_module(slurmwright_check_shared_state, folder=NEW, **options)["msg"]
 
 
 def test_a_folder_that_cannot_take_the_token_fails_with_a_fix(host):
     host.mkdir(NEW, 0o555, "slurm")
-    assert "Give the folder to slurm" in host.run_module(_slurm_saved_state, step="leave", folder=NEW)["msg"]
+    assert (
+        "Give the folder to slurm"
+        in host.run_module(slurmwright_check_shared_state, step="leave", folder=NEW)["msg"]
+    )
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from library import _slurm_user_folders
+from roles.user_folders.library import slurmwright_user_folders
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def make(host):
     def run(kind, groups=(), users=(), check_mode=False):
         systems = [{"name": "data", "kind": kind, "path": "/data", "groups": list(groups)}]
         accounts = {"users": list(users), "groups": {}, "dropped": ["left"]}
-        return host.run_module(_slurm_user_folders, check_mode, file_systems=systems, accounts=accounts)
+        return host.run_module(slurmwright_user_folders, check_mode, file_systems=systems, accounts=accounts)
 
     return run
 

@@ -3,7 +3,7 @@
 import pytest
 
 from hostkit import fails, node_listing
-from library import _slurm_vacate
+from roles.drain.library import slurmwright_wait_for_jobs
 
 REASON = "slurmwright: maintenance"
 
@@ -58,7 +58,7 @@ class Cluster:
     def vacate(self, seconds_left, kill=False, **options):
         deadline = self.host.clock.START + seconds_left
         return self.host.run_module(
-            _slurm_vacate, nodes=["n1", "n2"], deadline=deadline, kill=kill, **options
+            slurmwright_wait_for_jobs, nodes=["n1", "n2"], deadline=deadline, kill=kill, **options
         )
 
     def harm(self):

@@ -5,7 +5,9 @@ from ansible.module_utils._slurmwright import journal, logs, slurm
 
 from clusterkit import Node, refused
 from hostkit import fails
-from library import _slurm_admit, _slurm_log, _slurm_verify
+from library import slurmwright_verify_nodes
+from roles.admit.library import slurmwright_admit_nodes
+from roles.verify.library import slurmwright_daemon_log
 from slurmwright._slurm import drain_reasons
 
 RAN, FAILED, NOT_RUN = ({"status": status, "detail": "job"} for status in ("ran", "failed", "not run"))
@@ -14,7 +16,9 @@ OFF = {"status": "not run", "detail": "slurm_test_jobs is false"}
 
 def verify(host, **given):
     usual = {"nodes": ["n1", "n2"], "timeout": 5, "test_jobs": True, "drained_before": {}, "ends": "change"}
-    return host.run_module(_slurm_verify, **{k: v for k, v in (usual | given).items() if v is not None})
+    return host.run_module(
+        slurmwright_verify_nodes, **{k: v for k, v in (usual | given).items() if v is not None}
+    )
 
 
 def admit(host, **given):
@@ -25,7 +29,7 @@ def admit(host, **given):
         "timeout": 5,
         "test_jobs": True,
     }
-    return host.run_module(_slurm_admit, **usual | given)
+    return host.run_module(slurmwright_admit_nodes, **usual | given)
 
 
 def open_change(**witnesses):
@@ -275,7 +279,7 @@ def test_the_log_gives_each_complaint_once(host):
         "journalctl --no-pager --quiet --output=cat --lines=60 --unit=slurmd",
         "slurmd: FATAL: x\nslurmd: error:\nslurmd: fine\n",
     )
-    result = host.run_module(_slurm_log, check_mode=True, name="slurmd", log_file="/d.log")
+    result = host.run_module(slurmwright_daemon_log, check_mode=True, name="slurmd", log_file="/d.log")
     assert [line.partition("] ")[2] for line in result["lines"]] == [*lines[2:5], "FATAL: x"]
     assert result["changed"] is False
 

@@ -34,7 +34,7 @@ class Rehearser:
         parts = {
             "ansible/module_utils": Path(ansible.module_utils.__file__).parent,
             "ansible/module_utils/_slurmwright": PROJECT / "module_utils/_slurmwright",
-            "rehearse.py": PROJECT / "library/_slurm_rehearse.py",
+            "rehearse.py": PROJECT / "library/slurmwright_rehearse.py",
         }
         packed = io.BytesIO()
         with tarfile.open(fileobj=packed, mode="w", dereference=True) as archive:

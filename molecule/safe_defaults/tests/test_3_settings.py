@@ -114,6 +114,6 @@ def test_a_vaulted_file_reaches_only_those_who_need_it(lab, user, tmp_path):
     user.wait_for("cat /tmp/noted", str(len(SECRET) + 1))
     assert user.output(f"grep -rls -D skip {SECRET} /etc /var/lib /var/log; true") == ""
     assert lab.root("node1").output(f"grep -rls -D skip {SECRET} /etc /var/lib/slurm*; true") == ""
-    assert lab.root("node0").output("journalctl | grep _slurm_files | grep -c 'wc [-]c'; true") == "0"
+    assert lab.root("node0").output("journalctl | grep slurmwright_files | grep -c 'wc [-]c'; true") == "0"
     assert lab.site(vault, **given).changed_hosts == set()
     lab.site()

@@ -13,7 +13,7 @@
   when: inventory_hostname in _admit.nodes
 
 - name: Run a test job on each node, and resume those that pass
-  _slurm_admit:
+  slurmwright_admit_nodes:
     nodes: "{{ _admit.nodes }}"
     unwell: "{{ dict(_admit.nodes | zip(_admit.nodes | map('extract', hostvars, ['_admit_health', 'stdout']))) }}"
     lifts: "{{ _admit.lifts }}"

@@ -1,7 +1,7 @@
 ---
 # slurmctld dies on a partition's QOS that is missing, and holds the jobs of a user who is in no account.
 - name: Create the accounts and QOS that slurmctld will look for
-  _slurm_associations:
+  slurmwright_associations:
     rehearsal: "{{ _slurm_cluster.plan.change.rehearsal }}"
     run: "{{ _slurm_inventory.scratch }}"
     ahead: true

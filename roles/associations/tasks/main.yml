@@ -1,6 +1,6 @@
 ---
 - name: Bring accounts, users and QOS up to date
-  _slurm_associations:
+  slurmwright_associations:
     rehearsal: "{{ _slurm_cluster.plan.change.rehearsal }}"
     run: "{{ _slurm_inventory.scratch }}"
   delegate_to: "{{ _slurm_hosts.plan.controller }}"

@@ -13,13 +13,13 @@
   when: _backup_is_timed
 
 - name: Stop a timer that is no longer wanted
-  _slurm_daemon:
+  slurmwright_daemon:
     name: "{{ _backup_manages.services | first }}"
     running: false
   when: not _backup_is_timed
 
 - name: Install the backup program and its timer
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _backup_manages.files }}"
   register: _backup_files
 
@@ -29,7 +29,7 @@
   when: _backup_is_timed
 
 - name: Start the timer
-  _slurm_daemon:
+  slurmwright_daemon:
     name: "{{ _backup_manages.services | first }}"
     restart: "{{ _backup_timer in _backup_files.written }}"
   when: _backup_is_timed

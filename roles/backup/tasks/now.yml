@@ -1,6 +1,6 @@
 ---
 - name: Install the backup program
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _backup_program }}"
 
 - name: Make the archive on the controller

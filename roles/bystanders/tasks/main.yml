@@ -16,7 +16,7 @@
   when: inventory_hostname in _slurm_hosts.plan.bystanders and _slurm_hosts.plan.hosts_block is not none
 
 - name: Update the member addresses in their firewalls
-  _slurm_firewall:
+  slurmwright_firewall:
     ports: "{{ _slurm_hosts.plan.firewalls.ports[inventory_hostname] }}"
     members: "{{ _slurm_hosts.plan.firewalls.members }}"
   ignore_unreachable: true

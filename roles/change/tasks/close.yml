@@ -1,6 +1,6 @@
 ---
 - name: Close the change, and keep the live files as the last good ones
-  _slurm_close_change:
+  slurmwright_close_change:
     may_lose_jobs: "{{ _slurm_inventory.plan.may_lose_jobs or _slurm_hosts.plan.is_restoring }}"
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true

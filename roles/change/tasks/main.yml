@@ -6,7 +6,7 @@
   when: _slurm_cluster.plan.change.is_guarded and not ansible_check_mode
 
 - name: Record the working nodes for roll-back, and pause job starts
-  _slurm_change:
+  slurmwright_open_change:
     witnesses: "{{ _slurm_cluster.plan.change.witnesses }}"
     drained: "{{ _slurm_cluster.plan.service.drains_to_keep }}"
     state: "{{ _slurm_cluster.plan.change.state }}"

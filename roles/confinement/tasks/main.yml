@@ -19,7 +19,7 @@
   when: "'--> off' in _confinement_switches.stdout | default('')"
 
 - name: Write SELinux's module and AppArmor's profile
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _confinement_manages.files }}"
   register: _confinement_files
 

@@ -1,6 +1,6 @@
 ---
 - name: Make a folder for the packages
-  _slurm_files:
+  slurmwright_files:
     create_if_missing: [{path: "{{ _containers.cache }}", type: folder, owner: root}]
   register: _containers_cache
 
@@ -26,7 +26,7 @@
       loop_control: {label: "{{ item.name }}"}
 
 - name: Check that pyxis fits this Slurm release
-  _slurm_pyxis:
+  slurmwright_pyxis_info:
     packages: "{{ _containers.packages }}"
   register: _containers_state
 
@@ -49,7 +49,7 @@
       changed_when: true
 
 - name: Give enroot its folders and user namespaces
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _containers_files + [_containers_state.record] }}"
 
 # A failure is the answer that the next task acts on.
@@ -83,7 +83,7 @@
 
 # With container_scope=job, pyxis removes a job's containers when it ends, and spares the user's other jobs.
 - name: Register pyxis as a SPANK plugin
-  _slurm_files:
+  slurmwright_files:
     create_if_missing: [{path: /run/pyxis, type: folder, owner: root}]
     files:
       - path: "{{ _containers_plugstack }}"

@@ -6,7 +6,7 @@
     or _containers_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Take pyxis out of Slurm, and leave the packages
-  _slurm_files:
+  slurmwright_files:
     files: [{path: "{{ _containers_plugstack }}", content: null}]
   when: _containers is none
 

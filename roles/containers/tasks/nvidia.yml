@@ -1,6 +1,6 @@
 ---
 - name: Check whether libnvidia-container-tools is missing
-  _slurm_packages:
+  slurmwright_package_info:
     packages: [libnvidia-container-tools]
     held: []
   register: _containers_nvidia
@@ -20,7 +20,7 @@
       when: not ansible_check_mode
 
     - name: Point apt at the repository
-      _slurm_files:
+      slurmwright_files:
         files: "{{ _containers_apt_files }}"
 
     - name: Install libnvidia-container-tools

@@ -7,13 +7,13 @@
     or (not _database.has_given_password and _database_manages | _is_settled(role_path, _slurm_host.settled))
 
 - name: Tune MariaDB, and set up slurmdbd's service and log
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _database_manages.files }}"
     create_if_missing: "{{ _database_manages.create_if_missing }}"
   register: _database_files
 
 - name: Start MariaDB
-  _slurm_daemon:
+  slurmwright_daemon:
     name: mariadb
     read_at_start: ["{{ _database_tuning }}"]
     restart: "{{ _database_tuning in _database_files.written }}"
@@ -27,14 +27,14 @@
   when: _database.has_given_password
 
 - name: Make Slurm's database and user, and write slurmdbd.conf
-  _slurm_database:
+  slurmwright_database:
     server: "{{ _database.server }}"
     config: "{{ _database.config }}"
     password: "{{ _database_password.content | default(omit) }}"
   register: _database_config
 
 - name: Start slurmdbd
-  _slurm_daemon:
+  slurmwright_daemon:
     name: slurmdbd
     read_at_start: ["{{ _database_drop_in }}", /etc/slurm/slurmdbd.conf]
     restart: "{{ _database_config.is_rewritten or _database_drop_in in _database_files.written }}"

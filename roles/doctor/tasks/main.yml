@@ -6,7 +6,7 @@
   run_once: true
 
 - name: Examine each host
-  _slurm_examine:
+  slurmwright_examine_host:
     names: "{{ _doctor_questions.plan[inventory_hostname].names }}"
     ports: "{{ _doctor_questions.plan[inventory_hostname].ports }}"
   register: _slurm_examination
@@ -22,7 +22,7 @@
   run_once: true
 
 - name: Run a test job on each of them
-  _slurm_test_jobs:
+  slurmwright_test_jobs:
     nodes: "{{ _doctor_so_far.plan.nodes_to_try }}"
   register: _doctor_jobs
   delegate_to: "{{ _doctor_so_far.plan.controller }}"

@@ -4,7 +4,7 @@
   when: _downloads_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Set up the site's certificates and pip's index
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _downloads_manages.files }}"
 
 - name: Add this role's receipt

@@ -1,7 +1,7 @@
 ---
 # The caller sets _drain: the nodes, their reason, the reasons that it may replace, and how long to wait.
 - name: Drain {{ _drain.nodes | join(',') | truncate(80) }}
-  _slurm_drain:
+  slurmwright_drain:
     reasons: "{{ dict(_drain.nodes | product([_drain.reason])) }}"
     takes_over: "{{ _drain.takes_over }}"
   register: _drain_begun
@@ -9,7 +9,7 @@
   run_once: true
 
 - name: Wait for the jobs on the drained nodes to end
-  _slurm_vacate:
+  slurmwright_wait_for_jobs:
     nodes: "{{ _drain.nodes }}"
     deadline: "{{ _drain_begun.time + _drain.timeout }}"
     kill: "{{ _drain.kill }}"

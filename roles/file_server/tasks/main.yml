@@ -5,18 +5,18 @@
   when: _file_server_exports | length == 0 and not _slurm_host.storage.has_exports
 
 - name: Turn quotas on for the disks that lack them
-  _slurm_quota_disks:
+  slurmwright_enable_quotas:
     exports: "{{ _file_server_exports }}"
   when: _slurm_host.storage.lacks_quotas
 
 - name: Write the NFS exports
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _file_server_manages.files }}"
     create_if_missing: "{{ _file_server_manages.create_if_missing }}"
   register: _file_server_files
 
 - name: Start the NFS server
-  _slurm_daemon:
+  slurmwright_daemon:
     name: nfs-server
   when: _file_server_exports | length > 0
 
@@ -32,7 +32,7 @@
   when: not ansible_check_mode
 
 - name: Start rquotad, so that NFS clients can show quotas
-  _slurm_daemon:
+  slurmwright_daemon:
     name: "{{ _file_server_rquotad }}"
     read_at_start: ["{{ _file_server_drop_in }}"]
     restart: "{{ _file_server_drop_in in _file_server_files.written }}"

@@ -6,6 +6,6 @@
     == _slurm_hosts.plan.firewalls.ports.get(inventory_hostname)
 
 - name: Close the ports that the new config does not use
-  _slurm_firewall:
+  slurmwright_firewall:
     ports: "{{ _slurm_hosts.plan.firewalls.final_ports[inventory_hostname] }}"
     members: "{{ _slurm_hosts.plan.firewalls.members }}"

@@ -6,7 +6,7 @@
     or _firewall_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Open the cluster's ports to its members
-  _slurm_firewall:
+  slurmwright_firewall:
     ports: "{{ _firewall_manages.ports }}"
     members: "{{ _firewall_manages.members }}"
 

@@ -6,7 +6,7 @@
     or _guide_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Write the guide, its examples and the message of the day
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _guide_manages.files }}"
     remove: "{{ _guide_manages.other_paths }}"
     change: "{{ _slurm_change.id | default(omit) }}"

@@ -1,6 +1,6 @@
 ---
 - name: Probe hosts again that have just got Slurm or a GPU driver
-  _slurm_probe:
+  slurmwright_probe:
     sent_at: "{{ now().timestamp() }}"
     is_controller: "{{ inventory_hostname == _slurm_hosts.plan.controller }}"
     is_compute: "{{ 'slurm_compute' in group_names }}"

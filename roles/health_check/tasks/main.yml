@@ -6,12 +6,12 @@
     or _health_check_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Install the health check and this node's expected hardware
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _health_check_manages.files }}"
     change: "{{ _slurm_change.id | default(omit) }}"
 
 - name: Enable the health check after each start of slurmd
-  _slurm_daemon:
+  slurmwright_daemon:
     name: slurmwright-return
     at_boot_only: true
 

@@ -1,6 +1,6 @@
 ---
 - name: Drain new nodes, and nodes that have lost hardware
-  _slurm_drain:
+  slurmwright_drain:
     reasons: "{{ _slurm_cluster.plan.service.holds }}"
     takes_over: "{{ _slurm_cluster.plan.service.takes_over }}"
   delegate_to: "{{ _slurm_hosts.plan.controller }}"

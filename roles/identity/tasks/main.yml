@@ -4,7 +4,7 @@
   when: _identity_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Create groups, users and SSH keys
-  _slurm_accounts:
+  slurmwright_users:
     groups: "{{ _identity_manages.groups }}"
     users: "{{ _identity_manages.users }}"
     dropped: "{{ _identity_manages.dropped }}"

@@ -8,7 +8,7 @@
     or _job_folders_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Install the prolog, the epilog and the task prolog
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _job_folders_manages.files }}"
     create_if_missing: "{{ _job_folders_manages.create_if_missing }}"
 

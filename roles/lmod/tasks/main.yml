@@ -4,7 +4,7 @@
   when: _slurm_hosts.plan.software is none or _lmod_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Load Lmod in every login shell
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _lmod_manages.files }}"
 
 # `ssh HOST sbatch` reads no profile, so its job would have no module command.

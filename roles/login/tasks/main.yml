@@ -6,14 +6,14 @@
     or _login_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Cap each user's CPUs, memory and processes
-  _slurm_user_caps:
+  slurmwright_login_limits:
     caps: "{{ _slurm_host.caps }}"
     users: "{{ _slurm_host.admins.users }}"
     groups: "{{ _slurm_host.admins.groups }}"
   register: _login_caps
 
 - name: Install sq
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _login_manages.files }}"
 
 - name: Add this role's receipt

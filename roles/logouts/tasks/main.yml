@@ -4,11 +4,11 @@
   when: not _slurm_host.is_node or _logouts_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Keep a job's shared memory and runtime folder when its owner logs out
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _logouts_manages.files }}"
 
 - name: Reload systemd and logind
-  _slurm_logind:
+  slurmwright_logind:
   when: not ansible_check_mode
 
 - name: Add this role's receipt

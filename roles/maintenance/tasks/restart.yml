@@ -8,7 +8,7 @@
   when: _slurm_hosts.plan.errand.reboot
 
 - name: Check whether the driver still needs a reboot
-  _slurm_nvidia:
+  slurmwright_nvidia_info:
   register: _maintenance_driver
   when: _slurm_host.has_nvidia_cards and not ansible_check_mode
 

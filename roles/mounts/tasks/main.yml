@@ -6,11 +6,11 @@
     or (not _mounts.lacks_mounts and _mounts_manages | _is_settled(role_path, _slurm_host.settled))
 
 - name: Mount the shared file systems
-  _slurm_mounts:
+  slurmwright_mounts:
     mounts: "{{ _mounts_manages.mounts }}"
 
 - name: Install the wait at boot, diskusage_report and $SCRATCH
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _mounts_manages.files }}"
 
 # `ssh HOST sbatch` reads no profile, and neither does csh.

@@ -4,5 +4,5 @@
   when: _slurm_host.storage.withdrawn | length == 0
 
 - name: Unmount what the inventory no longer lists
-  _slurm_mounts:
+  slurmwright_mounts:
     release: "{{ _slurm_host.storage.withdrawn }}"

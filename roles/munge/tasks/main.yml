@@ -6,7 +6,7 @@
     and _munge_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Start munged with the cluster's key
-  _slurm_daemon:
+  slurmwright_daemon:
     name: "{{ _munge_manages.services | first }}"
     # A new key is in place on the controller before the others install it.
     restart: >-
@@ -16,7 +16,7 @@
     log_file: /var/log/munge/munged.log
 
 - name: Check that munged has loaded that key
-  _slurm_munged:
+  slurmwright_check_munged:
   when: not ansible_check_mode
 
 - name: Check that all hosts have the same munge key

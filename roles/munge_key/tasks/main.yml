@@ -4,7 +4,7 @@
   when: not _slurm_host.needs_munge_key and _munge_key_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Make the cluster's key on the controller
-  _slurm_munge_key:
+  slurmwright_munge_key:
     generate: true
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true
@@ -28,7 +28,7 @@
   when: _slurm_hosts.plan.munge.source == "supplied"
 
 - name: Install the munge key
-  _slurm_munge_key:
+  slurmwright_munge_key:
     content: "{{ _munge_key_supplied.content | default(_munge_key_held.content) | default(omit) }}"
   register: _munge_key_installed
 

@@ -7,7 +7,7 @@
   no_log: true
 
 - name: Put the new key beside the old one on the controller
-  _slurm_rotate_key:
+  slurmwright_rotate_munge_key:
     step: begin
     is_controller: true
     content: "{{ _munge_rotation_supplied.content or omit }}"
@@ -22,7 +22,7 @@
   no_log: true
 
 - name: Put the new key beside the old one on the other hosts
-  _slurm_rotate_key:
+  slurmwright_rotate_munge_key:
     step: begin
     content: "{{ _munge_rotation_new.content }}"
   when: inventory_hostname != _slurm_rotation.plan.controller

@@ -29,7 +29,7 @@
 
 # Outside the block, since there is no way back once a host has forgotten the old key.
 - name: Forget the other key, and let jobs start again
-  _slurm_rotate_key:
+  slurmwright_rotate_munge_key:
     step: end
   ignore_unreachable: true
   when: not ansible_check_mode

@@ -1,6 +1,6 @@
 ---
 - name: Stop jobs from starting
-  _slurm_rotate_key:
+  slurmwright_rotate_munge_key:
     step: pause
   register: _munge_rotation_paused
   delegate_to: "{{ _slurm_rotation.plan.controller }}"
@@ -17,7 +17,7 @@
           {{ _munge_rotation_paused.jobs }}. After a Ctrl-C, jobs start again within a minute.
 
     - name: Wait for the running jobs to end
-      _slurm_rotate_key:
+      slurmwright_rotate_munge_key:
         step: wait
         deadline: "{{ _munge_rotation_paused.time + _slurm_rotation.plan.timeout }}"
       register: _munge_rotation_wait
@@ -28,7 +28,7 @@
       delegate_to: "{{ _slurm_rotation.plan.controller }}"
 
 - name: Drain the nodes that will not get the new key
-  _slurm_drain:
+  slurmwright_drain:
     reasons: "{{ _slurm_rotation.plan.holds }}"
     takes_over: []
   delegate_to: "{{ _slurm_rotation.plan.controller }}"

@@ -1,6 +1,6 @@
 ---
 - name: Check which driver packages are missing
-  _slurm_nvidia:
+  slurmwright_nvidia_info:
     packages: "{{ _nvidia_driver.install.packages }}"
     version: "{{ _nvidia_driver.install.version }}"
   register: _nvidia_driver_before
@@ -16,7 +16,7 @@
   when: _nvidia_driver_repository is not none and _nvidia_driver_must_install
 
 - name: Add or remove NVIDIA's repository
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _nvidia_driver_sources[_slurm_host.system.family] }}"
 
 - name: Install the packages
@@ -28,7 +28,7 @@
       when: _slurm_host.system.family == "debian"
 
     - name: Enable the apt components that the driver needs
-      _slurm_apt_components:
+      slurmwright_apt_components:
         components: "{{ _nvidia_driver_components[_nvidia_driver.install.source] }}"
       when: _slurm_host.system.name is match("debian")
 
@@ -38,7 +38,7 @@
       when: _slurm_host.system.name is match("debian")
 
     - name: Choose the exact version, and the kernel's headers
-      _slurm_nvidia:
+      slurmwright_nvidia_info:
         packages: "{{ _nvidia_driver.install.packages }}"
         version: "{{ _nvidia_driver.install.version }}"
         resolve: true
@@ -46,7 +46,7 @@
 
 # Before the install, so that the next run knows a half-installed driver as ours and finishes it.
 - name: Record and pin the driver version, and block nouveau
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _nvidia_driver_choice_files + [_nvidia_driver_pin] }}"
 
 - name: Put the chosen driver in place

@@ -8,7 +8,7 @@
   when: _nvidia_driver.install is not none
 
 - name: Check which driver is installed now
-  _slurm_nvidia:
+  slurmwright_nvidia_info:
   register: _nvidia_driver_state
 
 - name: Hold the driver against unattended upgrades

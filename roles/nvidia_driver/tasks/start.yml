@@ -13,12 +13,12 @@
   when: _nvidia_driver_state.initrd_is_stale
 
 - name: Set up the unit that makes the device files before slurmd starts
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _nvidia_driver_unit_files }}"
   register: _nvidia_driver_unit
 
 - name: Load the driver
-  _slurm_daemon:
+  slurmwright_daemon:
     name: "{{ _nvidia_driver_manages.services | first }}"
     read_at_start: "{{ _nvidia_driver_unit_files | map(attribute='path') }}"
     restart: "{{ _nvidia_driver_unit.written | length > 0 }}"

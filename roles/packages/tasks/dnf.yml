@@ -18,11 +18,11 @@
         version: "{{ '-' ~ _packages_repository.release ~ '*' if _packages_repository else '' }}"
 
 - name: Look for the sample files that the packages bring
-  _slurm_packages:
+  slurmwright_package_info:
     packages: []
     held: []
   register: _packages_installed
 
 - name: Move the sample files away, since Slurm would read them ahead of ours
-  _slurm_files:
+  slurmwright_files:
     put_away: "{{ _packages_installed.samples }}"

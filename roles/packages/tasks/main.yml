@@ -4,13 +4,13 @@
   when: _packages_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Check which packages are missing
-  _slurm_packages:
+  slurmwright_package_info:
     packages: "{{ _packages_manages.packages }}"
     held: "{{ _packages_manages.held }}"
   register: _packages_state
 
 - name: Add or remove the site's Slurm repository
-  _slurm_files:
+  slurmwright_files:
     files: >-
       {{ _packages_manages.files
          + (_packages_certificates if _packages_url and _slurm_hosts.plan.downloads.certificates else []) }}

@@ -9,7 +9,7 @@
   run_once: true
 
 - name: Rehearse before any change
-  _slurm_rehearse:
+  slurmwright_rehearse:
     plan: "{{ _slurm_hosts.plan.rehearsal }}"
     run: "{{ _slurm_inventory.scratch }}"
     is_early: true
@@ -24,7 +24,7 @@
   when: _slurm_hosts.plan.lines | length > 0
 
 - name: Log the run on the controller
-  _slurm_note_run:
+  slurmwright_log_run:
     lines: "{{ ([_slurm_hosts.plan.clone] + _slurm_hosts.plan.lines) | map('regex_replace', '^', '  ') }}"
     applied: "{{ _slurm_hosts.plan.applied }}"
     departed: "{{ _slurm_hosts.plan.departed }}"

@@ -1,6 +1,6 @@
 ---
 - name: Probe each host
-  _slurm_probe: &probe
+  slurmwright_probe: &probe
     sent_at: "{{ now().timestamp() }}"
     is_controller: "{{ inventory_hostname == _slurm_inventory.plan.controller }}"
     is_compute: "{{ 'slurm_compute' in group_names }}"
@@ -17,7 +17,7 @@
   when: inventory_hostname not in _slurm_inventory.plan.spared
 
 - name: Probe a controller that is outside --limit
-  _slurm_probe:
+  slurmwright_probe:
     sent_at: "{{ now().timestamp() }}"
     is_controller: true
     is_compute: "{{ _slurm_inventory.plan.controller in groups.slurm_compute }}"
@@ -39,7 +39,7 @@
       run_once: true
 
     - name: Probe those nodes
-      _slurm_probe: *probe
+      slurmwright_probe: *probe
       register: _slurm_follower_probe
       ignore_unreachable: true
       when: inventory_hostname in _slurm_followers_needed.plan

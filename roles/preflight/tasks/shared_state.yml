@@ -1,6 +1,6 @@
 ---
 - name: Write a test file to the controller's StateSaveLocation
-  _slurm_saved_state:
+  slurmwright_check_shared_state:
     step: leave
     folder: "{{ _slurm_hosts.plan.shared_state.folder }}"
     text: "{{ _slurm_inventory.scratch | basename }}"
@@ -8,7 +8,7 @@
   run_once: true
 
 - name: Look for the test file on each backup controller
-  _slurm_saved_state:
+  slurmwright_check_shared_state:
     step: find
     folder: "{{ _slurm_hosts.plan.shared_state.folder }}"
     text: "{{ _slurm_inventory.scratch | basename }}"
@@ -18,7 +18,7 @@
   run_once: true
 
 - name: Remove the test file
-  _slurm_saved_state:
+  slurmwright_check_shared_state:
     step: remove
     folder: "{{ _slurm_hosts.plan.shared_state.folder }}"
   delegate_to: "{{ _slurm_hosts.plan.controller }}"

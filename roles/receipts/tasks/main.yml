@@ -4,7 +4,7 @@
   when: ansible_check_mode or _slurm_receipts | length == 0
 
 - name: Save receipts, so that the next run can skip these roles
-  _slurm_receipts:
+  slurmwright_receipts:
     receipts: "{{ _slurm_receipts }}"
   # They only spare the next run work, and say nothing of the cluster.
   changed_when: false

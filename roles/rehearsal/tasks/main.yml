@@ -1,6 +1,6 @@
 ---
 - name: Rehearse the change on a copy of the queue
-  _slurm_rehearse:
+  slurmwright_rehearse:
     plan: "{{ _slurm_cluster.plan.change.rehearsal }}"
     run: "{{ _slurm_inventory.scratch }}"
   register: _slurm_rehearsal

@@ -1,6 +1,6 @@
 ---
 - name: Add accounting changes to the plan, and log it
-  _slurm_note_plan:
+  slurmwright_log_plan:
     lines: "{{ _rehearsal_lines }}"
     associations: "{{ _rehearsal.rehearsal.associations }}"
     reservations: "{{ _rehearsal.rehearsal.reservations }}"

@@ -1,6 +1,6 @@
 ---
 - name: Bring reservations up to date
-  _slurm_reservations:
+  slurmwright_reservations:
     rehearsal: "{{ _slurm_cluster.plan.change.rehearsal }}"
     run: "{{ _slurm_inventory.scratch }}"
   delegate_to: "{{ _slurm_hosts.plan.controller }}"

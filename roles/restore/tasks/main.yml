@@ -1,6 +1,6 @@
 ---
 - name: Remove the files of a restore that never began
-  _slurm_restore:
+  slurmwright_restore:
     step: discard
   when: _slurm_hosts.plan.discards_restore and _slurm_host.rank == "primary" and not ansible_check_mode
 
@@ -15,7 +15,7 @@
   when: _slurm_host.rank == "backup"
 
 - name: Load the backup's database and queue
-  _slurm_restore:
+  slurmwright_restore:
     step: load
     plan: "{{ _restore.plan }}"
     state_folder: "{{ _slurm_inventory.plan.state_folder }}"

@@ -27,6 +27,6 @@
       diff: false
 
     - name: Unpack the archive, and restore hosts.json and the munge key if they are missing
-      _slurm_restore:
+      slurmwright_restore:
         step: unpack
         plan: "{{ _restore.plan | combine({'path': _restore_copy.dest}) }}"

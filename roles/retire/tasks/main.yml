@@ -1,6 +1,6 @@
 ---
 - name: Stop slurmd, and wipe the munge key
-  _slurm_retire:
+  slurmwright_retire_node:
     keep_key: "{{ inventory_hostname in _slurm_hosts.plan.errand.keep_key }}"
   register: _retire_result
   ignore_unreachable: true
@@ -31,7 +31,7 @@
     missed: "{{ _slurm_hosts.plan.errand.nodes | reject('in', _slurm_hosts.plan.errand.keep_key) }}"
 
 - name: Record the removed hosts on the controller
-  _slurm_note_run:
+  slurmwright_log_run:
     departed: "{{ _retire_holders }}"
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true

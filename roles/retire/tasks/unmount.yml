@@ -1,7 +1,7 @@
 ---
 # While its servers still let the node in: later, unwritten data is lost and a dead mount can hang systemd.
 - name: Unmount the shared file systems
-  _slurm_mounts:
+  slurmwright_mounts:
     release: [all]
     lazily: true
   ignore_unreachable: true

@@ -1,6 +1,6 @@
 ---
 - name: Put the last good files back on the controller
-  _slurm_undo:
+  slurmwright_roll_back:
     change: "{{ _slurm_change.id }}"
     part: controller
   register: _roll_back_controller
@@ -12,7 +12,7 @@
   when: _roll_back_controller.was_open | default(false)
   block:
     - name: Put each host's files back
-      _slurm_undo:
+      slurmwright_roll_back:
         change: "{{ _slurm_change.id }}"
         part: member
         rank: "{{ _slurm_host.rank }}"
@@ -20,7 +20,7 @@
       ignore_unreachable: true
 
     - name: Wait for the nodes to come back
-      _slurm_verify:
+      slurmwright_verify_nodes:
         nodes: []
         timeout: "{{ _slurm_cluster.plan.verify.timeout }}"
         test_jobs: false
@@ -31,7 +31,7 @@
       run_once: true
 
 - name: Let jobs start again, and see whether any was lost
-  _slurm_compare_jobs:
+  slurmwright_compare_jobs:
     after_roll_back: true
   register: _roll_back_jobs
   delegate_to: "{{ _slurm_hosts.plan.controller }}"

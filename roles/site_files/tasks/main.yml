@@ -13,7 +13,7 @@
   when: _site_files_manages.needed | length > 0
 
 - name: Install the site's own files
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _site_files_manages.files }}"
     private: "{{ _site_files_private.content | default({}) }}"
     put_away: "{{ _site_files_manages.other_paths | reject('in', _site_files_manages.needed) }}"

@@ -4,7 +4,7 @@
   when: _slurm_host.fetches_files or _slurm_config_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Write slurm.conf, gres.conf and cgroup.conf
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _slurm_config_manages.files }}"
     change: "{{ _slurm_change.id | default(omit) }}"
 

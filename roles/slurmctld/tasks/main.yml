@@ -6,14 +6,14 @@
     or (not _slurmctld.must_reconfigure and _slurmctld_manages | _is_settled(role_path, _slurm_host.settled))
 
 - name: Set up the service and its log rotation
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _slurmctld_manages.files }}"
     change: "{{ _slurm_change.id | default(omit) }}"
   register: _slurmctld_files
 
 # A backup's state folder is the primary's, so they take turns.
 - name: Create slurmctld's state folder and log file
-  _slurm_files:
+  slurmwright_files:
     create_if_missing: "{{ _slurmctld_manages.create_if_missing }}"
   throttle: 1
 
@@ -24,7 +24,7 @@
   when: _slurm_cluster.plan.change.state is not none and _slurm_host.rank == "backup" and not ansible_check_mode
 
 - name: Start or reconfigure slurmctld
-  _slurm_go_live:
+  slurmwright_slurmctld:
     read_at_start: ["{{ _slurmctld_drop_in }}"]
     restart: "{{ _slurmctld.must_restart or _slurmctld_drop_in in _slurmctld_files.written }}"
     reconfigure: "{{ _slurmctld.must_reconfigure }}"
@@ -37,7 +37,7 @@
   when: _slurm_host.rank == "primary"
 
 - name: Start the backup controller's slurmctld
-  _slurm_daemon:
+  slurmwright_daemon:
     name: "{{ _slurmctld_manages.services | first }}"
     read_at_start: ["{{ _slurmctld_drop_in }}"]
     restart: "{{ _slurmctld_drop_in in _slurmctld_files.written }}"
@@ -48,7 +48,7 @@
   when: _slurm_host.rank == "backup"
 
 - name: Record that the nodes have been reconfigured
-  _slurm_files:
+  slurmwright_files:
     files: ["{{ _slurmctld_manages.announced }}"]
     change: "{{ _slurm_change.id | default(omit) }}"
 

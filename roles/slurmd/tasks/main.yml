@@ -6,14 +6,14 @@
     or (not _slurmd_has_work and _slurmd_manages | _is_settled(role_path, _slurm_host.settled))
 
 - name: Set up the service, its folders and its log rotation
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _slurmd_manages.files }}"
     create_if_missing: "{{ _slurmd_manages.create_if_missing }}"
     change: "{{ _slurm_change.id | default(omit) }}"
   register: _slurmd_files
 
 - name: Start slurmd
-  _slurm_daemon:
+  slurmwright_daemon:
     name: "{{ _slurmd_manages.services | first }}"
     read_at_start: ["{{ _slurmd_drop_in }}"]
     restart: "{{ _slurmd_drop_in in _slurmd_files.written }}"
@@ -31,7 +31,7 @@
 
 # Only now, since a slurmd that ran on them until this restart would have missed them.
 - name: Move away local config files that would hide the controller's
-  _slurm_files:
+  slurmwright_files:
     put_away: "{{ _slurmd.stale_files }}"
     change: "{{ _slurm_change.id | default(omit) }}"
   when: _slurmd.stale_files | length > 0

@@ -1,6 +1,6 @@
 ---
 - name: Choose, download and build the software, once (may take minutes)
-  _slurm_software:
+  slurmwright_software:
     plan: "{{ _software_manages.tree }}"
   register: _software_first
   delegate_to: "{{ _software_installer.host }}"
@@ -16,7 +16,7 @@
   when: _software_first is changed and not _software_installer.may_change
 
 - name: Check which hosts lack the software, because they do not share its folder
-  _slurm_software:
+  slurmwright_software:
     plan: "{{ _software_manages.tree }}"
     locks: "{{ _software_first.locks }}"
   register: _software_found
@@ -46,6 +46,6 @@
       loop: "{{ _software_found.lacking_builds }}"
 
     - name: Install the same choice of packages, and the builds
-      _slurm_software:
+      slurmwright_software:
         plan: "{{ _software_manages.tree }}"
         locks: "{{ _software_first.locks }}"

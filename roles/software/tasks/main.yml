@@ -10,7 +10,7 @@
   when: _software_manages.tree is not none
 
 - name: Write nccl.conf
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _software_manages.files }}"
 
 - name: Add this role's receipt

@@ -6,14 +6,14 @@
     or _ssh_to_jobs_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Allow SSH only for admins and users with a job on the node
-  _slurm_adoption:
+  slurmwright_pam_slurm_adopt:
     enabled: "{{ _slurm_host.ssh_side == 'node' }}"
     node: "{{ inventory_hostname }}"
     users: "{{ _slurm_host.admins.users }}"
     groups: "{{ _slurm_host.admins.groups }}"
 
 - name: Set up host-based SSH between login hosts and nodes
-  _slurm_host_trust:
+  slurmwright_hostbased_ssh:
     side: "{{ _slurm_host.ssh_side or omit }}"
     hosts: "{{ _ssh_to_jobs_manages.trusted }}"
     admins: "{{ _slurm_host.admins }}"

@@ -8,12 +8,12 @@
 
 # On every run, since the site's directory may have new people.
 - name: Make homes, scratch folders and project folders
-  _slurm_user_folders:
+  slurmwright_user_folders:
     file_systems: "{{ _user_folders.kept }}"
     accounts: "{{ _slurm_hosts.plan.accounts }}"
 
 - name: Set the quotas
-  _slurm_quotas:
+  slurmwright_quotas:
     file_systems: "{{ _user_folders.kept }}"
     accounts: "{{ _slurm_hosts.plan.accounts }}"
 
@@ -22,17 +22,17 @@
   when: _user_folders_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Stop a timer that is no longer wanted
-  _slurm_daemon:
+  slurmwright_daemon:
     name: "{{ _user_folders_manages.services | first }}"
     running: false
   when: not _user_folders.purges
 
 - name: Install the purge and its timer
-  _slurm_files:
+  slurmwright_files:
     files: "{{ _user_folders_manages.files }}"
 
 - name: Start the timer
-  _slurm_daemon:
+  slurmwright_daemon:
     name: "{{ _user_folders_manages.services | first }}"
     read_at_start: ["{{ _user_folders_timer }}"]
   when: _user_folders.purges | length > 0

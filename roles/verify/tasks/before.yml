@@ -1,6 +1,6 @@
 ---
 - name: Check which nodes can run a test job before the change
-  _slurm_test_jobs:
+  slurmwright_test_jobs:
     nodes: "{{ _slurm_cluster.plan.change.witnesses }}"
     needed_for: "{{ _slurm_cluster.plan.change.needs_test_job }}"
   register: _verify_before

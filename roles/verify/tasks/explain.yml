@@ -1,6 +1,6 @@
 ---
 - name: Read slurmd's log
-  _slurm_log:
+  slurmwright_daemon_log:
     name: slurmd
     log_file: "{{ _slurm_cluster.plan.slurmd[inventory_hostname].log_file | default('/var/log/slurm/slurmd.log') }}"
   register: _verify_log

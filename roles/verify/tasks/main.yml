@@ -5,7 +5,7 @@
   when: not ansible_check_mode and 'slurm_login' in group_names and 'slurm_controller' not in group_names
 
 - name: Wait for the nodes to register, and run test jobs
-  _slurm_verify:
+  slurmwright_verify_nodes:
     nodes: "{{ _slurm_cluster.plan.verify.nodes }}"
     timeout: "{{ _slurm_cluster.plan.verify.timeout }}"
     test_jobs: "{{ _slurm_cluster.plan.verify.test_jobs }}"

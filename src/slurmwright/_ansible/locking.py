@@ -1,6 +1,6 @@
 """The action behind `_slurm_lock`: one run at a time, from whichever control machine.
 
-The lock is a file on the controller (see library/_slurm_take_lock.py). Ansible has no hook for the end of
+The lock is a file on the controller (see slurmwright_take_lock). Ansible has no hook for the end of
 a run that fails or is killed, so a process of our own renews the lock while ansible-playbook lives, and then
 removes it.
 """
@@ -33,7 +33,7 @@ class LockAction(ActionBase):
         holder = f"{getpass.getuser()}@{socket.gethostname()}, process {playbook}, run {run}"
         try:
             result: dict[str, Any] = self._execute_module(
-                "_slurm_take_lock",
+                "slurmwright_take_lock",
                 {"holder": holder, "command": _command(task_vars or {})},
                 task_vars=task_vars,
             )

@@ -36,7 +36,7 @@ def describe_test_jobs(outcomes: Outcomes) -> list[str]:
 def report_nodes(
     results: Iterable[dict[str, Any]], expected: list[str], unvisited: dict[str, list[str]]
 ) -> dict[str, Any]:
-    """`results` are those of _slurm_verify and _slurm_admit, the latest last.
+    """`results` are those of slurmwright_verify_nodes and slurmwright_admit_nodes, the latest last.
 
     `expected` holds the nodes that should take jobs, and `unvisited` the other nodes, by the reason.
     """

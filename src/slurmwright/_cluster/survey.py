@@ -1,4 +1,4 @@
-"""What the probe saw on each host (see library/_slurm_probe.py), and which hosts it did not see."""
+"""What the probe saw on each host (see library/slurmwright_probe.py), and which hosts it did not see."""
 
 from collections import defaultdict
 from dataclasses import dataclass

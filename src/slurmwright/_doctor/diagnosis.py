@@ -32,7 +32,7 @@ def _unexamined(case: Case) -> Iterator[Finding]:
 
 
 def diagnose(case: Case, tried: dict[str, Any]) -> dict[str, Any]:
-    """`tried` is the result of _slurm_test_jobs on `nodes_to_try`. The first diagnosis comes before that."""
+    """`tried` is the result of the test jobs on `nodes_to_try`. The first diagnosis comes before that."""
     found = [*members.find_faults(case), *slurm.find_faults(case), *_unexamined(case)]
     to_try, not_run = jobs.choose_nodes(case, found)
     test_jobs = not_run | tried.get("test_jobs", {})

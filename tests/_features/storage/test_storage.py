@@ -221,6 +221,6 @@ def test_only_files_are_in_a_mounts_way(tmp_path):
     ],
 )
 def test_quota_options_go_into_the_disks_own_line(line, changed):
-    module = runpy.run_path(str(PROJECT / "library/_slurm_quota_disks.py"))
+    module = runpy.run_path(str(PROJECT / "roles/file_server/library/slurmwright_enable_quotas.py"))
     others = "#/dev/a /srv ext4 rw\n/dev/c /srv/x ext4 rw 0 0\n"
     assert module["with_quota_options"](f"{others}{line}\n", "/srv") == f"{others}{changed}\n"

@@ -4,7 +4,7 @@
 It does not fail by itself: `faults` names each node that is wrong, so that its log can be fetched first.
 `is_change_good` is false when a witness or the test jobs failed. If a change is open, it `must_roll_back`.
 drained_before: the reason of each drain that is not this run's doing.
-jobs_before: what _slurm_test_jobs found before the change.
+jobs_before: what slurmwright_test_jobs found before the change.
 failed_reason: if given, a node whose test job fails is drained with it.
 ends: `change` if this run has put Slurm's files in place, and `rollback` if it has put the old ones back.
 """
