@@ -30,7 +30,7 @@ help:
 	@echo "make mutants   plant faults in the dangerous code, and count how many the unit tests catch"
 	@echo "make drawn-cluster, make drawn-rehearsal   a long series of drawn steps (see docs/lab.md)"
 	@echo "make bench     time the playbooks; NODES=16 and PARTS=default make it shorter"
-	@echo "make docs      write docs/variables.md from the roles' argument specs"
+	@echo "make docs      write docs/variables.md and the roles' READMEs from the argument specs"
 	@echo "make setup     only build .venv/"
 
 setup: $(READY)
@@ -96,3 +96,4 @@ bench: $(READY)
 
 docs: $(READY)
 	python -m tools.variables_page >docs/variables.md
+	python -m tools.role_readmes

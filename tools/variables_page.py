@@ -36,9 +36,14 @@ a slip. Those marked \\* may differ from host to host; hosts that set any other 
 """
 
 
-def _options(role: str) -> dict[str, dict[str, Any]]:
+def spec_of(role: str) -> dict[str, Any]:
     specs = yaml.safe_load((_ROLES / role / "meta/argument_specs.yml").read_text())
-    return dict(specs["argument_specs"]["main"]["options"])
+    return dict(specs["argument_specs"]["main"])
+
+
+def topic_of(role: str) -> str:
+    """A link to the page that explains the role's variables."""
+    return next(title for title, roles in _TOPICS.items() if role in roles)
 
 
 def _row(name: str, option: dict[str, Any]) -> str:
@@ -50,13 +55,13 @@ def _row(name: str, option: dict[str, Any]) -> str:
     return f"| `{name}`{mark} | {shown} | {meaning} |"
 
 
+def table(roles: list[str]) -> str:
+    rows = [_row(name, option) for role in roles for name, option in spec_of(role)["options"].items()]
+    return "\n".join(["| Variable | Default | Meaning |", "|---|---|---|", *rows])
+
+
 def page() -> str:
-    lines = [_HEAD]
-    for title, roles in _TOPICS.items():
-        lines += [f"## {title}\n", "| Variable | Default | Meaning |", "|---|---|---|"]
-        lines += [_row(name, option) for role in roles for name, option in _options(role).items()]
-        lines.append("")
-    return "\n".join(lines)
+    return "\n".join([_HEAD, *(f"## {title}\n\n{table(roles)}\n" for title, roles in _TOPICS.items())])
 
 
 if __name__ == "__main__":

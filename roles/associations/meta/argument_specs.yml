@@ -1,18 +1,22 @@
 ---
 argument_specs:
   main:
-    short_description: Brings Slurm's accounts, their users, and QOS to what the inventory declares.
+    short_description: Sets Slurm's accounts, their users and the QOS as the inventory declares them.
+    author: Slurmwright
     options:
       slurm_accounts:
         type: dict
-        description: Each account's users, Unix groups and limits. Declaring any turns enforcement on.
+        description: >-
+          Each account's users, Unix groups and limits. If you declare any account, Slurm enforces the limits.
       slurm_qos:
         type: dict
         description: Each QOS and its limits.
       slurm_default_account:
         type: raw
         default: default
-        description: The account for people who are in no other. With false and limits on, they cannot submit.
+        description: >-
+          The account for users who are in no other. If it is false and limits are enforced, they cannot submit
+          jobs.
       slurm_prune_accounting:
         type: bool
         default: false

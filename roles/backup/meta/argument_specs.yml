@@ -1,7 +1,9 @@
 ---
 argument_specs:
   main:
-    short_description: Archives the munge key, the controller's state, our records and the database, now or on a timer.
+    short_description: Backs up the munge key, slurmctld's state, Slurmwright's records and the accounting database.
+    description: backup.yml makes one archive at once. With a schedule, a systemd timer on the controller makes them.
+    author: Slurmwright
     options:
       slurm_backup_dir:
         type: str
@@ -10,11 +12,11 @@ argument_specs:
       slurm_backup_to:
         type: raw
         default: ~/slurmwright-backups
-        description: Where backup.yml puts a copy on the control machine. With false, it makes none.
+        description: Where backup.yml puts a copy on the control machine. If it is false, no copy is made.
       slurm_backup_schedule:
         type: raw
-        description: When the controller makes one by itself, as systemd's OnCalendar takes it.
+        description: When the controller makes a backup by itself, in the form of systemd's OnCalendar.
       slurm_backup_keep:
         type: int
         default: 14
-        description: How many of the timer's archives stay.
+        description: How many of the scheduled backups are kept.

@@ -1,5 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Brings /etc/hosts up to date, in one call, on the nodes that a playbook did not name.
+    short_description: >-
+      Updates /etc/hosts and the firewall on the nodes that add_node.yml or remove_node.yml did not name.
+    author: Slurmwright
     options: {}

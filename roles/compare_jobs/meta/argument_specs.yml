@@ -1,5 +1,6 @@
 ---
 argument_specs:
   main:
-    short_description: Fails the run if a job was lost while it held the lock
+    short_description: Fails the run if a job was lost during it.
+    author: Slurmwright
     options: {}

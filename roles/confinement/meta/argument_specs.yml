@@ -1,5 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Lets the features that are on past SELinux and AppArmor, and turns neither off.
+    short_description: Sets the SELinux and AppArmor rules that the enabled features need.
+    description: It turns neither SELinux nor AppArmor off.
+    author: Slurmwright
     options: {}

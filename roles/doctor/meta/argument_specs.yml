@@ -1,7 +1,9 @@
 ---
 argument_specs:
   main:
-    short_description: Looks for the usual faults of a cluster, and changes nothing.
+    short_description: Looks for the usual faults of a cluster, and names the cause and the fix of each.
+    description: It changes nothing.
+    author: Slurmwright
     options:
       slurm_doctor_json:
         type: path

@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Tells the hosts of the site's certificates and Python index.
+    short_description: Sets up your CA certificates and pip's index on the hosts.
+    author: Slurmwright
     options:
       slurm_accept_licenses:
         type: list

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Writes the users' guide to this cluster, its example jobs and the message of the day.
+    author: Slurmwright
     options:
       slurm_guide_notes:
         type: str

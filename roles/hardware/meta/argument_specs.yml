@@ -1,12 +1,13 @@
 ---
 argument_specs:
   main:
-    short_description: Reads the nodes' hardware, and models and checks the whole cluster.
+    short_description: >-
+      Detects each node's CPUs, memory and GPUs, and checks the planned Slurm configuration against them.
+    author: Slurmwright
     options:
       slurm_node:
         type: dict
-        description: >-
-          Keys for the node's line in slurm.conf, over the detected ones. Default: detected.
+        description: Keys for the node's line in slurm.conf. They override the detected values.
       slurm_gpus:
         type: list
         description: >-
@@ -16,4 +17,4 @@ argument_specs:
         description: The node's other gres.conf lines, such as those of mps, or AutoDetect.
       slurm_accept_hardware:
         type: list
-        description: Nodes whose present hardware replaces their record, although it is less. Only with -e.
+        description: Nodes to accept as they are, although they have less hardware than was recorded. Only with -e.

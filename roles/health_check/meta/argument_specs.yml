@@ -1,7 +1,11 @@
 ---
 argument_specs:
   main:
-    short_description: Installs the program that Slurm runs on each node to check its GPUs, mounts and disks.
+    short_description: Installs Slurm's HealthCheckProgram, which checks a node's GPUs, mounts and disks.
+    description: >-
+      The program drains a node that has a fault, and resumes it when the fault is gone. It also resumes a healthy
+      node that Slurm set DOWN because it rebooted.
+    author: Slurmwright
     options:
       slurm_health_mounts:
         type: list
@@ -9,4 +13,4 @@ argument_specs:
       slurm_health_disk_percent:
         type: int
         default: 99
-        description: The use of space or inodes from which a disk counts as full.
+        description: A disk counts as full when this percentage of its space or inodes is used.

@@ -1,5 +1,6 @@
 ---
 argument_specs:
   main:
-    short_description: Drains new nodes, and nodes that have lost hardware.
+    short_description: Drains nodes that must not take jobs yet, such as new ones and those that have lost hardware.
+    author: Slurmwright
     options: {}

@@ -1,14 +1,15 @@
 ---
 argument_specs:
   main:
-    short_description: Lets every member resolve every other, and sets hostnames where allowed.
+    short_description: Lists the cluster's hosts in /etc/hosts, and sets hostnames if you allow it.
+    author: Slurmwright
     options:
       slurm_manage_hosts_file:
         type: bool
         default: true
         description: >-
-          List the members in /etc/hosts. When false, that file is left as it is, the site's DNS must resolve them,
-          and slurm.conf holds addresses only if slurm_network is set.
+          List the cluster's hosts in /etc/hosts. If it is false, that file is left as it is, your DNS must resolve
+          them, and slurm.conf holds addresses only if slurm_network is set.
       slurm_set_hostname:
         type: bool
         default: false

@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Makes the slurm and munge accounts and the declared users, with the same ids everywhere.
+    short_description: Creates the slurm and munge accounts and your users, with the same ids on every host.
+    author: Slurmwright
     options:
       slurm_uid:
         type: int

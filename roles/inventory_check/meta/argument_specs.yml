@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Reads and checks the inventory, and contacts no host.
+    short_description: Checks the inventory, before any host is contacted.
+    author: Slurmwright
     options:
       slurm_force_keys:
         type: list

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Installs the prolog and epilog that give each job its $SLURM_TMPDIR.
+    author: Slurmwright
     options:
       slurm_job_tmpdir:
         type: bool
@@ -10,4 +11,4 @@ argument_specs:
       slurm_local_scratch:
         type: str
         default: /localscratch
-        description: The node-local folder for those, and for enroot's unpacked images.
+        description: The folder on each node that holds the jobs' private folders and enroot's unpacked images.

@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Gives login shells and batch scripts the module command.
+    short_description: Sets up Lmod's `module` command for login shells and batch scripts.
+    author: Slurmwright
     options:
       slurm_default_modules:
         type: list

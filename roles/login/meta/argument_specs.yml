@@ -1,12 +1,15 @@
 ---
 argument_specs:
   main:
-    short_description: Caps what each user may take of a login host, and installs sq.
+    short_description: Limits each user's CPUs, memory and processes on a login host, and installs `sq`.
+    author: Slurmwright
     options:
       slurm_manage_login:
         type: bool
         default: false
-        description: Give the login hosts caps, everyday tools, and a user guide for this cluster.
+        description: Set up the login hosts with limits for each user, everyday tools and a users' guide.
       slurm_login_limits:
         type: dict
-        description: Each user's cpus, memory and processes. By default a quarter of the host, and 1024.
+        description: >-
+          Each user's cpus, memory and processes on a login host. The default is a quarter of the host, and 1024
+          processes.

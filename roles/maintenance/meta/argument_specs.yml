@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Upgrades and reboots a node that is drained and empty.
+    short_description: Upgrades the packages of a drained, empty node, and reboots it if you ask.
+    author: Slurmwright
     options:
       slurm_maintain_batch:
         type: int

@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Mounts the shared file systems, makes slurmd wait for them, and gives users diskusage_report.
+    short_description: Mounts the shared file systems, makes slurmd wait for them, and installs `diskusage_report`.
+    author: Slurmwright
     options:
       slurm_storage:
         type: dict

@@ -1,5 +1,6 @@
 ---
 argument_specs:
   main:
-    short_description: Runs munged, and proves that each host decodes the controller's credentials.
+    short_description: Starts munged, and checks that each host can decode a credential from the controller.
+    author: Slurmwright
     options: {}

@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Gives every member the cluster's munge key, before the package can make one of its own.
+    short_description: Installs the cluster's munge key on every host, before munge's package can create its own.
+    author: Slurmwright
     options:
       slurm_munge_key:
         type: str
@@ -11,4 +12,5 @@ argument_specs:
       slurm_new_cluster:
         type: bool
         default: false
-        description: Allow making the key although some members are unreachable or outside --limit. Only with -e.
+        description: >-
+          Allow a munge key to be generated although some hosts are unreachable or outside --limit. Only with -e.

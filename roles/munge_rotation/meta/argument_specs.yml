@@ -1,5 +1,6 @@
 ---
 argument_specs:
   main:
-    short_description: Gives every member a new munge key, or goes back to the old one.
+    short_description: Replaces the munge key on every host, and goes back to the old key if that fails.
+    author: Slurmwright
     options: {}

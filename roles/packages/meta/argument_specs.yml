@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Installs Slurm, munge and the other packages in one go, and holds Slurm's.
+    short_description: Installs Slurm, munge and all other packages in one step, and holds Slurm's version.
+    author: Slurmwright
     options:
       slurm_build_packages:
         type: list
@@ -10,4 +11,4 @@ argument_specs:
           installed when slurm_software is set.
       slurm_repository:
         type: dict
-        description: The site's own packages of Slurm, with their version, their names, their address and its key.
+        description: Your own repository of Slurm packages, with their version and names, its address and its key.

@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Looks at each host once, and refuses what would not work before anything changes.
+    short_description: Inspects each host, and refuses a run that would not work before anything is changed.
+    author: Slurmwright
     options:
       slurm_skip_unchanged:
         type: bool
@@ -23,4 +24,4 @@ argument_specs:
       slurm_allow_older_commit:
         type: bool
         default: false
-        description: Run from a site folder that lacks the commit which the last run applied. Only with -e.
+        description: Allow a run from a git clone that lacks the commit which the last run applied. Only with -e.

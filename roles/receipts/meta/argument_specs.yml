@@ -1,5 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Keeps on each host what the roles left there, for the next run to compare with.
+    short_description: >-
+      Records on each host what the roles have set up, so that the next run can skip what is still right.
+    author: Slurmwright
     options: {}

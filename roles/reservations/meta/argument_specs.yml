@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Brings Slurm's reservations to what the inventory declares.
+    short_description: Sets Slurm's reservations as the inventory declares them.
+    author: Slurmwright
     options:
       slurm_reservations:
         type: dict

@@ -1,5 +1,6 @@
 ---
 argument_specs:
   main:
-    short_description: Puts the last good files back after a change that failed, and fails the run.
+    short_description: Puts the last working Slurm files back after a change has failed, and fails the run.
+    author: Slurmwright
     options: {}

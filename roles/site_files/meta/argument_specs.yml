@@ -1,8 +1,9 @@
 ---
 argument_specs:
   main:
-    short_description: Installs the site's own topology.conf, prologs, job_submit.lua and the like on every member.
+    short_description: Installs your own topology.conf, prologs, job_submit.lua and similar files on the hosts.
+    author: Slurmwright
     options:
       slurm_files:
         type: dict
-        description: For each name in /etc/slurm, or path on the hosts, a text file on the control machine.
+        description: Maps a name in /etc/slurm, or a path on the hosts, to a text file on the control machine.

@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Writes slurm.conf, gres.conf, cgroup.conf and the controller's record of hosts.
+    short_description: Writes slurm.conf, gres.conf, cgroup.conf and the controller's record of the hosts.
+    author: Slurmwright
     options:
       slurm_cluster_name:
         type: str

@@ -1,5 +1,6 @@
 ---
 argument_specs:
   main:
-    short_description: Runs the controller, and restarts or reconfigures it when a change needs that.
+    short_description: Starts slurmctld, and restarts or reconfigures it when a change needs that.
+    author: Slurmwright
     options: {}

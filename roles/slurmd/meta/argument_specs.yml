@@ -1,5 +1,6 @@
 ---
 argument_specs:
   main:
-    short_description: Runs slurmd on compute nodes, and restarts it when a change needs that.
+    short_description: Starts slurmd on the compute nodes, and restarts it when a change needs that.
+    author: Slurmwright
     options: {}

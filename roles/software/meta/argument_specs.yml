@@ -1,7 +1,9 @@
 ---
 argument_specs:
   main:
-    short_description: Installs CUDA, cuDNN, NCCL, Open MPI and the rest of components/, each with a module.
+    short_description: Installs CUDA, cuDNN, NCCL, Open MPI and other software, each with a module for Lmod.
+    description: Each file in `components/` describes one piece of software.
+    author: Slurmwright
     options:
       slurm_software:
         type: list
@@ -10,7 +12,7 @@ argument_specs:
       slurm_software_root:
         type: path
         default: /opt/software
-        description: The software tree, shared between the hosts or not.
+        description: The folder that the software is installed in. It may be shared or local; this is detected.
       slurm_conda_mirror:
         type: str
         description: The address of a mirror of the conda-forge channel, or its folder on the hosts.

@@ -1,5 +1,6 @@
 ---
 argument_specs:
   main:
-    short_description: Prints what the cluster now is.
+    short_description: Prints the state of the cluster, and fails the run if a node cannot take jobs.
+    author: Slurmwright
     options: {}

@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Keeps a time daemon running.
+    short_description: Keeps a time daemon running on each host, and installs chrony where there is none.
+    author: Slurmwright
     options:
       slurm_manage_time:
         type: bool
@@ -12,5 +13,5 @@ argument_specs:
       slurm_time_servers:
         type: list
         description: >-
-          Servers for chrony, which then replaces any other time daemon. A member named here serves the
-          others.
+          Servers for chrony, which then replaces any other time daemon. If one is a host of the cluster, it serves
+          the time to the others.

@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Proves that the nodes have registered and that jobs run.
+    short_description: Waits for the nodes to register with slurmctld, and runs a test job on each.
+    author: Slurmwright
     options:
       slurm_registration_timeout:
         type: int
@@ -11,5 +12,5 @@ argument_specs:
         type: bool
         default: true
         description: >-
-          Run a test job, as the user slurm, on each node that has room. Turn it off if your prolog cannot serve
-          that user. Nodes are then let in untested.
+          Run a test job, as the user slurm, on each node that has room. Turn it off if your prolog fails for that
+          user. New nodes then take jobs untested.
