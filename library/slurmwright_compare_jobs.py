@@ -6,7 +6,7 @@ after_roll_back: the run fails anyway, so the finding is returned as `verdict`, 
 
 from __future__ import annotations
 
-from ansible.module_utils._slurmwright import job_hold, job_watch
+from ansible.module_utils._slurmwright.change import job_hold, job_watch
 from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils.basic import AnsibleModule
 

@@ -22,7 +22,8 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils._slurmwright import edits, undo
+from ansible.module_utils._slurmwright import hand_edits
+from ansible.module_utils._slurmwright.change import undo
 from ansible.module_utils._slurmwright.files import (
     diff_entry,
     keep_copy,
@@ -96,7 +97,7 @@ def main() -> None:
     files |= private
     access = {path: _access(content, path in private) for path, content in files.items()}
     unwanted = [Path(file["path"]) for file in module.params["files"] if not file["content"]]
-    withdrawn = [path for path in unwanted if edits.is_marked(read_text(path) or "")]
+    withdrawn = [path for path in unwanted if hand_edits.is_marked(read_text(path) or "")]
     withdrawn += [path for path in map(Path, module.params["remove"]) if path.exists()]
     outdated = {path: old for path, content in files.items() if (old := read_text(path)) != content}
     misowned = [
@@ -106,7 +107,7 @@ def main() -> None:
     missing = [item for item in module.params["create_if_missing"] if _is_missing(item)]
     in_the_way = [path for path in map(Path, module.params["put_away"]) if path.exists()]
     if not module.check_mode:
-        edits.keep_unless_ours(*outdated, *withdrawn)
+        hand_edits.keep_unless_ours(*outdated, *withdrawn)
         if module.params["change"]:
             touched = [*outdated, *withdrawn, *in_the_way]
             undo.remember(module.params["change"], {str(path): read_text(path) for path in touched})

@@ -10,9 +10,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import mounts
 from ansible.module_utils._slurmwright.files import diff_entry, make_parents
-from ansible.module_utils._slurmwright.mounts import Mount
+from ansible.module_utils._slurmwright.storage import mounts
+from ansible.module_utils._slurmwright.storage.mounts import Mount
 from ansible.module_utils._slurmwright.system import Failed, run
 from ansible.module_utils.basic import AnsibleModule
 

@@ -11,7 +11,7 @@ import os
 import re
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import nvidia
+from ansible.module_utils._slurmwright import gpu_driver
 from ansible.module_utils._slurmwright.system import Package, has_rpm, installed_packages, read_text, run
 from ansible.module_utils.basic import AnsibleModule
 
@@ -76,7 +76,7 @@ def _resolve(module: AnsibleModule, wanted: str, installed: dict[str, Package]) 
     """The exact version, and what to install."""
     names = module.params["packages"]
     companions = [
-        name for name in _family(installed, nvidia.installed_version()) if not name.endswith("-dkms")
+        name for name in _family(installed, gpu_driver.installed_version()) if not name.endswith("-dkms")
     ]
     offers = _on_offer([*names, *companions, *_HELPERS])
     common = [
@@ -91,7 +91,7 @@ def _resolve(module: AnsibleModule, wanted: str, installed: dict[str, Package]) 
             f"On offer: {', '.join(dict.fromkeys(common)) or 'none'}. Correct slurm_nvidia_driver_version."
         )
     headers = _headers(installed)
-    if not headers and not nvidia.has_own_headers():
+    if not headers and not gpu_driver.has_own_headers():
         module.fail_json(
             msg="No repository offers headers for this host's kernel. Install the system's own kernel."
         )
@@ -118,7 +118,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     options, installed = module.params, installed_packages()
-    version, present = options["version"], nvidia.installed_version()
+    version, present = options["version"], gpu_driver.installed_version()
     # Mending a driver must not move it, since jobs may be using it.
     if present and version and _fits(present, version):
         version = present
@@ -136,9 +136,9 @@ def main() -> None:
         to_install=to_install,
         held=[name for name in family if installed[name].is_held],
         not_held=[name for name in family if not installed[name].is_held],
-        built_for=nvidia.built_for(),
+        built_for=gpu_driver.built_for(),
         build_log=_build_log(),
-        reboot_reason=nvidia.reboot_reason(),
+        reboot_reason=gpu_driver.reboot_reason(),
         initrd_is_stale=bool(initrds) and _BLACKLIST.exists() and max(initrds) < _BLACKLIST.stat().st_mtime,
     )
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import time
 
-from ansible.module_utils._slurmwright import job_watch, lock, run_log
+from ansible.module_utils._slurmwright import lock, run_log
+from ansible.module_utils._slurmwright.change import job_watch
 from ansible.module_utils._slurmwright.process import detach
 from ansible.module_utils.basic import AnsibleModule
 

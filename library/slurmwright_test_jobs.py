@@ -6,7 +6,7 @@ needed_for: the settings that are not to change while users' jobs leave no room 
 
 from __future__ import annotations
 
-from ansible.module_utils._slurmwright import proof, registration, slurm
+from ansible.module_utils._slurmwright import registration, slurm, test_jobs
 from ansible.module_utils.basic import AnsibleModule
 
 
@@ -23,16 +23,16 @@ def main() -> None:
     in_service = [name for name in names if name not in states or not states[name].is_out_of_service]
     # A job that is sent to a dead slurmd would hang.
     silent = registration.find_faults(states, in_service, in_service, {})
-    outcomes = {name: proof.Outcome(proof.Status.FAILED, fault) for name, fault in silent.items()}
-    outcomes |= proof.try_nodes({name: states[name] for name in names if name not in silent})
-    if module.params["needed_for"] and proof.is_cluster_full(outcomes):
+    outcomes = {name: test_jobs.Outcome(test_jobs.Status.FAILED, fault) for name, fault in silent.items()}
+    outcomes |= test_jobs.try_nodes({name: states[name] for name in names if name not in silent})
+    if module.params["needed_for"] and test_jobs.is_cluster_full(outcomes):
         module.fail_json(
             msg=f"A change of {', '.join(module.params['needed_for'])} could fail each job that starts, "
             "and no node has room for a test job to show that.\n  Fix: Keep new jobs from starting with "
             "scontrol update PartitionName=NAME State=DOWN, and run again when a node is free. "
             "Or accept the risk with -e slurm_allow_job_loss=true."
         )
-    module.exit_json(changed=False, test_jobs=proof.as_data(outcomes))
+    module.exit_json(changed=False, test_jobs=test_jobs.as_data(outcomes))
 
 
 if __name__ == "__main__":

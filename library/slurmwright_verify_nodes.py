@@ -13,11 +13,12 @@ from __future__ import annotations
 
 import re
 
-from ansible.module_utils._slurmwright import journal, proof, registration, slurm
-from ansible.module_utils._slurmwright.logs import last_words
-from ansible.module_utils._slurmwright.proof import Outcome, Status
+from ansible.module_utils._slurmwright import registration, slurm, test_jobs
+from ansible.module_utils._slurmwright.change import journal
+from ansible.module_utils._slurmwright.daemon_logs import last_words
 from ansible.module_utils._slurmwright.slurm import NodeState
 from ansible.module_utils._slurmwright.system import run
+from ansible.module_utils._slurmwright.test_jobs import Outcome, Status
 from ansible.module_utils.basic import AnsibleModule
 
 
@@ -52,8 +53,10 @@ def _settle_drains(
 def _breaks_jobs(outcomes: dict[str, Outcome], before: dict[str, dict[str, str]]) -> bool:
     """A node that ran a job before the change fails now, or jobs fail anew and run nowhere."""
     earlier = {name: Status(outcome["status"]) for name, outcome in before.items()}
-    failed = {earlier.get(name, Status.NOT_RUN) for name in proof.with_status(outcomes, Status.FAILED)}
-    return Status.RAN in failed or (Status.NOT_RUN in failed and not proof.with_status(outcomes, Status.RAN))
+    failed = {earlier.get(name, Status.NOT_RUN) for name in test_jobs.with_status(outcomes, Status.FAILED)}
+    return Status.RAN in failed or (
+        Status.NOT_RUN in failed and not test_jobs.with_status(outcomes, Status.RAN)
+    )
 
 
 def _reconfigure_starts_anew() -> bool:
@@ -91,10 +94,10 @@ def main() -> None:
         fit |= {name: node for name, node in slurm.node_states().items() if name in fit}
 
     if not options["test_jobs"]:
-        outcomes = dict.fromkeys(fit, proof.TURNED_OFF)
+        outcomes = dict.fromkeys(fit, test_jobs.TURNED_OFF)
     else:
-        outcomes = {} if has_lost_a_witness else proof.try_nodes(fit)
-    failed = proof.with_status(outcomes, Status.FAILED)
+        outcomes = {} if has_lost_a_witness else test_jobs.try_nodes(fit)
+    failed = test_jobs.with_status(outcomes, Status.FAILED)
     if failed and options["failed_reason"]:
         notes += slurm.drain(dict.fromkeys(failed, options["failed_reason"]))
         has_changed = True
@@ -106,7 +109,7 @@ def main() -> None:
         faults=faults | failed,
         is_change_good=is_good,
         must_roll_back=bool(change) and not is_good,
-        test_jobs=proof.as_data(outcomes),
+        test_jobs=test_jobs.as_data(outcomes),
         notes=notes,
         controller_log=last_words("slurmctld", options["log_file"]) if faults or failed else [],
         out_of_service=slurm.out_of_service() if nodes or not faults else {},

@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ansible.module_utils._slurmwright import jobs
-from ansible.module_utils._slurmwright.accounting import reconciling, writing
+from ansible.module_utils._slurmwright.accounting import sync_associations, write_associations
 from ansible.module_utils._slurmwright.accounting.entities import Holdings, name_of, of_kind, user_of
 from ansible.module_utils._slurmwright.accounting.sacctmgr import Unavailable
 from ansible.module_utils._slurmwright.rehearsal import approval, sandbox
-from ansible.module_utils._slurmwright.rehearsal.rehearsing import Verdict
-from slurmwright._model import hostlist
+from ansible.module_utils._slurmwright.rehearsal.run_rehearsal import Verdict
 
 from hostkit import fails
+from slurmwright._base import hostlist
 
 STATE_FOLDER = "/var/spool/slurmctld"
 BOOTED = "2027-01-15T07:44:00"
@@ -379,20 +379,20 @@ def _test(call):
 
 
 class Database:
-    """Stands in for accounting/reading.py and writing.py, which have tests of their own."""
+    """Stands in for read_associations.py and write_associations.py, which have tests of their own."""
 
     def __init__(self, host, patch):
-        self.held, self.writes = copy.deepcopy(reconciling.NEW_DATABASE), []
+        self.held, self.writes = copy.deepcopy(sync_associations.NEW_DATABASE), []
         self.is_up = self.takes_changes = True
-        patch.setattr(reconciling, "read_holdings", self._read)
+        patch.setattr(sync_associations, "read_holdings", self._read)
         for verb in ("add", "alter", "remove"):
-            patch.setattr(writing, verb, functools.partial(self._write, verb))
+            patch.setattr(write_associations, verb, functools.partial(self._write, verb))
         host.programs.script("sacctmgr --noheader --parsable2 show tres format=Type,Name", "cpu|\ngres|GPU\n")
         host.programs.script("sacctmgr --immediate add cluster hpc", self._add_cluster)
 
     def _add_cluster(self, call):
         assert "AccountingStoragePort=6819" in Path(call.env["SLURM_CONF"]).read_text()
-        self.held = copy.deepcopy(reconciling.NEW_DATABASE)
+        self.held = copy.deepcopy(sync_associations.NEW_DATABASE)
 
     def _read(self, sacctmgr):
         assert sacctmgr.cluster == "hpc"

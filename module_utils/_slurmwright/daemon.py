@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from ansible.module_utils._slurmwright.logs import last_words
-from ansible.module_utils._slurmwright.network import listening_ports
+from ansible.module_utils._slurmwright.daemon_logs import last_words
+from ansible.module_utils._slurmwright.ports import listening_ports
 from ansible.module_utils._slurmwright.system import Failed, Refused, is_older_than, run, says_yes, unit_state
 
 _WAIT_SECONDS = 90

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from ansible.module_utils._slurmwright.nvidia import pci_devices
+from ansible.module_utils._slurmwright.gpu_driver import pci_devices
 from ansible.module_utils._slurmwright.system import Failed, run
 
 

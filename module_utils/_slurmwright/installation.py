@@ -1,4 +1,4 @@
-"""Reads what is installed on a host: its system, its time daemon and its Slurm."""
+"""Reads what is installed on a host: its system and its Slurm."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils._slurmwright.journal import CONFIG, CONFIG_FILES
+from ansible.module_utils._slurmwright.change.journal import CONFIG, CONFIG_FILES
 from ansible.module_utils._slurmwright.system import (
     MARKER,
     STATE,
@@ -20,7 +20,6 @@ from ansible.module_utils._slurmwright.system import (
     says_yes,
 )
 
-_TIME_DAEMONS = ("chrony", "ntpsec", "openntpd", "systemd-timesyncd")
 _PROGRAMS = ("sbin/slurmd", "sbin/slurmctld", "bin/sinfo")
 # For each way of packaging Slurm: the package that the others depend on, then those of the programs above.
 _PACKAGES = {
@@ -46,15 +45,6 @@ def probe_system(packages: dict[str, Package]) -> dict[str, Any]:
         "has_selinux": Path("/sys/fs/selinux/enforce").exists() and Path("/etc/selinux/config").exists(),
         "has_apparmor": Path("/sys/kernel/security/apparmor").exists() and "apparmor" in packages,
     }
-
-
-def probe_time_daemon(packages: dict[str, Package]) -> dict[str, Any]:
-    daemon = next((name for name in _TIME_DAEMONS if name in packages), None)
-    try:
-        answer = run("timedatectl", "show", "--value", "--property=NTPSynchronized") if daemon else ""
-    except Failed:
-        answer = "not known"
-    return {"daemon": daemon, "is_synchronised": {"yes": True, "no": False}.get(answer.strip())}
 
 
 def shipped_samples() -> list[str]:

@@ -11,7 +11,9 @@ import pwd
 from pathlib import Path
 from typing import Any, Callable
 
-from ansible.module_utils._slurmwright import mounts, ssh_keys, system
+from ansible.module_utils._slurmwright import system
+from ansible.module_utils._slurmwright.storage import mounts
+from ansible.module_utils._slurmwright.users import ssh_keys
 
 FOLDER = system.STATE / "receipts"
 FORMAT = 1

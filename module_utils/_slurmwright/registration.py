@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from ansible.module_utils._slurmwright.network import closed_ports
+from ansible.module_utils._slurmwright.ports import closed_ports
 from ansible.module_utils._slurmwright.slurm import NoAnswer, NodeState, node_states, setting
 
 # A node that registered with the old hardware gets this long to do so again.

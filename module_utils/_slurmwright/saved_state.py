@@ -7,7 +7,7 @@ import shutil
 import time
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import journal
+from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.files import make_parents
 from ansible.module_utils._slurmwright.process import AS_SLURM, acting_as
 from ansible.module_utils._slurmwright.system import Refused, read_text, says_yes

@@ -181,7 +181,7 @@ def queue(fields: str, *filters: str) -> str:
 
 
 def job_listing() -> str | None:
-    """In the form that slurmwright._model.queue reads."""
+    """In the form that slurmwright._slurm.queue reads."""
     try:
         return queue("%i|%u|%T|%N|%L")
     except NoAnswer:

@@ -137,3 +137,11 @@ def is_older_than(state: dict[str, str], files: Iterable[Path], reloaded_at: flo
     """Whether a file was written after the running unit started, or was last reloaded."""
     started = time.time() - time.monotonic() + int(state["InactiveExitTimestampMonotonic"]) / 1e6
     return any(file.exists() and file.stat().st_mtime > max(started, reloaded_at) for file in files)
+
+
+def passes_test(test: str, path: str) -> bool:
+    """In a child, since the path may lie on a dead file server. Then it is of no use to a job either."""
+    try:
+        return bool(says_yes("test", test, path, timeout=20))
+    except Failed:
+        return False

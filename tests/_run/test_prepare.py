@@ -3,7 +3,7 @@
 import base64
 
 import pytest
-from ansible.module_utils._slurmwright import munge as on_hosts
+from ansible.module_utils._slurmwright.munge import munge_key as on_hosts
 
 from builders import plan, refusal
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible.module_utils._slurmwright import firewall, pam
+from ansible.module_utils._slurmwright import firewall
+from ansible.module_utils._slurmwright.login import pam
 from ansible.module_utils._slurmwright.system import read_rpms
 from hypothesis import given
 from hypothesis import strategies as st

@@ -1,6 +1,6 @@
 import pytest
+from ansible.module_utils._slurmwright.gpu_driver import pci_devices
 from ansible.module_utils._slurmwright.hardware import parse_gpus
-from ansible.module_utils._slurmwright.nvidia import pci_devices
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -6,7 +6,8 @@ import os
 from pathlib import Path
 
 import pytest
-from ansible.module_utils._slurmwright import edits, files, system, undo
+from ansible.module_utils._slurmwright import files, hand_edits, system
+from ansible.module_utils._slurmwright.change import undo
 
 from library import slurmwright_files
 
@@ -261,7 +262,7 @@ def test_the_probe_names_the_edited_files_that_a_run_would_overwrite(host):
         host.write(path, {B: "as left", "/etc/hosts": "the site's"}.get(path, f"{system.MARKER}\nedited"))
     host.write(A, "with no marker")
     Path(C).unlink()
-    assert edits.edited_files(["/opt/dead"]) == ["/etc/logrotate.d/slurmd", A]
+    assert hand_edits.edited_files(["/opt/dead"]) == ["/etc/logrotate.d/slurmd", A]
 
 
 def test_a_private_file_is_for_root_and_slurm_and_in_no_diff(host):
@@ -286,7 +287,7 @@ def test_what_a_roll_back_has_put_back_is_no_hand_edit(host):
     put(host, {A: "new", B: "new"}, change="7")
     leave(host, **{A: "new", B: "new"})
     undo.restore("7")
-    assert edits.edited_files([]) == []
+    assert hand_edits.edited_files([]) == []
 
 
 def test_a_hand_edit_is_kept_when_it_is_also_noted_for_a_roll_back(host):

@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from ansible.module_utils._slurmwright import journal, saved_state
+from ansible.module_utils._slurmwright import saved_state
+from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.system import Refused
 
 from hostkit import HANGS, fails

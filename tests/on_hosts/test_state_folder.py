@@ -1,7 +1,8 @@
 """Finding the folder that holds the live queue."""
 
 import pytest
-from ansible.module_utils._slurmwright import journal, saved_state
+from ansible.module_utils._slurmwright import saved_state
+from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.process import AS_SLURM
 
 from hostkit import HANGS, fails

@@ -1,0 +1,1 @@
+"""slurmdbd's database, and the accounts, users and QOS in it."""

@@ -1,7 +1,7 @@
 """What the database holds, in the one form that the inventory and sacctmgr are both brought into.
 
 An entity is named qos/NAME, account/NAME, user/ACCOUNT/USER or user/ACCOUNT/USER/PARTITION.
-Its limits are those of slurmwright._model.limits.
+Its limits are those of slurmwright._features.accounting.limits.
 """
 
 from __future__ import annotations

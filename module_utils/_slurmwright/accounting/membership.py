@@ -17,7 +17,7 @@ from ansible.module_utils._slurmwright.accounting.entities import (
     name_of,
     user_of,
 )
-from ansible.module_utils._slurmwright.people import is_person
+from ansible.module_utils._slurmwright.users.people import is_person
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@-]*")
 

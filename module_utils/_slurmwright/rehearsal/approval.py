@@ -12,10 +12,10 @@ from typing import Any, Callable
 from ansible.module_utils._slurmwright import jobs, saved_state
 from ansible.module_utils._slurmwright.files import write_record
 from ansible.module_utils._slurmwright.jobs import Jobs
-from ansible.module_utils._slurmwright.rehearsal.rehearsing import StateLacksJobs, rehearse, request_of
+from ansible.module_utils._slurmwright.rehearsal.run_rehearsal import StateLacksJobs, rehearse, request_of
 from ansible.module_utils._slurmwright.rehearsal.sandbox import CannotRun
 from ansible.module_utils._slurmwright.rehearsal.stage import Plan
-from ansible.module_utils._slurmwright.rehearsal.trial import Rejected
+from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import Rejected
 from ansible.module_utils._slurmwright.system import (
     STATE,
     NotInstalled,

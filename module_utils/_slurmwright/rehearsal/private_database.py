@@ -9,9 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import database
+from ansible.module_utils._slurmwright.accounting import database
 from ansible.module_utils._slurmwright.rehearsal.sandbox import CannotRun
-from ansible.module_utils._slurmwright.rehearsal.trial import make_folder, start_daemon, wait_for_port
+from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import (
+    make_folder,
+    start_daemon,
+    wait_for_port,
+)
 from ansible.module_utils._slurmwright.system import Failed, read_json, read_text, run
 
 _HISTORY = re.compile(r"usage_|(^|_)(job|job_env|job_script|step|event|suspend|resv|txn|last_ran)_table")

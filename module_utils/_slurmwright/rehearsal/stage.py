@@ -7,11 +7,7 @@ from pathlib import Path
 from typing import Any, Callable, NamedTuple, TypeVar
 
 from ansible.module_utils._slurmwright.rehearsal import private_database, sandbox
-from ansible.module_utils._slurmwright.rehearsal.trial import (
-    SavedState,
-    Trial,
-    with_database_at,
-)
+from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import SavedState, Trial, with_database_at
 
 Plan = dict[str, Any]
 Answer = TypeVar("Answer")

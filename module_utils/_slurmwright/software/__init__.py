@@ -1,1 +1,1 @@
-"""Versioned prefixes with a module each. slurmwright._model.prefixes writes the recipes."""
+"""Versioned prefixes with a module each. slurmwright._features.software writes the recipes."""

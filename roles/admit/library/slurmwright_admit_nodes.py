@@ -8,9 +8,9 @@ It does not fail by itself: `faults` names each node that stays drained, so that
 
 from __future__ import annotations
 
-from ansible.module_utils._slurmwright import proof, registration, slurm
-from ansible.module_utils._slurmwright.logs import last_words
-from ansible.module_utils._slurmwright.proof import Status
+from ansible.module_utils._slurmwright import registration, slurm, test_jobs
+from ansible.module_utils._slurmwright.daemon_logs import last_words
+from ansible.module_utils._slurmwright.test_jobs import Status
 from ansible.module_utils.basic import AnsibleModule
 
 _UNTESTED = "It stays drained. Run this again later, or let it in untested with -e slurm_test_jobs=false."
@@ -40,13 +40,13 @@ def main() -> None:
         if node.is_out_of_service and node.reason.startswith(tuple(options["lifts"]))
     }
     if options["test_jobs"]:
-        outcomes = proof.try_nodes(fit, frozenset(ours))
+        outcomes = test_jobs.try_nodes(fit, frozenset(ours))
         untested = {
-            name: why for name, why in proof.with_status(outcomes, Status.NOT_RUN).items() if name in ours
+            name: why for name, why in test_jobs.with_status(outcomes, Status.NOT_RUN).items() if name in ours
         }
-        faults |= proof.with_status(outcomes, Status.FAILED)
+        faults |= test_jobs.with_status(outcomes, Status.FAILED)
     else:
-        outcomes, untested = dict.fromkeys(fit, proof.TURNED_OFF), {}
+        outcomes, untested = dict.fromkeys(fit, test_jobs.TURNED_OFF), {}
         if complaints := slurm.resume(ours):
             faults |= dict.fromkeys(ours, f"Slurm would not resume it: {' '.join(complaints)}")
     out_of_service = slurm.out_of_service() if nodes or not silent else {}
@@ -59,7 +59,7 @@ def main() -> None:
         changed=bool(let_in),
         faults=faults,
         let_in=let_in,
-        test_jobs=proof.as_data(outcomes),
+        test_jobs=test_jobs.as_data(outcomes),
         out_of_service=out_of_service,
         controller_log=last_words("slurmctld", options["log_file"]) if faults else [],
     )

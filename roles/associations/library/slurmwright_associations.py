@@ -6,8 +6,8 @@ ahead: slurmctld has not read its new files yet, so only what it will look for i
 
 from __future__ import annotations
 
-from ansible.module_utils._slurmwright import database, jobs
-from ansible.module_utils._slurmwright.accounting import reconciling
+from ansible.module_utils._slurmwright import jobs
+from ansible.module_utils._slurmwright.accounting import database, sync_associations
 from ansible.module_utils._slurmwright.accounting.sacctmgr import Unavailable
 from ansible.module_utils._slurmwright.rehearsal.approval import (
     Approval,
@@ -31,11 +31,13 @@ def _spare_running_jobs(budgets: list[str], queue: jobs.Jobs | None) -> None:
         )
 
 
-def _reconcile(module: AnsibleModule) -> reconciling.Change:
+def _reconcile(module: AnsibleModule) -> sync_associations.Change:
     given = module.params["rehearsal"]["associations"]
     is_database_new = module.check_mode and not database.is_set_up()
-    queue = jobs.read_if_known(reconciling.JOB_FIELDS)
-    change = reconciling.Change(given, queue, reconciling.NEW_DATABASE if is_database_new else None)
+    queue = jobs.read_if_known(sync_associations.JOB_FIELDS)
+    change = sync_associations.Change(
+        given, queue, sync_associations.NEW_DATABASE if is_database_new else None
+    )
     rehearsal = module.params["rehearsal"]
     if given["ends_jobs_at_limits"] and not rehearsal["may_lose_jobs"]:
         _spare_running_jobs(change.tighter_budgets, queue)
@@ -53,7 +55,9 @@ def _reconcile(module: AnsibleModule) -> reconciling.Change:
         try:
             with approval.going_live():
                 # Nothing is removed that a job has come to need during the rehearsal.
-                change = reconciling.Change(given, jobs.read_if_known(reconciling.JOB_FIELDS), change.held)
+                change = sync_associations.Change(
+                    given, jobs.read_if_known(sync_associations.JOB_FIELDS), change.held
+                )
                 change.apply()
         except StrandedLate as harm:
             change.undo()

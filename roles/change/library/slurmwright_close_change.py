@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ansible.module_utils._slurmwright import job_hold, job_watch, journal
+from ansible.module_utils._slurmwright.change import job_hold, job_watch, journal
 from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils.basic import AnsibleModule
 

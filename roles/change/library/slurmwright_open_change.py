@@ -11,15 +11,8 @@ from __future__ import annotations
 
 import uuid
 
-from ansible.module_utils._slurmwright import (
-    job_hold,
-    job_watch,
-    journal,
-    registration,
-    rollback,
-    slurm,
-    undo,
-)
+from ansible.module_utils._slurmwright import registration, slurm
+from ansible.module_utils._slurmwright.change import job_hold, job_watch, journal, rollback, undo
 from ansible.module_utils._slurmwright.process import detach
 from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils.basic import AnsibleModule

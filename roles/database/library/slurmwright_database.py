@@ -14,7 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from ansible.module_utils._slurmwright import database, edits
+from ansible.module_utils._slurmwright import hand_edits
+from ansible.module_utils._slurmwright.accounting import database
 from ansible.module_utils._slurmwright.files import write_atomically, write_record
 from ansible.module_utils._slurmwright.system import Failed, NotInstalled, read_json, read_text
 from ansible.module_utils.basic import AnsibleModule
@@ -98,7 +99,7 @@ def main() -> None:
         if needs_grant:
             database.grant(login)
         if old != new:
-            edits.keep_unless_ours(_CONFIG)
+            hand_edits.keep_unless_ours(_CONFIG)
         if needs_config:
             write_atomically(_CONFIG, new.encode(), 0o600, "slurm")
     headers = dict.fromkeys(["before_header", "after_header"], str(_CONFIG))

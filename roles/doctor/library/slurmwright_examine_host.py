@@ -10,7 +10,9 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils._slurmwright import journal, munge, network
+from ansible.module_utils._slurmwright import host_names, ports
+from ansible.module_utils._slurmwright.change import journal
+from ansible.module_utils._slurmwright.munge import munge_key
 from ansible.module_utils._slurmwright.system import STATE, Failed, is_older_than, read_json, run, unit_state
 from ansible.module_utils.basic import AnsibleModule
 
@@ -54,15 +56,15 @@ def main() -> None:
         supports_check_mode=True,
     )
     daemons = {name: _daemon(name) for name in ("munge", "slurmctld", "slurmd", "slurmdbd", "mariadb")}
-    has_key = munge.KEY.is_file()
+    has_key = munge_key.KEY.is_file()
     module.exit_json(
         changed=False,
         daemons=daemons,
-        key=munge.fingerprint(munge.KEY.read_bytes()) if has_key else None,
-        munged_holds_key=munge.munged_holds_key() if has_key and daemons["munge"]["is_active"] else None,
-        addresses=network.resolve(module.params["names"]),
-        listening=network.listening_ports(),
-        closed=network.closed_ports({host: (to[0], to[1]) for host, to in module.params["ports"].items()}),
+        key=munge_key.fingerprint(munge_key.KEY.read_bytes()) if has_key else None,
+        munged_holds_key=munge_key.munged_holds_key() if has_key and daemons["munge"]["is_active"] else None,
+        addresses=host_names.resolve(module.params["names"]),
+        listening=ports.listening_ports(),
+        closed=ports.closed_ports({host: (to[0], to[1]) for host, to in module.params["ports"].items()}),
         config=_config_digests(),
         backup_failure=(read_json(STATE / "backup-status.json") or {}).get("failure"),
         has_purge_failed=unit_state("slurmwright-purge.service").get("ActiveState") == "failed",

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import re
 
-from ansible.module_utils._slurmwright import mounts, storage
 from ansible.module_utils._slurmwright.files import diff_entry
-from ansible.module_utils._slurmwright.mounts import Mount
+from ansible.module_utils._slurmwright.storage import disks, mounts
+from ansible.module_utils._slurmwright.storage.mounts import Mount
 from ansible.module_utils._slurmwright.system import Failed, run
 from ansible.module_utils.basic import AnsibleModule
 
@@ -33,7 +33,7 @@ def with_quota_options(fstab: str, point: str) -> str:
 
 def _turn_on(module: AnsibleModule, disk: Mount) -> None:
     old = mounts.read_fstab()
-    why = storage.why_it_stays(disk, old, mounts.mounted()) or _complaint_of("umount", disk.path)
+    why = disks.why_it_stays(disk, old, mounts.mounted()) or _complaint_of("umount", disk.path)
     if why:
         module.fail_json(msg=f"Quotas are off on {disk.path}, and it cannot be unmounted: {why}")
     is_ext4 = disk.type == "ext4"
@@ -67,8 +67,8 @@ def main() -> None:
     )
     lacking = {}
     for export in module.params["exports"]:
-        disk = storage.disk_of(export["folder"], mounts.mounted())
-        if not set(export["quotas"]).issubset(storage.quotas_on(disk)):
+        disk = disks.disk_of(export["folder"], mounts.mounted())
+        if not set(export["quotas"]).issubset(disks.quotas_on(disk)):
             lacking[disk.path] = disk
     old = new = mounts.read_fstab()
     for point, disk in lacking.items():

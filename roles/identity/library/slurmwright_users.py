@@ -15,8 +15,9 @@ from functools import partial
 from itertools import chain
 from typing import Any, Callable
 
-from ansible.module_utils._slurmwright import accounts, lock_outs, mounts, people
+from ansible.module_utils._slurmwright.storage import mounts
 from ansible.module_utils._slurmwright.system import Failed, run
+from ansible.module_utils._slurmwright.users import homes, lock_outs, passwd, people
 from ansible.module_utils.basic import AnsibleModule
 
 # What a change is called in the diff, and how to make it.
@@ -84,7 +85,7 @@ def _changes(users: list[dict[str, Any]], groups: dict[str, int]) -> Iterator[Ch
 
 
 def _lock_outs(declared: list[str]) -> Iterator[Change]:
-    local = accounts.local_names("/etc/passwd")
+    local = passwd.local_names("/etc/passwd")
     for name in (name for name in lock_outs.declared_before() if name not in declared and name in local):
         yield f"lock {name} out", _tool("usermod", "--expiredate=1970-01-02", name)
     for name in (name for name in lock_outs.locked() if name in declared):
@@ -115,16 +116,16 @@ def main() -> None:
         except Failed as failure:
             module.fail_json(msg=f"Could not {title}: {failure.complaint}", changed=bool(done))
         done.append(title)
-    homes = [
+    with_homes = [
         (people.entry_of(user, module.params["groups"]), user["ssh_keys"])
         for user in module.params["users"]
         if not user["system"]
     ]
-    homes += [(entry, []) for name in module.params["dropped"] if (entry := _find(pwd.getpwnam, name))]
-    for entry, keys in homes:
+    with_homes += [(entry, []) for name in module.params["dropped"] if (entry := _find(pwd.getpwnam, name))]
+    for entry, keys in with_homes:
         if not mounts.is_under(entry.pw_dir, module.params["shared_homes"]):
             try:
-                done += people.furnish_home(module, entry, keys, entry.pw_name in declared)
+                done += homes.furnish_home(module, entry, keys, entry.pw_name in declared)
             except OSError as error:
                 module.fail_json(
                     msg=f"Could not make the home of {entry.pw_name}: {error}", changed=bool(done)

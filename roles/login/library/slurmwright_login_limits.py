@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import admins, edits
+from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.files import diff_entry, write_together
+from ansible.module_utils._slurmwright.login import admins
 from ansible.module_utils._slurmwright.system import MARKER, read_text, run
 from ansible.module_utils.basic import AnsibleModule
 
@@ -39,7 +40,7 @@ def main() -> None:
     outdated = {path: old or "" for path, text in wanted.items() if (old := read_text(path)) != text}
     stale = [path for path in _UNITS.glob(f"user-*.slice.d/{_NAME}") if path not in wanted]
     if not module.check_mode:
-        edits.keep_unless_ours(*outdated, *stale)
+        hand_edits.keep_unless_ours(*outdated, *stale)
         write_together({path: wanted[path] for path in outdated})
         for path in stale:
             path.unlink()

@@ -3,20 +3,21 @@
 
 from __future__ import annotations
 
-from ansible.module_utils._slurmwright import munge, rotation, slurm
+from ansible.module_utils._slurmwright import slurm
+from ansible.module_utils._slurmwright.munge import munge_key, rotation
 from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils.basic import AnsibleModule
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={})
-    if not munge.munged_holds_key():
+    if not munge_key.munged_holds_key():
         module.fail_json(
-            msg=f"munged does not hold the key in {munge.KEY}, even after a restart.\n"
+            msg=f"munged does not hold the key in {munge_key.KEY}, even after a restart.\n"
             "  Fix: Take --key-file out of its options; `systemctl cat munge` shows where they come from."
         )
     # A killed rotation's partitions cannot be opened while munged is down.
-    was_rotating = munge.ROTATION.exists()
+    was_rotating = munge_key.ROTATION.exists()
     try:
         rotation.end()
     except Refused as refusal:

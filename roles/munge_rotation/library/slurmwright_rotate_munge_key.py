@@ -1,5 +1,5 @@
 #!/usr/bin/python
-"""Takes one host through a step of a munge key rotation. See module_utils/_slurmwright/rotation.py.
+"""Takes one host through a step of a munge key rotation. See module_utils/_slurmwright/munge/rotation.py.
 
 pause: on the controller, stop jobs from starting.
 wait: on the controller, wait for the running jobs, for half a minute at most, so that the task can say so.
@@ -14,8 +14,9 @@ from __future__ import annotations
 import base64
 import time
 
-from ansible.module_utils._slurmwright import munge, rotation, slurm
-from ansible.module_utils._slurmwright.logs import last_words
+from ansible.module_utils._slurmwright import slurm
+from ansible.module_utils._slurmwright.daemon_logs import last_words
+from ansible.module_utils._slurmwright.munge import munge_key, rotation
 from ansible.module_utils._slurmwright.process import detach
 from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils.basic import AnsibleModule
@@ -85,7 +86,7 @@ def _take(module: AnsibleModule, step: str) -> None:
         _wait(module)
     elif step == "begin":
         content = module.params["content"]
-        rotation.begin(base64.b64decode(content) if content else munge.new_key())
+        rotation.begin(base64.b64decode(content) if content else munge_key.new_key())
         if not module.params["is_controller"]:
             detach(rotation.follow_controller)
     elif step != "end":

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.module_utils._slurmwright import database, jobs, reserving, run_log, slurm
-from ansible.module_utils._slurmwright.accounting import reconciling
+from ansible.module_utils._slurmwright import jobs, run_log, slurm
+from ansible.module_utils._slurmwright.accounting import database, sync_associations
 from ansible.module_utils._slurmwright.accounting.sacctmgr import Unavailable
+from ansible.module_utils._slurmwright.reservations import sync_reservations
 from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils.basic import AnsibleModule
 
@@ -19,7 +20,7 @@ def _of_accounting(given: dict[str, Any]) -> list[str]:
     if not database.is_set_up():
         return []
     try:
-        change = reconciling.Change(given, jobs.read_if_known(reconciling.JOB_FIELDS))
+        change = sync_associations.Change(given, jobs.read_if_known(sync_associations.JOB_FIELDS))
     except Unavailable as error:
         raise Refused(f"slurmdbd does not answer: {error}. Fix: Run playbooks/doctor.yml.") from None
     return list(change.plan_lines)
@@ -27,15 +28,17 @@ def _of_accounting(given: dict[str, Any]) -> list[str]:
 
 def _of_reservations(given: dict[str, Any]) -> list[str]:
     try:
-        held = reserving.live() if slurm.does_controller_answer() else None
+        held = sync_reservations.live() if slurm.does_controller_answer() else None
     except slurm.NoAnswer:
         held = None
     if held is None:
         return [
-            f"Remove the reservation {name}." for name in reserving.recorded() if name not in given["wanted"]
+            f"Remove the reservation {name}."
+            for name in sync_reservations.recorded()
+            if name not in given["wanted"]
         ]
     verbs, lines = {"create": "Add", "delete": "Remove"}, []
-    for step in reserving.all_steps(held, **given):
+    for step in sync_reservations.all_steps(held, **given):
         is_over = step.verb == "delete" and step.name in given["wanted"]
         if is_over and held[step.name]["State"] != "ACTIVE":
             raise Refused(

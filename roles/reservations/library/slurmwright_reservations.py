@@ -5,9 +5,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.module_utils._slurmwright import reserving, slurm
+from ansible.module_utils._slurmwright import slurm
 from ansible.module_utils._slurmwright.rehearsal.approval import Approval, StrandedLate, without_new_files
-from ansible.module_utils._slurmwright.reservations import Step
+from ansible.module_utils._slurmwright.reservations import sync_reservations
+from ansible.module_utils._slurmwright.reservations.reservation_steps import Step
 from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils.basic import AnsibleModule
 
@@ -18,20 +19,20 @@ def _describe(step: Step) -> str:
 
 
 def _apply(plan: dict[str, Any], approval: Approval) -> None:
-    earlier = {name: kept["declared"] for name, kept in reserving.recorded().items()}
+    earlier = {name: kept["declared"] for name, kept in sync_reservations.recorded().items()}
     try:
         with approval.going_live():
-            reserving.apply(**plan)
+            sync_reservations.apply(**plan)
     except StrandedLate as harm:
-        reserving.apply(earlier, prune=False)
+        sync_reservations.apply(earlier, prune=False)
         raise Refused(f"The reservations were rolled back. {harm}") from None
 
 
 def _reconcile(module: AnsibleModule) -> list[Step]:
     plan = module.params["rehearsal"]["reservations"]
     if module.check_mode and not slurm.is_controller_running():
-        return list(reserving.all_steps({}, **plan))
-    steps = reserving.all_steps(reserving.live(), **plan)
+        return list(sync_reservations.all_steps({}, **plan))
+    steps = sync_reservations.all_steps(sync_reservations.live(), **plan)
     rehearsal = module.params["rehearsal"]
     if not (module.check_mode and rehearsal["old"]):
         rehearsal = without_new_files(rehearsal)
@@ -41,7 +42,7 @@ def _reconcile(module: AnsibleModule) -> list[Step]:
     elif steps:
         _apply(plan, approval)
     elif not module.check_mode:
-        reserving.apply(**plan)
+        sync_reservations.apply(**plan)
     return list(steps)
 
 

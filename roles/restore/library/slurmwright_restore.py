@@ -15,17 +15,13 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils._slurmwright import (
-    database,
-    jobs,
-    journal,
-    munge,
-    restored_queue,
-    saved_state,
-    slurm,
-)
+from ansible.module_utils._slurmwright import jobs, saved_state, slurm
+from ansible.module_utils._slurmwright.accounting import database
+from ansible.module_utils._slurmwright.backup import restored_queue
+from ansible.module_utils._slurmwright.backup.restored_queue import Settled, SinceTheBackup
+from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.files import place_for_copy, write_atomically, write_record
-from ansible.module_utils._slurmwright.restored_queue import Settled, SinceTheBackup
+from ansible.module_utils._slurmwright.munge import munge_key
 from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, read_json, run
 from ansible.module_utils.basic import AnsibleModule
 
@@ -68,8 +64,8 @@ def _unpack(module: AnsibleModule, plan: dict[str, Any]) -> None:
     if plan["restores_key"]:
         # The user munge may not exist yet. The role munge_key gives it the file.
         key = (_UNPACKED / "munge.key").read_bytes()
-        write_atomically(munge.KEY, key, 0o400)
-        write_atomically(munge.MARK, munge.mark_for(key).encode(), 0o600)
+        write_atomically(munge_key.KEY, key, 0o400)
+        write_atomically(munge_key.MARK, munge_key.mark_for(key).encode(), 0o600)
 
 
 def _own_again(name: str, part: str) -> None:

@@ -6,7 +6,7 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import munge
+from ansible.module_utils._slurmwright.munge import munge_key
 from ansible.module_utils._slurmwright.system import Failed, run, unit_state
 from ansible.module_utils.basic import AnsibleModule
 
@@ -22,7 +22,11 @@ def main() -> None:
         for unit, state in states.items()
         if state.get("UnitFileState") == "enabled" or state.get("ActiveState") not in ("inactive", "failed")
     ]
-    keys = [] if keep_key else [*munge.KEY.parent.glob("munge.key*"), *munge.ROTATION.glob("*"), munge.MARK]
+    keys = (
+        []
+        if keep_key
+        else [*munge_key.KEY.parent.glob("munge.key*"), *munge_key.ROTATION.glob("*"), munge_key.MARK]
+    )
     keys = [path for path in keys if path.exists()]
     if not module.check_mode:
         complaint = None
@@ -34,7 +38,7 @@ def main() -> None:
         for path in keys:
             path.unlink()
         if not keep_key:
-            shutil.rmtree(munge.ROTATION, ignore_errors=True)
+            shutil.rmtree(munge_key.ROTATION, ignore_errors=True)
         # Slurm's commands would go on reading slurmd's last copy of the files.
         Path("/run/slurm/conf").unlink(missing_ok=True)
         if complaint is not None:

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ansible.module_utils._slurmwright import journal, rollback
+from ansible.module_utils._slurmwright.change import journal, rollback
 from ansible.module_utils.basic import AnsibleModule
 
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from ansible.module_utils._slurmwright import job_hold, journal, saved_state, slurm
+from ansible.module_utils._slurmwright import saved_state, slurm
+from ansible.module_utils._slurmwright.change import job_hold, journal
 from ansible.module_utils._slurmwright.daemon import Daemon
 from ansible.module_utils._slurmwright.rehearsal.approval import Approval
 from ansible.module_utils._slurmwright.system import Failed, Refused, run

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from ansible.module_utils._slurmwright.software.common import SoftwareError
-from ansible.module_utils._slurmwright.software.installing import Installer
+from ansible.module_utils._slurmwright.software.installer import Installer
 from ansible.module_utils._slurmwright.system import STATE
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.respawn import has_respawned, respawn_module

@@ -13,8 +13,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils._slurmwright import edits, sshd
+from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.files import diff_entry, write_atomically
+from ansible.module_utils._slurmwright.login import sshd
 from ansible.module_utils._slurmwright.system import MARKER, Failed, has_rpm, read_text, run
 from ansible.module_utils.basic import AnsibleModule
 
@@ -103,7 +104,7 @@ def main() -> None:
     wanted = _wanted_files(module.params["side"], module.params["hosts"], module.params["admins"])
     outdated = {path: old for path, text in wanted.items() if (old := read_text(path) or "") != text}
     if not module.check_mode:
-        edits.keep_unless_ours(*outdated)
+        hand_edits.keep_unless_ours(*outdated)
         for path in outdated:
             _put(path, wanted[path])
         if _SERVER in outdated or wanted[_SERVER]:

@@ -6,8 +6,9 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import admins, edits, pam, sshd
+from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.files import diff_entry, write_atomically, write_record
+from ansible.module_utils._slurmwright.login import admins, pam, sshd
 from ansible.module_utils._slurmwright.system import STATE, read_text, run
 from ansible.module_utils.basic import AnsibleModule
 
@@ -87,7 +88,7 @@ def main() -> None:
                     "file that was edited by hand. Fix: Comment it out in /etc/pam.d/common-session and sshd."
                 )
         if new != old:
-            edits.keep_unless_ours(pam.SSHD)
+            hand_edits.keep_unless_ours(pam.SSHD)
             write_atomically(pam.SSHD, new.encode(), 0o644)
         if switch == "--enable":
             _switch_pam_systemd(switch)

@@ -14,9 +14,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ansible.module_utils._slurmwright import mounts, people, storage
 from ansible.module_utils._slurmwright.files import write_record
+from ansible.module_utils._slurmwright.storage import disks, mounts
 from ansible.module_utils._slurmwright.system import STATE, Failed, read_json, run
+from ansible.module_utils._slurmwright.users import people
 from ansible.module_utils.basic import AnsibleModule
 
 _RECORD = STATE / "quotas.json"
@@ -54,7 +55,7 @@ def _declared(
         for kind, quotas in system["quotas"].items():
             if not quotas["default"] and not quotas["by_name"]:
                 continue
-            where = f"{kind} {storage.disk_of(system['folder'], table).path}"
+            where = f"{kind} {disks.disk_of(system['folder'], table).path}"
             ids = _ids(kind, system, module.params["accounts"], earlier.get(where, []))
             if unknown := sorted(quotas["by_name"].keys() - ids.keys()):
                 module.warn(
@@ -84,7 +85,7 @@ def read_report(report: str) -> dict[int, _Limits]:
 
 def _held(module: AnsibleModule, kind: str, point: str) -> dict[int, _Limits]:
     disk = mounts.mounted().get(point)
-    if module.check_mode and not (disk and kind in storage.quotas_on(disk) and shutil.which("quota")):
+    if module.check_mode and not (disk and kind in disks.quotas_on(disk) and shutil.which("quota")):
         return {}
     try:
         report = run("repquota", f"--{kind}", "--no-names", "--raw-grace", "--verbose", point, timeout=600)
@@ -121,7 +122,7 @@ def main() -> None:
     done = []
     for where, ids in sorted(both.items()):
         kind, _, point = where.partition(" ")
-        if where not in declared and not (point in table and kind in storage.quotas_on(table[point])):
+        if where not in declared and not (point in table and kind in disks.quotas_on(table[point])):
             continue
         held, wanted = (
             _held(module, kind, point),

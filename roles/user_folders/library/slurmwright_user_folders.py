@@ -15,7 +15,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Callable
 
-from ansible.module_utils._slurmwright import mounts, people
+from ansible.module_utils._slurmwright.storage import mounts
+from ansible.module_utils._slurmwright.users import homes, people
 from ansible.module_utils.basic import AnsibleModule
 
 # A folder, and how to make it right. That returns what it changes.
@@ -64,11 +65,11 @@ def _work(module: AnsibleModule, system: dict[str, Any]) -> Iterator[_Work]:
                 and mounts.is_under(user.pw_dir, [str(top)])
                 and os.path.lexists(user.pw_dir)
             ):
-                yield Path(user.pw_dir), partial(people.furnish_home, module, user, [])
+                yield Path(user.pw_dir), partial(homes.furnish_home, module, user, [])
         elif system["kind"] == "scratch" and "/" not in name:
             yield top / name, partial(_give, module, top / name, user.pw_uid, user.pw_gid, 0o700)
         elif system["kind"] == "home" and mounts.is_under(user.pw_dir, [str(top)]):
-            yield Path(user.pw_dir), partial(people.furnish_home, module, user, keys.get(name))
+            yield Path(user.pw_dir), partial(homes.furnish_home, module, user, keys.get(name))
 
 
 def _is_root_squashed(top: str) -> bool:

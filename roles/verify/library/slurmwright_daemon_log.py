@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ansible.module_utils._slurmwright.logs import last_words
+from ansible.module_utils._slurmwright.daemon_logs import last_words
 from ansible.module_utils.basic import AnsibleModule
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from slurmwright._base.faults import name_hosts
 from slurmwright._slurm import drain_reasons
 
-# For each node, its `status` and `detail`, as module_utils/_slurmwright/proof.py gives them.
+# For each node, its `status` and `detail`, as module_utils/_slurmwright/test_jobs.py gives them.
 Outcomes = dict[str, dict[str, str]]
 _NOT_ASKED = "the run did not get to it"
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ansible.module_utils._slurmwright.accounting import plan as planning
-from ansible.module_utils._slurmwright.accounting import writing
+from ansible.module_utils._slurmwright.accounting import write_associations
 from ansible.module_utils._slurmwright.accounting.entities import Holdings, Job, kind_of, name_of
 from ansible.module_utils._slurmwright.accounting.membership import Directory, read_directory
 from ansible.module_utils._slurmwright.system import read_json
@@ -98,7 +98,7 @@ def test_shared_calls_touch_just_the_associations_that_are_to_change(is_to_chang
     held = Holdings({f"user/{account}/{user}": {} for account, user in is_to_change}, {})
     chosen = {pair for pair in is_to_change if is_to_change[pair]}
     entities = {f"user/{account}/{user}": {"MaxJobs": "1"} for account, user in sorted(chosen)}
-    for act in (writing.alter, writing.remove):
+    for act in (write_associations.alter, write_associations.remove):
         act(recorder := Recorder(), planning.Changes({}, entities, {}, list(entities)), held)
         touched = {
             (a, u) for c in recorder.calls for a in c["account"].split(",") for u in c["name"].split(",")

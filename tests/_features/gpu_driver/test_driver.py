@@ -1,7 +1,7 @@
 """Which NVIDIA driver a host gets, and when it gets none."""
 
 import pytest
-from ansible.module_utils._slurmwright.nvidia import secure_boot_rejects
+from ansible.module_utils._slurmwright.gpu_driver import secure_boot_rejects
 
 from builders import LICENSED, on_system, plan, refusal, with_cards
 from slurmwright._cluster import host_record

@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from ansible.module_utils._slurmwright import pam
+from ansible.module_utils._slurmwright.login import pam
 
 from builders import built, cluster, hardware, job, plan, refusal
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from ansible.module_utils._slurmwright.software import conda
 from ansible.module_utils._slurmwright.software.common import SoftwareError
-from ansible.module_utils._slurmwright.software.installing import Installer
+from ansible.module_utils._slurmwright.software.installer import Installer
 
 from builders import plan
 from channel import Channel, tarball

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from ansible.module_utils._slurmwright.mounts import parse, unmounted
+from ansible.module_utils._slurmwright.storage.mounts import parse, unmounted
 
 from builders import LICENSED, on_system, plan, refusal
 

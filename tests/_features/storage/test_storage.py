@@ -4,8 +4,8 @@ import runpy
 from pathlib import Path
 
 import pytest
-from ansible.module_utils._slurmwright import mounts
-from ansible.module_utils._slurmwright.mounts import Mount
+from ansible.module_utils._slurmwright.storage import mounts
+from ansible.module_utils._slurmwright.storage.mounts import Mount
 from hypothesis import given
 from hypothesis import strategies as st
 

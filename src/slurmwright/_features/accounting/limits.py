@@ -1,7 +1,7 @@
 """The limits of accounts, users and QOS, as flat keys with values in plain units.
 
 A TRES list becomes one key for each kind, such as GrpTRES:gres/gpu. Times are minutes, and memory is MB.
-module_utils/_slurmwright/accounting/reading.py brings sacctmgr's output into the same form.
+module_utils/_slurmwright/accounting/read_associations.py brings sacctmgr's output into the same form.
 """
 
 import math

@@ -21,7 +21,7 @@ class KeyPlan:
 
 
 def fingerprint(key: bytes) -> str:
-    """The same as on the hosts, in module_utils/_slurmwright/munge.py."""
+    """The same as on the hosts, in module_utils/_slurmwright/munge/munge_key.py."""
     return hashlib.sha256(b"slurmwright munge key\0" + key).hexdigest()[:16]
 
 

@@ -1,0 +1,17 @@
+"""Reads what the last run declared in the database, without asking slurmdbd."""
+
+from __future__ import annotations
+
+from ansible.module_utils._slurmwright.system import STATE, read_json
+
+
+def declared_limits() -> dict[str, list[str]]:
+    """As of the last run. What only waits for its jobs to end has been given up already."""
+    record = read_json(STATE / "accounting.json") or {}
+    postponed = set(record.get("postponed", ()))
+    return {
+        entity: limits
+        for entity, keys in record.get("entities", {}).items()
+        if entity not in postponed
+        and (limits := [key for key in keys if key.startswith(("Max", "Grp", "Min", "QOS"))])
+    }

@@ -1,0 +1,202 @@
+"""Brings the database's QOS, accounts and users to what the inventory declares."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils._slurmwright import saved_state
+from ansible.module_utils._slurmwright.accounting import admin_rights, membership, plan, write_associations
+from ansible.module_utils._slurmwright.accounting.entities import Holdings, Job, accounts_by_user
+from ansible.module_utils._slurmwright.accounting.read_associations import read_holdings
+from ansible.module_utils._slurmwright.accounting.sacctmgr import Sacctmgr
+from ansible.module_utils._slurmwright.files import write_record
+from ansible.module_utils._slurmwright.jobs import Jobs
+from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, read_json, run
+
+JOB_FIELDS = ("JobID", "JobArrayID", "State", "UserName", "Account", "QOS")
+NEW_DATABASE = Holdings({entity: {} for entity in plan.SLURMS_OWN}, {"root": "root"})
+
+_RECORD = STATE / "accounting.json"
+_MOST_NAMED = 20
+
+
+class Change:
+    """What must be done, as the database and the queue are now. Making one changes nothing.
+
+    `given` is what plan_associations makes. `queue` is None if it is not known.
+    """
+
+    def __init__(self, given: dict[str, Any], queue: Jobs | None, held: Holdings | None = None) -> None:
+        self._given, wanted = given, given["wanted"]
+        with self._sacctmgr() as sacctmgr:
+            self.held = held or read_holdings(sacctmgr)
+            self._demoted = admin_rights.held_by(
+                sacctmgr, self.held.default_accounts.keys() & wanted["locked_out"]
+            )
+        self._record = read_json(_RECORD) or {}
+        self._ours = self._record.get("entities", {})
+        self._must_rehouse = bool(given["starts_enforcing"] or self._record.get("must_rehouse"))
+        self._jobs = None if queue is None else _with_accounts(queue)
+        directory = membership.read_directory(
+            wanted, membership.placed_users(self._ours, wanted["catch_all"])
+        )
+        # With nothing declared, nobody has a limit to be freed of.
+        earlier = self._record.get("placed", membership.placed_users(self._ours, wanted["catch_all"]))
+        once_placed = set(earlier) if wanted["accounts"] or wanted["qos"] else set()
+        self._declared = plan.set_goal(
+            wanted, directory, self.held, self._ours, self._jobs, given["prune"], once_placed
+        )
+        staying = self._declared.entities.keys() - self._declared.postponed.keys()
+        self._lasting = {
+            "placed": sorted(once_placed | membership.placed_users(staying, wanted["catch_all"])),
+            "postponed": sorted(self._declared.postponed),
+            "denies_on_limit": wanted["denies_on_limit"],
+        }
+        self._goal = self._declared
+        if wanted["denies_on_limit"] or self._record.get("denies_on_limit"):
+            self._goal = plan.with_denial(self._declared, self.held, wanted["denies_on_limit"])
+        known = {**self.held.entities, **self._goal.entities}
+        if missing := [name for name in wanted["named_qos"] if f"qos/{name}" not in known]:
+            fix = "Declare it in slurm_qos."
+            raise Refused(f"A partition names the QOS {_some(missing)}, which does not exist. Fix: {fix}")
+        changes = plan.changes_to(self._goal, self.held)
+        self.lines: list[str] = plan.describe(changes, self.held)
+        self.plan_lines: list[str] = plan.summarise(changes, self.held, self._goal.postponed)
+        self.tighter_budgets: list[str] = plan.tighter_budgets(changes, self.held)
+        for user in self._demoted:
+            self.lines.append(f"- the rights of {user}")
+            self.plan_lines.append(f"Take the rights of an admin, operator or coordinator from {user}.")
+        self.warnings = _warnings(wanted, directory, self._goal)
+
+    @contextmanager
+    def _sacctmgr(self) -> Iterator[Sacctmgr]:
+        with tempfile.TemporaryDirectory() as scratch:
+            yield Sacctmgr(self._given["cluster"], self._given["port"], Path(scratch))
+
+    def add_ahead(self) -> None:
+        """Before slurmctld reads new files. It only adds, and limits on a new TRES wait."""
+        with self._sacctmgr() as sacctmgr:
+            rows = sacctmgr.show(["tres"], ["Type", "Name"])
+            tres = {f"{row['Type']}/{row['Name']}".rstrip("/").lower() for row in rows}
+            goal = plan.without_tres_beyond(_additions(self._goal, self.held), tres)
+            self.lines, self.warnings = plan.describe(plan.changes_to(goal, self.held), self.held), []
+            self._note_as_ours(goal.entities)
+            _join(sacctmgr, self._given, self.held)
+            _converge(sacctmgr, goal, self.held)
+
+    def apply(self) -> None:
+        if self.lines:
+            self._note_as_ours(self._goal.entities)
+        with self._sacctmgr() as sacctmgr:
+            if "account/root" not in self.held.entities:
+                _join(sacctmgr, self._given, self.held)
+            admin_rights.take_from(sacctmgr, self._demoted)
+            held = _converge(sacctmgr, self._goal, self.held)
+        if self._must_rehouse:
+            self.lines += _rehouse(held, self._jobs or [], self.warnings)
+        kept = {entity: self._ours[entity] for entity in self._goal.postponed if entity in self._ours}
+        for entity, limits in self._declared.entities.items():
+            kept[entity] = sorted({*kept.get(entity, ()), *filter(limits.get, limits)})
+        final = {"entities": kept, "must_rehouse": self._must_rehouse and self._jobs is None, **self._lasting}
+        if read_json(_RECORD) != {"format": 1, **final}:
+            write_record(_RECORD, final)
+
+    def undo(self) -> None:
+        """Brings back what was altered or removed. What was added stays, since a job may use it by now."""
+        self._note_as_ours(self._goal.entities)
+        with self._sacctmgr() as sacctmgr:
+            now = read_holdings(sacctmgr)
+            entities = {
+                entity: {**dict.fromkeys(now.entities.get(entity, ()), ""), **limits}
+                for entity, limits in self.held.entities.items()
+            }
+            _converge(sacctmgr, plan.Goal(entities, self.held.default_accounts, [], {}), now)
+
+    def _note_as_ours(self, entities: Collection[str]) -> None:
+        """First, so that what an interrupted run made is still known to be ours."""
+        declared = self._declared.entities
+        noted = {e: sorted({*self._ours.get(e, ()), *declared[e]}) for e in entities if e in declared}
+        denies = bool(self._lasting["denies_on_limit"] or self._record.get("denies_on_limit"))
+        record = {"entities": self._ours | noted, "must_rehouse": self._must_rehouse}
+        write_record(_RECORD, record | self._lasting | {"denies_on_limit": denies})
+
+
+def _with_accounts(queue: Jobs) -> list[Job]:
+    return [
+        Job(job.id, job.fields["UserName"], job.fields["Account"].lower(), job.fields["QOS"], job.is_waiting)
+        for job in queue.values()
+        if not job.has_ended or job.state == "COMPLETING"
+    ]
+
+
+def _warnings(wanted: dict[str, Any], directory: membership.Directory, goal: plan.Goal) -> list[str]:
+    groups = {group for account in wanted["accounts"] for group in account["groups"]}
+    unknown = {"user": directory.unknown_users, "group": sorted(groups - directory.members.keys())}
+    found = [
+        f"slurm_accounts: the controller knows no {kind} {_some(names)}."
+        for kind, names in unknown.items()
+        if names
+    ]
+    if needs := [f"{entity} (for {need})" for entity, need in goal.postponed.items()]:
+        found.append(f"No longer declared, but kept until a later run: {_some(needs)}.")
+    return found
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def _additions(goal: plan.Goal, held: Holdings) -> plan.Goal:
+    housed = accounts_by_user(held.entities)
+    return plan.Goal(
+        {entity: limits for entity, limits in goal.entities.items() if entity not in held.entities},
+        {user: account for user, account in goal.default_accounts.items() if user not in housed},
+        unwanted=[],
+        postponed={},
+    )
+
+
+def _join(sacctmgr: Sacctmgr, given: dict[str, Any], held: Holdings) -> None:
+    is_new = "account/root" not in held.entities
+    if is_new or given["is_joining"]:
+        saved_state.forget_cluster_id(Path(given["state_folder"]))
+    if is_new:
+        sacctmgr.change("add", "cluster", sacctmgr.cluster)
+
+
+def _converge(sacctmgr: Sacctmgr, goal: plan.Goal, held: Holdings) -> Holdings:
+    if (changes := plan.changes_to(goal, held)).added:
+        write_associations.add(sacctmgr, changes)
+        held = read_holdings(sacctmgr)
+    if (changes := plan.changes_to(goal, held)).altered or changes.default_accounts:
+        write_associations.alter(sacctmgr, changes, held)
+        held = read_holdings(sacctmgr)
+    if (changes := plan.changes_to(goal, held)).removed:
+        write_associations.remove(sacctmgr, changes, held)
+        held = read_holdings(sacctmgr)
+    if left := plan.changes_to(goal, held):
+        lines = [*plan.describe(left, held)[:_MOST_NAMED], *sacctmgr.complaints[:_MOST_NAMED]]
+        raise Refused("\n".join(["slurmdbd did not take these changes:", *lines]))
+    return held
+
+
+def _rehouse(held: Holdings, jobs: list[Job], warnings: list[str]) -> list[str]:
+    """Before accounts were enforced, a job could name any."""
+    moved = []
+    for job in jobs:
+        account = held.default_accounts.get(job.user)
+        is_homeless = job.account and f"user/{job.account}/{job.user}" not in held.entities
+        if job.is_pending and account and is_homeless:
+            try:
+                run("scontrol", "update", f"JobId={job.id}", f"Account={account}")
+                moved.append(f"~ job {job.id}: account {job.account} -> {account}")
+            except Failed as failure:
+                warnings.append(
+                    f"Job {job.id} could not be moved to the account {account}: {failure.complaint}"
+                )
+    return moved

@@ -1,0 +1,1 @@
+"""SSH into jobs, and the admins whom no limit may shut out."""

@@ -1,0 +1,1 @@
+"""The reservations that the inventory declares."""

@@ -1,0 +1,1 @@
+"""Shared file systems: their mounts, their disks and their quotas."""

@@ -1,0 +1,1 @@
+"""Unix users and groups, their homes and their SSH keys."""
