@@ -9,12 +9,12 @@ from slurmwright._cluster.cluster import build_cluster
 from slurmwright._cluster.host_record import KnownHost
 from slurmwright._cluster.render_conf import render_files
 from slurmwright._cluster.run_options import read_request
-from slurmwright._cluster.site import read_site
 from slurmwright._cluster.survey import take_survey
 from slurmwright._features.backup.plan import plan_restore
 from slurmwright._features.munge.plan.key import plan_rotation
 from slurmwright._run.configure import plan_cluster
 from slurmwright._run.prepare import plan_followers, plan_hosts
+from slurmwright._run.read_site import read_site
 from slurmwright._slurm.hardware import Hardware
 
 

@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from builders import cluster, plan
-from slurmwright._base.inventory import VARIABLES
 from slurmwright._cli import main
 from slurmwright._features.software import components
+from slurmwright._run.variables import VARIABLES
 from tools import variables_page
 
 PROJECT = Path(__file__).parents[1]

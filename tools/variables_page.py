@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from slurmwright._base.inventory import HOST_VARIABLES
+from slurmwright._run.variables import HOST_VARIABLES
 
 _ROLES = Path(__file__).resolve().parents[1] / "roles"
 _TOPICS = {

@@ -5,7 +5,7 @@ import pytest
 from builders import built, inventory, job, plan, refusal
 from slurmwright._base.faults import Report
 from slurmwright._cluster.change_checks import scripts_to_probe
-from slurmwright._cluster.site import read_site
+from slurmwright._run.read_site import read_site
 
 EDIT = {"slurm_config": {"KillWait": 5}}
 SPARE = {"groups": {"slurm_controller": ["head", "spare"]}}

@@ -4,7 +4,7 @@ import pytest
 
 from builders import inventory, refusal
 from slurmwright._base.faults import Report
-from slurmwright._cluster.site import read_site
+from slurmwright._run.read_site import read_site
 
 HOME = {"slurm_storage": {"home": {"served_by": "head"}}}
 SCRATCH = {"slurm_storage": {"scratch": {"served_by": "head", "folder": "/export/s", "purge_days": 30}}}

@@ -2,9 +2,9 @@ import pytest
 
 from builders import built, inventory, probe
 from slurmwright._base.faults import Report
-from slurmwright._cluster.site import read_site
-from slurmwright._doctor.case import open_case
+from slurmwright._cluster.examination import open_case
 from slurmwright._doctor.diagnosis import diagnose
+from slurmwright._run.read_site import read_site
 
 HOSTS = ("head", "n1", "n2")
 RAN = {"status": "ran", "detail": "job"}
@@ -90,8 +90,8 @@ def test_what_puts_data_or_the_key_at_risk_is_a_finding():
     live = {"restore": "cut short", "departed": {"old": "held", "rotated-out": "other", "n1": "held"}}
     failed = exam() | {"backup_failure": "/mnt is not mounted", "has_purge_failed": True}
     assert kinds(examine(live=live, exams={"head": failed})) == [
-        ("unfinished_restore", "head"),
         ("key_at_large", "old"),
-        ("backup_failed", "head"),
         ("purge_failed", "head"),
+        ("unfinished_restore", "head"),
+        ("backup_failed", "head"),
     ]

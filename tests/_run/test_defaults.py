@@ -8,9 +8,9 @@ from builders import built, cluster, inventory, job, plan, probe, refusal
 from slurmwright._base import passwords
 from slurmwright._base.faults import Report
 from slurmwright._cluster.run_options import Request
-from slurmwright._cluster.site import read_site
 from slurmwright._cluster.survey import take_survey
 from slurmwright._features.login.plan import access
+from slurmwright._run.read_site import read_site
 
 GPU_NODE = {"slurm_node": {"CPUs": 64, "RealMemory": 512 * 1024}, "slurm_gpus": [{"Count": 8}]}
 CPU_NODE = {"slurm_node": {"CPUs": 64, "RealMemory": 128 * 1024}, "slurm_gpus": []}

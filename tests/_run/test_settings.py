@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from builders import hardware, lines, refusal
 from slurmwright._base.faults import Refusal
-from slurmwright._base.inventory import VARIABLES
+from slurmwright._run.variables import VARIABLES
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA student@laptop"
 

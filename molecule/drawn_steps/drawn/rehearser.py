@@ -13,9 +13,9 @@ from drawn.site import PROJECT
 from slurmwright._base.faults import Report
 from slurmwright._base.inventory import GROUPS, Inventory
 from slurmwright._cluster.run_options import read_request
-from slurmwright._cluster.site import read_site
 from slurmwright._cluster.survey import take_survey
 from slurmwright._run.configure import plan_cluster
+from slurmwright._run.read_site import read_site
 
 _CODE = "/srv/drawn/code"
 _LONGEST = 300

@@ -20,8 +20,8 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from slurmwright._base.faults import Report
-from slurmwright._base.inventory import FOR_ONE_RUN
 from slurmwright._cluster.survey import refuse_unreachable_controller
+from slurmwright._run.variables import FOR_ONE_RUN
 
 
 class LockAction(ActionBase):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from slurmwright._ansible.variables import plain
-from slurmwright._cluster.restarts import digest
+from slurmwright._base.digest import digest
 
 
 def receipt(manages: dict[str, Any], role_path: str, found: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -15,13 +15,14 @@ from ansible.vars.manager import VariableManager
 from slurmwright._ansible.loading import load_inventory, refuse_unreadable
 from slurmwright._ansible.variables import read_inventory, refuse_lasting_switches
 from slurmwright._base.faults import Report, name_hosts
-from slurmwright._base.inventory import SECRETS, Inventory
+from slurmwright._base.inventory import Inventory
 from slurmwright._base.release import Release
 from slurmwright._base.templating import MARKER
 from slurmwright._cluster.cluster import build_cluster, left_to_detection
 from slurmwright._cluster.render_conf import render_files
 from slurmwright._cluster.setting_warnings import warn_of_unworkable
-from slurmwright._cluster.site import read_site
+from slurmwright._run.read_site import read_site
+from slurmwright._run.variables import SECRETS
 
 
 def render(

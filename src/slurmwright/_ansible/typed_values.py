@@ -17,9 +17,9 @@ from ansible.parsing.dataloader import DataLoader
 from slurmwright._ansible import sources
 from slurmwright._base import misread_values, yaml_size
 from slurmwright._base.faults import Report
-from slurmwright._base.inventory import SECRETS, VARIABLES
 from slurmwright._base.misread_values import Misreading
 from slurmwright._base.values import BadValue
+from slurmwright._run.variables import SECRETS, VARIABLES
 
 _TEMPLATE = re.compile(r"(?s)\{[{%].*?(?:[%}]\}|$)")
 _MOST_TEMPLATES = 100_000

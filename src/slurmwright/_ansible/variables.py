@@ -11,8 +11,9 @@ from ansible.vars.hostvars import HostVars
 
 from slurmwright._base import values
 from slurmwright._base.faults import Report
-from slurmwright._base.inventory import FOR_ONE_RUN, Inventory, concerns_us
+from slurmwright._base.inventory import Inventory
 from slurmwright._cluster.members import members_of
+from slurmwright._run.variables import FOR_ONE_RUN, concerns_us
 
 _concerns_us = functools.cache(concerns_us)
 

@@ -79,3 +79,11 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to put in front of a fix, or nothing."""
     match = closest(word, tuple(known))
     return f"did you mean {match}? " if match else ""
+
+
+def lines_with_hosts(found: Iterable[tuple[str, str]]) -> list[str]:
+    """Each line once, from pairs of a line and a host. The line's last HOSTS stands for the hosts."""
+    hosts_by_line: dict[str, list[str]] = {}
+    for line, host in found:
+        hosts_by_line.setdefault(line, []).append(host)
+    return [name_hosts(hosts).join(line.rsplit("HOSTS", 1)) for line, hosts in hosts_by_line.items()]

@@ -9,114 +9,11 @@ from typing import Any, TypeVar
 import yaml
 
 from slurmwright._base import misread_values, values, yaml_size
-from slurmwright._base.faults import Report, closest, did_you_mean, name_hosts
+from slurmwright._base.faults import Report, name_hosts
 
 GROUPS = ("slurm_controller", "slurm_login", "slurm_compute", "slurm_file_server")
 CONTROLLER, LOGIN, COMPUTE, FILE_SERVER = GROUPS
 
-HOST_VARIABLES = (
-    "slurm_node",
-    "slurm_gpus",
-    "slurm_gres",
-    "slurm_set_hostname",
-    "slurm_skip_unchanged",
-    "slurm_manage_nvidia_driver",
-    "slurm_nvidia_driver_source",
-    "slurm_nvidia_driver_version",
-    "slurm_nvidia_driver_module",
-    "slurm_health_mounts",
-    "slurm_health_disk_percent",
-    "slurm_manage_firewall",
-)
-CLUSTER_VARIABLES = (
-    "slurm_cluster_name",
-    "slurm_config",
-    "slurm_cgroup_config",
-    "slurm_partitions",
-    "slurm_force_keys",
-    "slurm_configless",
-    "slurm_network",
-    "slurm_manage_hosts_file",
-    "slurm_manage_time",
-    "slurm_time_servers",
-    "slurm_uid",
-    "slurm_gid",
-    "slurm_munge_uid",
-    "slurm_munge_gid",
-    "slurm_munge_key",
-    "slurm_new_cluster",
-    "slurm_users",
-    "slurm_groups",
-    "slurm_registration_timeout",
-    "slurm_test_jobs",
-    "slurm_allow_job_loss",
-    "slurm_allow_removals",
-    "slurm_allow_older_commit",
-    "slurm_disk_gone",
-    "slurm_accept_hardware",
-    "slurm_drain_timeout",
-    "slurm_kill_jobs",
-    "slurm_maintain_batch",
-    "slurm_maintain_upgrade",
-    "slurm_maintain_reboot",
-    "slurm_doctor_json",
-    "slurm_accept_licenses",
-    "slurm_software",
-    "slurm_software_root",
-    "slurm_default_modules",
-    "slurm_build_packages",
-    "slurm_mca_params",
-    "slurm_nccl_config",
-    "slurm_conda_mirror",
-    "slurm_pip_index",
-    "slurm_pip_wheels",
-    "slurm_proxy",
-    "slurm_no_proxy",
-    "slurm_ca_bundle",
-    "slurm_nvidia_mirror",
-    "slurm_nvidia_key_sha256",
-    "slurm_accounting",
-    "slurm_dbd_config",
-    "slurm_database_password",
-    "slurm_database_memory",
-    "slurm_database_tls",
-    "slurm_accounts",
-    "slurm_default_account",
-    "slurm_qos",
-    "slurm_prune_accounting",
-    "slurm_reservations",
-    "slurm_prune_reservations",
-    "slurm_job_tmpdir",
-    "slurm_local_scratch",
-    "slurm_ssh_adopt",
-    "slurm_admin_users",
-    "slurm_admin_groups",
-    "slurm_manage_login",
-    "slurm_login_limits",
-    "slurm_guide_notes",
-    "slurm_pyxis_package",
-    "slurm_enroot_package",
-    "slurm_enroot_caps_package",
-    "slurm_nvidia_container_mirror",
-    "slurm_nvidia_container_key_sha256",
-    "slurm_backup_dir",
-    "slurm_backup_to",
-    "slurm_backup_schedule",
-    "slurm_backup_keep",
-    "slurm_restore_from",
-    "slurm_restore_overwrite",
-    "slurm_storage",
-    "slurm_repository",
-    "slurm_take_over",
-    "slurm_files",
-)
-VARIABLES = HOST_VARIABLES + CLUSTER_VARIABLES
-SECRETS = ("slurm_munge_key", "slurm_database_password")
-# These allow harm, and so are taken from -e alone.
-FOR_ONE_RUN = (
-    *("slurm_allow_job_loss", "slurm_kill_jobs", "slurm_allow_removals", "slurm_allow_older_commit"),
-    *("slurm_disk_gone", "slurm_accept_hardware", "slurm_new_cluster", "slurm_restore_overwrite"),
-)
 
 _T = TypeVar("_T")
 
@@ -134,29 +31,20 @@ class Inventory:
     decrypt: Callable[[str], str] = _without_a_vault
 
 
-def concerns_us(variable: str) -> bool:
-    """True for our variables, and for names that look like a slip for one."""
-    if variable.startswith("_"):
-        return False
-    return variable.lower().startswith(("slurm_", "slurm-")) or closest(variable, VARIABLES, 0.9) is not None
-
-
 class Variables:
     """Reads variables. An empty one counts as unset, and one that cannot be read is reported."""
 
     def __init__(self, inventory: Inventory, report: Report) -> None:
         self._by_host = inventory.variables
-        self._report = report
+        self.hosts = list(inventory.variables)
+        self.report = report
         self._named = {name for given in self._by_host.values() for name in given}
-        for host, given in self._by_host.items():
-            for name in sorted(given.keys() - VARIABLES):
-                advice = "Give variables of your own a name that does not start with slurm_."
-                report.refuse(
-                    name, "there is no such variable", did_you_mean(name, VARIABLES) + advice, [host]
-                )
 
     def of_host(self, host: str, name: str, convert: Callable[[Any], _T], default: _T) -> _T:
         return self._convert(name, self._by_host[host].get(name), convert, default, [host])
+
+    def hosts_where(self, name: str, default: bool) -> set[str]:
+        return {host for host in self.hosts if self.of_host(host, name, values.truth, default)}
 
     def is_set(self, name: str) -> bool:
         return bool(self._holders(name))
@@ -171,7 +59,7 @@ class Variables:
             host for host in holders if (own := self._by_host[host][name]) is not value and own != value
         ]
         if differing:
-            self._report.refuse(
+            self.report.refuse(
                 name,
                 f"it is one setting for the whole cluster, but {holders[0]} has one value "
                 f"and {name_hosts(differing)} another",
@@ -192,7 +80,7 @@ class Variables:
         try:
             return convert(value)
         except values.BadValue as bad:
-            self._report.refuse(name, bad.cause, bad.fix, hosts)
+            self.report.refuse(name, bad.cause, bad.fix, hosts)
             return default
 
 

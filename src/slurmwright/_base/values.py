@@ -169,3 +169,8 @@ def escape(value: str) -> str:
     """Write a value so that Slurm reads back exactly this text."""
     escaped = value.replace("\\", "\\\\").replace("#", "\\#")
     return f'"{escaped}"' if " " in value or not value else escaped
+
+
+def name_time(seconds: int) -> str:
+    days, rest = divmod(seconds, 86400)
+    return f"{days}-" * bool(days) + f"{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"

@@ -10,9 +10,8 @@ from slurmwright._cluster.host_record import KnownHost, Record
 from slurmwright._cluster.members import short_name
 from slurmwright._cluster.site import Site
 from slurmwright._features.accounting import billing
-from slurmwright._features.accounting import settings as accounting
 from slurmwright._slurm import config, gpus
-from slurmwright._slurm.keys import Settings, add_items, number, without_empty
+from slurmwright._slurm.keys import Settings, number, without_empty
 from slurmwright._slurm.nodes import Node, node_settings
 from slurmwright._slurm.partitions import Partition
 
@@ -87,14 +86,13 @@ def build_cluster(
 
 def _settings(site: Site, known: Record, nodes: list[Node]) -> Settings:
     address = _address(site, known, site.controller) or site.controller
-    extra = accounting.slurm_defaults(site.accounting, address, site.config) if site.accounting else {}
+    extra: Settings = {}
+    for feature in site.features:
+        extra |= feature.slurm_defaults(site, address)
     settings = config.slurm_settings(site.config, [node.settings for node in nodes], site.configless, extra)
-    if site.accounting:
-        kinds = (line.get("Type", "") for node in nodes for line in node.gpus)
-        add_items(settings, "AccountingStorageTRES", accounting.tracked_tres(site.accounting, kinds))
-    if site.access.adopts_ssh:
-        add_items(settings, "PrologFlags", ["Contain"])
-    return settings | site.job_folders.slurm_settings
+    for feature in site.features:
+        settings |= feature.slurm_keys(site, settings, nodes)
+    return settings
 
 
 def _address(site: Site, known: Record, host: str) -> str | None:

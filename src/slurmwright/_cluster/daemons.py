@@ -3,6 +3,7 @@
 from pathlib import PurePosixPath
 from typing import Any
 
+from slurmwright._base.digest import digest
 from slurmwright._base.release import Release
 from slurmwright._cluster import restarts
 from slurmwright._cluster.change import Change
@@ -20,7 +21,7 @@ def plan_daemons(
     cluster = model.cluster
     controller_digest, node_digests = restarts.start_digests(cluster)
     announcement = restarts.announcement(model.files)
-    files_digest = restarts.digest(model.files)
+    files_digest = digest(model.files)
     # slurmd does not start without its GPUs, so an unfit node's is left running as it is.
     reached = set(survey.reached) - model.unfit.keys()
     return {
@@ -50,11 +51,11 @@ def fetches_files(site: Site, host: str) -> bool:
     return site.configless and host in site.nodes and host not in site.controllers
 
 
-def _with_plugins(site: Site, digest: str) -> str:
+def _with_plugins(site: Site, own: str) -> str:
     """slurmd looks for SPANK plugins when it starts."""
     packages = site.containers.packages if site.containers else []
     plugins = [package.sha256 for package in packages if package.name == "pyxis"]
-    return restarts.digest([digest, plugins]) if plugins else digest
+    return digest([own, plugins]) if plugins else own
 
 
 def _slurmd(

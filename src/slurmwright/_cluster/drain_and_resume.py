@@ -6,10 +6,8 @@ from slurmwright._cluster import change_checks
 from slurmwright._cluster.change import Change
 from slurmwright._cluster.model import Model
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe, Survey
-from slurmwright._features.storage.plan import mounts as storage
-from slurmwright._slurm import config, drain_reasons, gpus
-from slurmwright._slurm.nodes import Node
+from slurmwright._cluster.survey import Survey
+from slurmwright._slurm import config, drain_reasons
 
 
 def drains_to_keep(site: Site, survey: Survey, change: Change) -> dict[str, str]:
@@ -98,35 +96,3 @@ def plan_verification(
 
 def plan_admission(site: Site, lifts: list[str]) -> dict[str, Any]:
     return {"lifts": lifts, "timeout": site.registration_timeout, "test_jobs": site.test_jobs}
-
-
-def plan_health(site: Site, survey: Survey, model: Model) -> dict[str, Any]:
-    """Each node's settings for roles/health_check/files/slurmwright_health.py."""
-    prepared = set(survey.prepared)
-    is_on = model.cluster.settings.get("HealthCheckProgram") == config.HEALTH_PROGRAM
-    return {
-        node.name: {
-            "format": 1,
-            "node": node.name,
-            "reason": drain_reasons.HEALTH,
-            "may_return": "ReturnToService" not in site.config,
-            "checks": is_on and _checks(site, model, node, survey.probes[node.name]),
-        }
-        for node in model.cluster.nodes
-        if node.name in prepared
-    }
-
-
-def _checks(site: Site, model: Model, node: Node, probe: Probe) -> dict[str, Any]:
-    cluster, limits = model.cluster, site.health[node.name]
-    devices = {file for line in node.gpus for file in gpus.device_files(line)}
-    detected = model.record[node.name].hardware
-    # An automounter's own folder says nothing of the server behind it.
-    shared = [point for point, kind in storage.sites_own_mounts(site, probe).items() if kind != "autofs"]
-    return {
-        "devices": sorted(devices),
-        "cards": sum(card.file in devices for card in detected.gpus) if detected else 0,
-        "mounts": limits.mounts + shared,
-        "disks": ["/", *(cluster.path_on(node.name, key) for key in ("TmpFS", "SlurmdSpoolDir"))],
-        "disk_percent": limits.disk_percent,
-    }

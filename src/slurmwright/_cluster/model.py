@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from slurmwright._base.faults import Report
 from slurmwright._base.release import Release
 from slurmwright._cluster import lost_hardware
+from slurmwright._cluster.addresses import choose_addresses
 from slurmwright._cluster.cluster import Cluster, build_cluster
 from slurmwright._cluster.host_record import KnownHost, Record
 from slurmwright._cluster.render_conf import render_files
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Probe, Survey
-from slurmwright._features.host_names import plan as names
 from slurmwright._slurm.hardware import Hardware
 
 _INSTALL = "Install a driver, as slurm_manage_nvidia_driver: true does"
@@ -42,7 +42,7 @@ def has_readable_hardware(site: Site, host: str, probe: Probe, is_early: bool) -
 def _update_record(
     site: Site, survey: Survey, is_early: bool, report: Report
 ) -> tuple[Record, dict[str, str]]:
-    addresses = names.choose_addresses(site, survey, report)
+    addresses = choose_addresses(site, survey, report)
     known, unfit = {}, {}
     for host in site.members:
         if host not in survey.probes and host not in survey.record:

@@ -1,7 +1,5 @@
 """Checks the paths that a run or a daemon will make, own, fill or empty: each needs a place of its own."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict
@@ -9,14 +7,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
 from slurmwright._base.faults import Report
+from slurmwright._cluster.site import Site
 from slurmwright._features.storage.settings import FileSystem, is_within
 from slurmwright._slurm import config
-
-if TYPE_CHECKING:
-    from slurmwright._cluster.site import Site
 
 # Nothing of ours belongs anywhere in these.
 _SYSTEM_TREES = re.compile(

@@ -4,11 +4,11 @@ A digest of them goes into the daemon's systemd drop-in, and a daemon older than
 So a restart that is owed survives an interrupted run, or a run that did not reach the host.
 """
 
-import hashlib
 import json
 import re
 from typing import Any
 
+from slurmwright._base.digest import digest
 from slurmwright._cluster.cluster import Cluster
 from slurmwright._slurm.hardware import LAYOUT_KEYS
 from slurmwright._slurm.nodes import ADDRESS_KEYS, Node
@@ -22,10 +22,6 @@ _BEFORE_23_11 = re.compile(
     r"|AccountingStorage(Enforce|Host|Port|TRES)"
 )
 _NODE_KEYS = (*LAYOUT_KEYS, "RealMemory", "Gres", "MemSpecLimit", "CoreSpecCount", "CPUSpecList", "Port")
-
-
-def digest(data: Any) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def announcement(files: dict[str, str]) -> str:

@@ -8,6 +8,10 @@ from slurmwright._base.faults import Report
 from slurmwright._base.inventory import COMPUTE, Variables
 from slurmwright._base.values import BadValue
 
+ALLOW_REMOVALS = (
+    "See that no file of variables is missing or cut short. If it is meant, add -e slurm_allow_removals=true."
+)
+
 
 @dataclass(frozen=True)
 class Operations:

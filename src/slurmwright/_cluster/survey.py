@@ -43,6 +43,10 @@ class Survey:
         return self.request.playbook == "restore"
 
     @property
+    def is_maintenance(self) -> bool:
+        return self.request.playbook == "maintain"
+
+    @property
     def unseen(self) -> list[str]:
         return [host for host in self.unreachable + self.outside_limit if host not in self.probes]
 

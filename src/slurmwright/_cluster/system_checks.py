@@ -1,6 +1,7 @@
 """Checks each host's operating system, and the Slurm that it has or would get."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from slurmwright._base import release, systems
 from slurmwright._base.faults import Report, name_hosts
@@ -105,3 +106,10 @@ def _check_mix(releases: dict[str, Release], controller: str, report: Report) ->
             f"the controller's {newest} on {controller}",
             "Run the same system on every host, or give all one Slurm through slurm_repository.",
         )
+
+
+def require_x86_64(hosts: Iterable[str], probes: dict[str, Probe], report: Report) -> None:
+    for host in hosts:
+        if (machine := probes[host]["system"]["machine"]) != "x86_64":
+            cause = f"the driver and the software are for x86_64, and this is {machine}"
+            report.refuse("system", cause, "Install them by other means, and publish them with path.", [host])

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from slurmwright._base.faults import name_hosts
+from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.node_report import describe_test_jobs
-from slurmwright._doctor import data, jobs, members, slurm
-from slurmwright._doctor.case import Case, Finding
+from slurmwright._cluster.survey import why_unseen
+from slurmwright._doctor import jobs, slurm
+from slurmwright._run.features import FEATURES
 
 _FORMAT = 1
 
@@ -22,6 +24,9 @@ def plan_examination(case: Case) -> dict[str, Any]:
 
 
 def _unexamined(case: Case) -> Iterator[Finding]:
+    for host, result in case.silent.items():
+        fix = "Bring it back, or take a node out with playbooks/remove_node.yml."
+        yield Finding("unreachable", host, f"Ansible cannot look at it: {why_unseen(result)}", fix)
     fix = "Run the doctor again, with -v to see why."
     for host in case.probes:
         if host not in case.exams and host in case.limit:
@@ -33,10 +38,10 @@ def _unexamined(case: Case) -> Iterator[Finding]:
 
 def diagnose(case: Case, tried: dict[str, Any]) -> dict[str, Any]:
     """`tried` is the result of the test jobs on `nodes_to_try`. The first diagnosis comes before that."""
-    found = [*members.find_faults(case), *slurm.find_faults(case), *_unexamined(case)]
-    to_try, not_run = jobs.choose_nodes(case, found)
+    of_features = (finding for feature in FEATURES for finding in feature.find_faults(case))
+    found = [*_unexamined(case), *of_features, *slurm.find_faults(case)]
+    to_try, not_run = jobs.choose_nodes(case, [finding for finding in found if finding.stops_jobs])
     test_jobs = not_run | tried.get("test_jobs", {})
-    found += data.find_faults(case)
     alike: dict[tuple[str, str, str], list[str]] = {}
     for finding in (*found, *jobs.find_faults(case, found, to_try, tried)):
         alike.setdefault((finding.kind, finding.cause, finding.fix), []).append(finding.host)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.node_report import Outcomes, not_run
-from slurmwright._doctor.case import Case, Finding
 from slurmwright._slurm import drain_reasons
 
 # With any other fault on the controller, a job would fail on every node and say nothing new.

@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Iterator
 
+from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.restarts import announcement
-from slurmwright._doctor.case import Case, Finding
 from slurmwright._slurm import gpus
 from slurmwright._slurm.keys import number
 from slurmwright._slurm.nodes import Node

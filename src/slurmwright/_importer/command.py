@@ -10,11 +10,11 @@ from slurmwright._base.release import KNOWN
 from slurmwright._base.templating import MARKER
 from slurmwright._cluster.cluster import build_cluster
 from slurmwright._cluster.members import short_name
-from slurmwright._cluster.site import read_site
 from slurmwright._importer import controllers, gres, layout, nodes, partitions, settings
 from slurmwright._importer.layout import Layout
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Source, Statement, fault
+from slurmwright._run.read_site import read_site
 
 _RECORDS = ("nodename", "partitionname", "nodeset", "downnodes", "frontendname")
 _LEFT_ALONE = {

@@ -10,7 +10,7 @@ from slurmwright._importer.conversion import convert, settle
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Statement
 from slurmwright._slurm import config
-from slurmwright._slurm.keys import Settings, add_items
+from slurmwright._slurm.keys import Settings, with_items
 
 # None drops a default of ours.
 Config = dict[str, str | None]
@@ -108,12 +108,12 @@ def read_config(statements: list[Statement], notes: Notes) -> Config:
 
 def _replace_removed(typed: dict[str, str], settings: Settings, notes: Notes) -> None:
     if typed.get("fastschedule") == "2":
-        add_items(settings, "SlurmdParameters", ["config_overrides"])
+        settings |= with_items(settings, "SlurmdParameters", ["config_overrides"])
         notes.add(Kind.TRANSLATED, "FastSchedule=2 to SlurmdParameters=config_overrides")
     elif typed.get("fastschedule") == "0":
         notes.add(Kind.LEFT, "FastSchedule=0 took the hardware as found. Now the declared values count")
     if typed.get("accountingstorejobcomment", "").lower() in ("yes", "true", "1", "up"):
-        add_items(settings, "AccountingStoreFlags", ["job_comment"])
+        settings |= with_items(settings, "AccountingStoreFlags", ["job_comment"])
         notes.add(Kind.TRANSLATED, "AccountingStoreJobComment to AccountingStoreFlags=job_comment")
     if "sallocdefaultcommand" in typed:
         notes.add(Kind.LEFT, "For what SallocDefaultCommand did, set LaunchParameters: use_interactive_step")

@@ -12,13 +12,12 @@ from slurmwright._cluster import (
     rehearsal_conf,
     system_checks,
 )
-from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.model import has_readable_hardware, model_cluster
 from slurmwright._cluster.setting_warnings import warn_of_unworkable
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
-from slurmwright._features.login.plan import guide
 from slurmwright._run import rehearsal, summary
+from slurmwright._run.features import FEATURES, joined
 
 
 def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -> dict[str, Any]:
@@ -39,25 +38,13 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
     planned = drain_and_resume.plan_service(site, survey, model, change)
     return {
         "files": [{"path": f"/etc/slurm/{name}", "content": text} for name, text in model.files.items()],
-        "site_files": [{"path": path, "content": text} for path, text in site.files.public.items()],
-        "private_files": {"paths": list(site.files.private), "digest": site.files.digest},
         "record": {"path": host_record.PATH, "content": host_record.dump(model.record)},
         "change": change_checks.for_roles(site, survey, model, change)
         | {"rehearsal": rehearsal.plan_rehearsal(site, survey, model, change, check_mode, report)},
         **daemons.plan_daemons(site, survey, model, change, releases),
-        "health": drain_and_resume.plan_health(site, survey, model),
         "service": planned,
-        "guide": _plan_guide(site, cluster),
         "verify": drain_and_resume.plan_verification(site, survey, model, change, planned["admit"]["nodes"]),
         "summary": summary.describe(site, cluster, survey, model.left_out),
         "next_steps": summary.next_steps(site, cluster),
-    }
-
-
-def _plan_guide(site: Site, cluster: Cluster) -> dict[str, Any]:
-    files = guide.guide_files(site, cluster) if site.access.manages_login else {}
-    examples = (f"{guide.FOLDER}/examples/{name}.sh" for name in guide.EXAMPLES)
-    return {
-        "files": [{"path": path, "content": text} for path, text in files.items()],
-        "all_paths": [f"{guide.FOLDER}/README.md", guide.MESSAGE, *examples],
+        **joined(feature.plan_cluster(site, survey, model) for feature in FEATURES),
     }

@@ -14,7 +14,6 @@ from slurmwright._cluster.restarts import announcement
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
 from slurmwright._features.accounting.plan import associations
-from slurmwright._features.backup import plan as backups
 from slurmwright._features.reservations import plan as reservations
 from slurmwright._features.site_files import settings as site_files
 from slurmwright._slurm.queue import UnknownQueue
@@ -35,7 +34,7 @@ def plan_rehearsal(
         "new": _beside_slurm_conf(site) | trial_files(cluster),
         "reloads": True,
         "announcement": announcement(model.files),
-        "state_folder": backups.state_folder(site),
+        "state_folder": site.state_folder,
         "associations": associations.plan_associations(site, survey, cluster, report),
         "reservations": reservations.plan_reservations(site, survey, cluster, report),
         "groups": group_members.for_rehearsal(site, survey),

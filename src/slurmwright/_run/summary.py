@@ -4,8 +4,7 @@ from slurmwright._base.faults import name_hosts
 from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
-from slurmwright._features.software import compatibility
-from slurmwright._features.software import plan as software
+from slurmwright._run.features import FEATURES
 
 
 def describe(site: Site, cluster: Cluster, survey: Survey, left_out: frozenset[str]) -> list[str]:
@@ -15,6 +14,7 @@ def describe(site: Site, cluster: Cluster, survey: Survey, left_out: frozenset[s
         f"{partition.name}{' (default)' * partition.is_default}: {name_hosts(partition.nodes) or 'no nodes'}"
         for partition in cluster.partitions
     ]
+    switched_on = [name for feature in FEATURES for name in feature.switched_on(site)]
     absent = {
         "Unreachable": survey.unreachable,
         "Outside --limit": set(survey.outside_limit) - survey.bystanders,
@@ -26,36 +26,10 @@ def describe(site: Site, cluster: Cluster, survey: Survey, left_out: frozenset[s
         f"Nodes: {len(cluster.nodes)} ({name_hosts(node.name for node in cluster.nodes)})",
         f"GPUs: {gpus or ('not known yet' if is_unread else 'none')}",
         f"Partitions: {'; '.join(partitions)}",
-        *_software(site, survey),
-        *_storage(site),
-        *_features(site),
+        *(line for feature in FEATURES for line in feature.summary(site, survey)),
+        *([f"Also on: {', '.join(switched_on)}"] if switched_on else []),
         *(f"{label}: {name_hosts(hosts)}" for label, hosts in absent.items() if hosts),
     ]
-
-
-def _storage(site: Site) -> list[str]:
-    named = [f"{s.path} ({s.server or s.source or 'already mounted'})" for s in site.storage]
-    return [f"Storage: {', '.join(named)}"] * bool(named)
-
-
-def _features(site: Site) -> list[str]:
-    features = {
-        "accounting": site.accounting,
-        "$SLURM_TMPDIR": site.job_folders.for_jobs,
-        "SSH into jobs": site.access.adopts_ssh,
-        "login caps and cluster-guide": site.access.manages_login,
-        "srun --container-image": site.containers,
-        f"backups ({site.backups.schedule})": site.backups.schedule,
-    }
-    named = [name for name, is_on in features.items() if is_on]
-    return [f"Also on: {', '.join(named)}"] * bool(named)
-
-
-def _software(site: Site, survey: Survey) -> list[str]:
-    if not site.software.entries:
-        return []
-    note = compatibility.ptx_note(site.software, software.gpus_of_nodes(site, survey, {}))
-    return [f"Modules: {' '.join(map(str, site.software.entries))}", *filter(None, [note])]
 
 
 def next_steps(site: Site, cluster: Cluster) -> list[str]:

@@ -4,7 +4,7 @@ from slurmwright._base import passwords
 from slurmwright._base.faults import Report
 from slurmwright._base.release import Release
 from slurmwright._slurm.hardware import cpu_count
-from slurmwright._slurm.keys import Settings, add_items, number, without_empty
+from slurmwright._slurm.keys import Settings, number, with_items, without_empty
 
 HEALTH_PROGRAM = "/usr/local/sbin/slurmwright-health"
 
@@ -110,8 +110,10 @@ def slurm_settings(given: Settings, nodes: list[Settings], configless: bool, ext
     settings = defaults | given
     gres = {item.partition(":")[0] for node in nodes for item in node.get("Gres", "").split(",")}
     # gpu is always there, since a later change of GresTypes costs a restart.
-    add_items(settings, "GresTypes", ["gpu", *sorted(gres)] if given.get("GresTypes") != "" else sorted(gres))
-    add_items(settings, "SlurmctldParameters", ["enable_configless"] if configless else [])
+    settings |= with_items(
+        settings, "GresTypes", ["gpu", *sorted(gres)] if given.get("GresTypes") != "" else sorted(gres)
+    )
+    settings |= with_items(settings, "SlurmctldParameters", ["enable_configless"] if configless else [])
     return without_empty(settings)
 
 

@@ -149,9 +149,9 @@ def without_empty(settings: Settings) -> Settings:
     return {key: value for key, value in settings.items() if value}
 
 
-def add_items(settings: Settings, key: str, items: list[str]) -> None:
-    """Adds to a list the items that it does not have in any letter case."""
+def with_items(settings: Settings, key: str, items: list[str]) -> Settings:
+    """The key alone, with those of the items that its list lacks in any letter case."""
     kept: dict[str, str] = {}
     for item in filter(None, [*settings.get(key, "").split(","), *items]):
         kept.setdefault(item.lower(), item)
-    settings[key] = ",".join(kept.values())
+    return {key: ",".join(kept.values())}

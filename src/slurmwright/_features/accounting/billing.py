@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from slurmwright._slurm import gpus
 from slurmwright._slurm.hardware import cpu_count
-from slurmwright._slurm.keys import Settings, add_items, number
+from slurmwright._slurm.keys import Settings, number, with_items
 from slurmwright._slurm.nodes import Node
 from slurmwright._slurm.partitions import Partition
 
@@ -29,7 +29,7 @@ def with_weights(
         weighted.append(replace(partition, settings=own))
     settings = dict(settings)
     if takes_largest:
-        add_items(settings, "PriorityFlags", ["MAX_TRES"])
+        settings |= with_items(settings, "PriorityFlags", ["MAX_TRES"])
     return settings, weighted
 
 

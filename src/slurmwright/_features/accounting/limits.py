@@ -159,3 +159,15 @@ def flatten(fields: dict[str, Any]) -> Limits:
     flat = {key: value for key, value in fields.items() if not isinstance(value, dict)}
     lists = {key: value for key, value in fields.items() if isinstance(value, dict)}
     return flat | {f"{key}:{kind}": amount for key, tres in lists.items() for kind, amount in tres.items()}
+
+
+def describe(limits: Limits) -> str:
+    named = []
+    for flat, value in limits.items():
+        key, _, tres = flat.partition(":")
+        if value and key not in ("Parent", "Description", "Fairshare", "Flags"):
+            shown = (
+                values.name_time(int(value) * 60) if key.endswith("Wall") else value + "M" * (tres == "mem")
+            )
+            named.append(f"{key}={f'{tres}=' * bool(tres)}{shown}")
+    return " ".join(named) or "none"

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from slurmwright._base.faults import Report
 from slurmwright._features.accounting.limits import Limits
-from slurmwright._slurm.keys import Settings, add_items, number
+from slurmwright._slurm.keys import Settings, number, with_items
 from slurmwright._slurm.partitions import Partition
 
 _BY_QOS, _BY_PARTITION = "preempt/qos", "preempt/partition_prio"
@@ -44,7 +44,7 @@ def complete(
     kind = _kind(config)
     is_declared = {_BY_QOS: has_preemptor or "WITHIN" in _modes(given), _BY_PARTITION: has_yielder}
     if is_declared.get(kind) and not _modes(given) & {*_ACTIONS, "OFF", "CLUSTER"}:
-        add_items(config, "PreemptMode", ["REQUEUE"])
+        config |= with_items(config, "PreemptMode", ["REQUEUE"])
         if kind == _BY_PARTITION:
             # Slurm wants a mode for the cluster, which would reach partitions that never asked for one.
             partitions = [
@@ -54,7 +54,7 @@ def complete(
     counted = [config, *(qos.values() if kind == _BY_QOS else (p.settings for p in partitions))]
     if gives_way(config) and any("SUSPEND" in _modes(each) for each in counted):
         # Only the gang scheduler resumes a suspended job.
-        add_items(config, "PreemptMode", ["GANG"])
+        config |= with_items(config, "PreemptMode", ["GANG"])
     return config, partitions
 
 

@@ -12,7 +12,19 @@ from slurmwright._features.accounting import limits
 from slurmwright._features.accounting.associations import Associations, read_associations
 from slurmwright._features.downloads.settings import is_loopback
 from slurmwright._features.reservations.settings import Reservations
-from slurmwright._slurm.keys import KeyReader, Settings, add_items, without_empty
+from slurmwright._slurm.keys import KeyReader, Settings, with_items, without_empty
+
+VARIABLES = (
+    "slurm_accounting",
+    "slurm_dbd_config",
+    "slurm_database_password",
+    "slurm_database_memory",
+    "slurm_database_tls",
+    "slurm_accounts",
+    "slurm_default_account",
+    "slurm_qos",
+    "slurm_prune_accounting",
+)
 
 _STORAGE_TYPE = "accounting_storage/slurmdbd"
 
@@ -67,7 +79,7 @@ def read_accounting(variables: Variables, slurm_config: Settings, reader: KeyRea
     given = reader.read("dbd", setting("slurm_dbd_config", structure, None), "slurm_dbd_config")
     settings = _DBD_DEFAULTS | given | _DBD_FIXED
     # Otherwise Slurm stores Alice as alice, who has no uid.
-    add_items(settings, "Parameters", ["PreserveCaseUser"])
+    settings |= with_items(settings, "Parameters", ["PreserveCaseUser"])
     for key, (pattern, what) in _SHAPES.items():
         if not re.fullmatch(pattern, settings[key]):
             report.refuse(f"slurm_dbd_config.{key}", f"{settings[key]!r} cannot be used", f"Write {what}.")

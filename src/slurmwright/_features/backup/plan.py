@@ -1,35 +1,28 @@
 """Plans backups, and checks a restore before it changes anything."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
-from slurmwright._base.faults import Report
+from slurmwright._base.faults import Report, name_hosts
 from slurmwright._base.values import BadValue
 from slurmwright._cluster import machine_checks
 from slurmwright._cluster.change import OVERRIDE
+from slurmwright._cluster.examination import Case, Finding
+from slurmwright._cluster.feature import Feature, Plan, Run
 from slurmwright._cluster.parse_conf import read_files
 from slurmwright._cluster.rehearsal_conf import trial_files
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
 from slurmwright._cluster.system_checks import check_systems
+from slurmwright._features.backup import settings
 from slurmwright._features.backup.archive import Archive, read_archive
-from slurmwright._slurm import config
 from slurmwright._slurm.queue import UnknownQueue, name_jobs
 
-CUT_SHORT = "a restore was cut short, so the queue or the database may be half replaced"
-FINISH_RESTORE = (
+_CUT_SHORT = "a restore was cut short, so the queue or the database may be half replaced"
+_FINISH_RESTORE = (
     "Run playbooks/restore.yml again. To keep them as they are now, remove /var/lib/slurmwright/restore."
 )
-
-
-def state_folder(site: Site) -> str:
-    return (config.SLURM_DEFAULTS | site.config)["StateSaveLocation"]
-
-
-def plan_backups(site: Site) -> dict[str, Any]:
-    backups = site.backups
-    settings = json.dumps({"format": 1, "folder": backups.folder, "keep": backups.keep}) + "\n"
-    return {"settings": settings, "schedule": backups.schedule, "copy_to": backups.copy_to}
 
 
 def check_archive(path: str, setting: str, report: Report) -> Archive:
@@ -92,11 +85,6 @@ def plan_restore(site: Site, survey: Survey, report: Report) -> dict[str, Any]:
     }
 
 
-def refuse_half_a_restore(survey: Survey, report: Report) -> None:
-    if survey.live["restore"] == "cut short" and not survey.is_restoring:
-        report.refuse("restore", CUT_SHORT, FINISH_RESTORE)
-
-
 def _refuse_to_replace_jobs(survey: Survey, report: Report) -> None:
     setting, queue = "slurm_restore_overwrite", survey.queue
     if not isinstance(queue, UnknownQueue):
@@ -108,3 +96,50 @@ def _refuse_to_replace_jobs(survey: Survey, report: Report) -> None:
         among = f", among them {name_jobs(survey.jobs_on_nodes)}" if survey.jobs_on_nodes else ""
         cause = f"slurmctld does not answer, so the saved queue that would be replaced may hold jobs{among}"
         report.refuse(setting, cause, f"Start slurmctld with site.yml, and let the queue empty. {OVERRIDE}")
+
+
+def _plan_backups(site: Site) -> Plan:
+    backups = site.backups
+    text = json.dumps({"format": 1, "folder": backups.folder, "keep": backups.keep}) + "\n"
+    return {"backups": {"settings": text, "schedule": backups.schedule, "copy_to": backups.copy_to}}
+
+
+def _refuse_half_a_restore(run: Run) -> None:
+    if run.survey.live["restore"] == "cut short" and not run.survey.is_restoring:
+        run.report.refuse("restore", _CUT_SHORT, _FINISH_RESTORE)
+
+
+def _describe_changes(run: Run) -> list[str]:
+    kept_on = run.site.controller if run.site.backups.schedule else None
+    stopped = [h for h in run.survey.prepared if run.survey.probes[h]["has_backup_timer"] and h != kept_on]
+    return [f"Stop the timed backups on {name_hosts(stopped)}."] if stopped else []
+
+
+def _plan(run: Run) -> Plan:
+    is_restoring, is_unpacked = run.survey.is_restoring, run.survey.live["restore"] == "unpacked"
+    return {"is_restoring": is_restoring, "discards_restore": is_unpacked and not is_restoring}
+
+
+def _find_faults(case: Case) -> Iterator[Finding]:
+    if case.live.get("restore") == "cut short":
+        yield Finding(
+            "unfinished_restore", case.site.controller, _CUT_SHORT, _FINISH_RESTORE, stops_jobs=False
+        )
+    for host, exam in case.exams.items():
+        if exam["backup_failure"]:
+            cause, fix = (
+                f"the last backup failed: {exam['backup_failure']}",
+                "Mend that, and run playbooks/backup.yml.",
+            )
+            yield Finding("backup_failed", host, cause, fix, stops_jobs=False)
+
+
+FEATURE = Feature(
+    variables=settings.VARIABLES,
+    plan_probe=_plan_backups,
+    check_hosts=_refuse_half_a_restore,
+    describe_changes=_describe_changes,
+    plan=_plan,
+    switched_on=lambda site: [f"backups ({site.backups.schedule})"] if site.backups.schedule else [],
+    find_faults=_find_faults,
+)

@@ -1,17 +1,21 @@
 """Checks clocks, and plans how each host keeps time."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
-from slurmwright._base.faults import Report, describe_sides
+from slurmwright._base.faults import describe_sides
+from slurmwright._cluster.examination import Case, Finding
+from slurmwright._cluster.feature import Feature, Run
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Probe
+from slurmwright._features.clocks import settings
 
 # munge allows 300 s between any two hosts, and two hosts can be off in opposite directions.
 _MOST_SKEW_SECONDS = 120
 
 
-def skewed_hosts(probes: dict[str, Probe], controller: str) -> dict[str, list[str]]:
+def _skewed_hosts(probes: dict[str, Probe], controller: str) -> dict[str, list[str]]:
     skewed = defaultdict(list)
     for host, probe in probes.items():
         skew = probe["clock"]["offset"] - probes[controller]["clock"]["offset"]
@@ -20,31 +24,57 @@ def skewed_hosts(probes: dict[str, Probe], controller: str) -> dict[str, list[st
     return skewed
 
 
-def check_clocks(probes: dict[str, Probe], controller: str, report: Report) -> None:
-    if skewed := skewed_hosts(probes, controller):
-        report.refuse(
+def _check_clocks(run: Run) -> None:
+    if skewed := _skewed_hosts(run.survey.probes, run.site.controller):
+        run.report.refuse(
             "clock skew",
-            f"against the controller {controller}, the clock is {describe_sides(skewed)}, "
+            f"against the controller {run.site.controller}, the clock is {describe_sides(skewed)}, "
             "and munge rejects credentials from 5 minutes away",
             "Set the wrong clock (chronyc makestep, or date -s), and run again.",
         )
 
 
-def plan_time(site: Site, host: str, probe: Probe, report: Report) -> dict[str, Any] | None:
+def _plan_time(run: Run, host: str) -> dict[str, Any] | None:
     """A host keeps the time daemon that it has, unless the admin names servers."""
-    if not site.manage_time:
+    clocks, probe = settings.read_clocks(run.site.variables), run.survey.probes[host]
+    if not clocks.is_managed:
         return None
     daemon = probe["clock"]["daemon"]
-    if not site.time_servers:
+    if not clocks.servers:
         if daemon and probe["clock"]["is_synchronised"] is False:
             advice = "Check its time servers, or set slurm_time_servers."
-            report.warn("time", f"{daemon} is installed, but the clock is not synchronised. {advice}", [host])
+            run.report.warn(
+                "time", f"{daemon} is installed, but the clock is not synchronised. {advice}", [host]
+            )
         return {"daemon": daemon or "chrony", "is_configured": False}
-    serves = host in site.time_servers
-    members = set(site.members) if serves else set()
+    serves = host in clocks.servers
+    members = set(run.site.members) if serves else set()
     return {
         "daemon": "chrony",
         "is_configured": True,
         "serves": serves,
-        "servers": [server for server in site.time_servers if server not in members],
+        "servers": [server for server in clocks.servers if server not in members],
     }
+
+
+def _ports(site: Site, host: str) -> dict[str, list[str]]:
+    return {"udp": ["123"]} if host in settings.read_clocks(site.variables).servers else {}
+
+
+def _find_faults(case: Case) -> Iterator[Finding]:
+    if case.site.controller in case.probes:
+        for skew, hosts in _skewed_hosts(case.probes, case.site.controller).items():
+            cause = f"against the controller, its clock is {skew}; munge allows 5 minutes"
+            fix = "Set the wrong clock (chronyc makestep, or date -s), and check its time servers."
+            yield from (Finding("clock_skew", host, cause, fix) for host in hosts)
+
+
+FEATURE = Feature(
+    variables=settings.VARIABLES,
+    read_settings=settings.read_clocks,
+    check_hosts=_check_clocks,
+    plan_host=lambda run, host: {"time": _plan_time(run, host)},
+    packages=lambda run, host: [time["daemon"]] if (time := _plan_time(run, host)) else [],
+    ports=_ports,
+    find_faults=_find_faults,
+)

@@ -1,14 +1,11 @@
 """What SELinux and AppArmor must allow for the features that are on."""
 
-from typing import Any
-
 from slurmwright._cluster import system_checks
-from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe
-from slurmwright._features.login.plan import access
+from slurmwright._cluster.feature import Feature, Plan, Run
 
 
-def plan_confinement(site: Site, host: str, probe: Probe) -> dict[str, Any] | None:
+def _plan_host(run: Run, host: str) -> Plan:
+    site, probe = run.site, run.survey.probes[host]
     has_selinux, has_apparmor = probe["system"]["has_selinux"], probe["system"]["has_apparmor"]
     booleans = {
         # sshd reads each person's keys there.
@@ -18,9 +15,12 @@ def plan_confinement(site: Site, host: str, probe: Probe) -> dict[str, Any] | No
     frees_apptainer = has_apparmor and system_checks.system_of(probe).confines_namespaces
     plan = {
         "booleans": [name for name, is_needed in booleans.items() if is_needed and has_selinux],
-        "lets_sshd_adopt": has_selinux and access.adopts_on(site, host),
+        "lets_sshd_adopt": has_selinux and site.adopts_ssh_on(host),
         "apptainer_root": site.software.root
         if frees_apptainer and site.software.named("apptainer")
         else None,
     }
-    return plan if any(plan.values()) else None
+    return {"confinement": plan if any(plan.values()) else None}
+
+
+FEATURE = Feature(plan_host=_plan_host)

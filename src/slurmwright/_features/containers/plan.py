@@ -3,14 +3,15 @@
 from dataclasses import asdict
 from typing import Any
 
-from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe
+from slurmwright._base.templating import render_template
+from slurmwright._cluster.feature import Feature, Run
+from slurmwright._features.containers import settings
 
 _CACHE = "/var/cache/slurmwright"
 
 
-def plan_containers(site: Site, host: str, probe: Probe) -> dict[str, Any] | None:
-    containers = site.containers
+def _plan_containers(run: Run, host: str) -> dict[str, Any] | None:
+    site, probe, containers = run.site, run.survey.probes[host], run.site.containers
     if containers is None or not (host in site.nodes or host in site.submit_hosts):
         return None
     url = containers.nvidia_repository
@@ -29,3 +30,12 @@ def plan_containers(site: Site, host: str, probe: Probe) -> dict[str, Any] | Non
         "folder": site.job_folders.for_enroot,
         "nvidia": repository if url and has_gpus else None,
     }
+
+
+FEATURE = Feature(
+    variables=settings.VARIABLES,
+    plan_host=lambda run, host: {"containers": _plan_containers(run, host)},
+    packages=lambda run, host: ["ca-certificates"] if run.site.containers else [],
+    guide=lambda site, cluster: [render_template("guide/containers.md", site=site, cluster=cluster)],
+    switched_on=lambda site: ["srun --container-image"] if site.containers else [],
+)

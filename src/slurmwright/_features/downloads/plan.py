@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from slurmwright._cluster.feature import Feature
 from slurmwright._cluster.site import Site
+from slurmwright._features.downloads import settings
 from slurmwright._features.downloads.settings import CA_BUNDLE
 
 
-def plan_downloads(site: Site) -> dict[str, Any]:
+def _plan_downloads(site: Site) -> dict[str, Any]:
     downloads = site.downloads
     pip = {
         "index-url": downloads.pip_index,
@@ -19,3 +21,10 @@ def plan_downloads(site: Site) -> dict[str, Any]:
         "pip": {key: value for key, value in pip.items() if value},
         "environment": downloads.environment,
     }
+
+
+FEATURE = Feature(
+    variables=settings.VARIABLES,
+    plan=lambda run: {"downloads": _plan_downloads(run.site)},
+    packages=lambda run, host: ["ca-certificates"] if run.site.downloads.certificates else [],
+)

@@ -1,13 +1,12 @@
 """The ports that each host must open to the other members, and to nobody else."""
 
 import ipaddress
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
 
+from slurmwright._cluster.examination import Case, Finding
+from slurmwright._cluster.feature import Feature, Plan, Run
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Survey
-from slurmwright._features.login.plan import access
-from slurmwright._features.storage.plan import mounts as storage
+from slurmwright._features.firewall import settings
 from slurmwright._slurm import config
 from slurmwright._slurm.keys import Settings
 
@@ -15,7 +14,6 @@ from slurmwright._slurm.keys import Settings
 _EPHEMERAL = "ephemeral"
 # MPI, NCCL and torchrun pick their own.
 _FOR_JOBS = "1024-65535"
-_RPCBIND, _RQUOTAD = "111", "875"
 
 
 def networks(addresses: Iterable[str]) -> list[str]:
@@ -25,42 +23,66 @@ def networks(addresses: Iterable[str]) -> list[str]:
     return [str(net).removesuffix("/32") for net in exact]
 
 
-def ports_of(site: Site, host: str, settings: Settings) -> dict[str, list[str]]:
-    tcp, udp = [], []
+def _ports_of(site: Site, host: str, slurm: Settings) -> dict[str, list[str]]:
+    ports: dict[str, list[str]] = {"tcp": [], "udp": []}
     if host in site.controllers:
-        tcp.append(settings.get("SlurmctldPort") or str(config.port({}, "slurmctld")))
-    if site.accounting and host == site.controller:
-        tcp.append(site.accounting.dbd_settings["DbdPort"])
+        ports["tcp"].append(slurm.get("SlurmctldPort") or str(config.port({}, "slurmctld")))
     if host in site.nodes:
-        tcp += [site.nodes[host].settings.get("Port") or str(config.port(settings, "slurmd")), _FOR_JOBS]
-    if access.adopts_on(site, host):
-        tcp.append("22")
+        ports["tcp"] += [
+            site.nodes[host].settings.get("Port") or str(config.port(slurm, "slurmd")),
+            _FOR_JOBS,
+        ]
     # The nodes call srun and salloc back.
     if host in site.controllers or host in site.logins:
-        tcp.append(settings.get("SrunPortRange") or _EPHEMERAL)
-    if site.manage_time and host in site.time_servers:
-        udp.append("123")
-    if served := storage.served_by(site, host):
-        for_quotas = [_RPCBIND, _RQUOTAD] * any(system.quota_kinds for system in served)
-        tcp += ["2049", *for_quotas]
-        udp += for_quotas
-    return {"tcp": tcp, "udp": udp}
+        ports["tcp"].append(slurm.get("SrunPortRange") or _EPHEMERAL)
+    for feature in site.features:
+        for kind, own in feature.ports(site, host).items():
+            ports[kind] += own
+    return ports
 
 
-def plan_firewalls(site: Site, survey: Survey, addresses: dict[str, str], live: Settings) -> dict[str, Any]:
+def _plan(run: Run) -> Plan:
     """A bystander is not probed, so it is asked only if a host that was probed has a firewall."""
-    managed = set(site.members) - site.with_own_firewall
+    site, survey, live = run.site, run.survey, run.live.settings if run.live else {}
+    managed = settings.managed_hosts(site.variables).intersection(site.members)
     guarded = [host for host in survey.reached if host in managed and survey.probes[host]["firewall"]]
     asked = guarded + [
         host for host in survey.bystanders if guarded and host in managed and host in survey.record
     ]
-    ports = {host: ports_of(site, host, site.config) for host in asked}
+    ports = {host: _ports_of(site, host, site.config) for host in asked}
     # The daemons are on the live ports until a change has held, and again if it is rolled back.
     earlier = {
-        host: ports_of(site, host, live if live.get("SlurmctldHost") else site.config) for host in asked
+        host: _ports_of(site, host, live if live.get("SlurmctldHost") else site.config) for host in asked
     }
     meanwhile = {
         host: {kind: list(dict.fromkeys(own[kind] + earlier[host][kind])) for kind in own}
         for host, own in ports.items()
     }
-    return {"members": networks(addresses.values()), "ports": meanwhile, "final_ports": ports}
+    return {
+        "firewalls": {"members": networks(run.addresses.values()), "ports": meanwhile, "final_ports": ports}
+    }
+
+
+def _find_faults(case: Case) -> Iterator[Finding]:
+    for host, exam in case.exams.items():
+        ports = case.ports_to_try(host) if exam["closed"] else {}
+        for target, why in exam["closed"].items():
+            daemon, other = target.split()
+            port = ports[target][1]
+            # A daemon that does not listen, or a name that does not resolve, is a finding of its own.
+            if (
+                port in case.exams.get(other, {}).get("listening", ())
+                and "name" not in why.partition(", ")[2]
+            ):
+                cause = f"{daemon} listens on {other}, but cannot be reached from there: {why}"
+                fix = f"Open TCP port {port} between the members, in every firewall and route."
+                yield Finding("blocked_port", host, cause, fix)
+
+
+FEATURE = Feature(
+    host_variables=settings.HOST_VARIABLES,
+    read_settings=settings.managed_hosts,
+    plan=_plan,
+    plan_host=lambda run, host: {"firewall": run.survey.probes[host]["firewall"]},
+    find_faults=_find_faults,
+)

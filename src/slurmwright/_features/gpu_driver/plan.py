@@ -1,18 +1,21 @@
 """Decides for each host whether NVIDIA's driver is installed, kept or replaced."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from typing import Any
 
 from slurmwright._base import versions
-from slurmwright._base.faults import Report
 from slurmwright._base.values import BadValue
+from slurmwright._cluster.feature import Feature, Plan, Run
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Probe, Survey
-from slurmwright._cluster.system_checks import system_of
-from slurmwright._features.gpu_driver import settings as drivers
+from slurmwright._cluster.system_checks import require_x86_64, system_of
+from slurmwright._features.gpu_driver import settings
 from slurmwright._features.gpu_driver.settings import Choice, Wish
 from slurmwright._features.software import compatibility
+from slurmwright._features.software.compatibility import Gpu
 from slurmwright._slurm import gpu_generations
 from slurmwright._slurm.gpu_generations import Generation
 from slurmwright._slurm.hardware import Card
@@ -27,7 +30,7 @@ class DriverPlan:
     must_hold: bool
 
 
-def generations_of(site: Site, survey: Survey, host: str) -> set[Generation] | None:
+def _generations_of(site: Site, survey: Survey, host: str) -> set[Generation] | None:
     """Of the cards that the host is to use. None if nothing is known of them."""
     declared = compatibility.declared_generations(site.nodes[host]) if host in site.nodes else None
     if host in survey.probes:
@@ -41,18 +44,22 @@ def generations_of(site: Site, survey: Survey, host: str) -> set[Generation] | N
     return declared
 
 
-def present_version(probe: Probe) -> str | None:
+def _present_version(probe: Probe) -> str | None:
     version: str | None = probe.get("driver_version") or probe["nvidia"].get("installed")
     return version
 
 
-def plan_drivers(site: Site, survey: Survey, report: Report) -> dict[str, DriverPlan]:
+@lru_cache(maxsize=1)
+def _plan_drivers(run: Run) -> dict[str, DriverPlan]:
+    site, survey, report = run.site, run.survey, run.report
+    if len(run.releases) < len(survey.probes):
+        return {}
     plans = {}
     listed, maintained = survey.live["in_service"], survey.request.nodes_if("maintain")
     # Jobs go on while the controller is down, so every node that it knew may have some.
     in_service = set(survey.record if listed is None else listed) - maintained
     for host in (host for host in survey.prepared if not maintained or host in maintained):
-        cards = generations_of(site, survey, host)
+        cards = _generations_of(site, survey, host)
         if cards and host in site.drivers.wishes:
             try:
                 plans[host] = _plan(
@@ -64,7 +71,7 @@ def plan_drivers(site: Site, survey: Survey, report: Report) -> dict[str, Driver
 
 
 def _plan(site: Site, wish: Wish, probe: Probe, cards: set[Generation], is_in_service: bool) -> DriverPlan:
-    found, present = probe["nvidia"], present_version(probe)
+    found, present = probe["nvidia"], _present_version(probe)
     ours = Choice(**found["our_choice"]) if found["our_choice"] else None
     has_version = bool(present and wish.version and versions.starts_with(present, wish.version))
     if ours is None and (present or found["has_smi"]) and (wish.version is None or has_version):
@@ -86,7 +93,7 @@ def _plan(site: Site, wish: Wish, probe: Probe, cards: set[Generation], is_in_se
         source = wish.source or ("nvidia" if site.drivers.mirror else None)
         wanted = compatibility.driver_wanted(site.software, cards)
         system = system_of(probe).name
-        choice = drivers.choose(
+        choice = settings.choose(
             Wish(source, wish.version, wish.module), system, cards, found["has_switches"], wanted
         )
     is_working = bool(found["loaded"] or probe.get("driver_version"))
@@ -113,7 +120,7 @@ def _check_kernel(found: dict[str, Any]) -> None:
         )
 
 
-def for_role(plan: DriverPlan, site: Site, probe: Probe) -> dict[str, Any]:
+def _for_role(plan: DriverPlan, site: Site, probe: Probe) -> dict[str, Any]:
     found, choice = probe["nvidia"], plan.choice
     role: dict[str, Any] = {
         "must_hold": plan.must_hold,
@@ -132,3 +139,46 @@ def for_role(plan: DriverPlan, site: Site, probe: Probe) -> dict[str, Any]:
             "record": json.dumps({"format": 1, **asdict(choice)}) + "\n",
         }
     return role
+
+
+def _gpus_of_nodes(site: Site, survey: Survey, drivers: dict[str, DriverPlan]) -> dict[str, set[Gpu]]:
+    """With the driver that each will have after this run. A node that nothing is known of is left out."""
+    gpus = {}
+    for host in site.nodes:
+        choice = drivers[host].choice if host in drivers else None
+        present = _present_version(survey.probes[host]) if host in survey.probes else None
+        if (cards := _generations_of(site, survey, host)) is not None:
+            gpus[host] = {Gpu(card, choice.version if choice else present) for card in cards}
+    return gpus
+
+
+def _check_hosts(run: Run) -> None:
+    require_x86_64(_plan_drivers(run), run.survey.probes, run.report)
+    if run.site.software.entries:
+        gpus = _gpus_of_nodes(run.site, run.survey, _plan_drivers(run))
+        compatibility.check(run.site.software, gpus, len(gpus) == len(run.site.nodes), run.report)
+
+
+def _plan_host(run: Run, host: str) -> Plan:
+    plan, probe = _plan_drivers(run).get(host), run.survey.probes[host]
+    return {
+        "driver": plan and _for_role(plan, run.site, probe),
+        "has_nvidia_cards": bool(probe["nvidia"]["cards"]),
+    }
+
+
+def _summary(site: Site, survey: Survey) -> Iterator[str]:
+    if site.software.entries and (
+        note := compatibility.ptx_note(site.software, _gpus_of_nodes(site, survey, {}))
+    ):
+        yield note
+
+
+FEATURE = Feature(
+    variables=settings.VARIABLES,
+    host_variables=settings.HOST_VARIABLES,
+    check_hosts=_check_hosts,
+    plan_host=_plan_host,
+    packages=lambda run, host: ["ca-certificates"] if run.site.drivers.wishes else [],
+    summary=_summary,
+)

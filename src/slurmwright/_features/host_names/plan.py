@@ -1,33 +1,39 @@
-"""Checks hostnames and name resolution, and picks each host's address in the cluster."""
+"""Checks hostnames and name resolution, and plans /etc/hosts."""
 
-import ipaddress
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterator
 
-from slurmwright._base.faults import Report, name_hosts
+from slurmwright._base.faults import name_hosts
+from slurmwright._cluster.examination import NAMES_PER_NODE, Case, Finding
+from slurmwright._cluster.feature import Feature, Plan, Run
 from slurmwright._cluster.members import short_name
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._cluster.survey import Probe
+from slurmwright._features.host_names import settings
 
 
-def has_right_hostname(site: Site, host: str, probe: Probe) -> bool:
+def _has_right_hostname(site: Site, host: str, probe: Probe) -> bool:
     hostname = probe["network"]["hostname"]
     names = {host, site.nodes[host].settings.get("NodeHostname", host) if host in site.nodes else host}
     return any(hostname in (name, short_name(name)) or short_name(hostname) == name for name in names)
 
 
-def to_resolve(site: Site) -> list[str]:
+def _plan_probe(site: Site) -> Plan:
     """The members that Slurm finds by their names, the controller first."""
     pinned = {
         name for name, node in site.nodes.items() if node.settings.keys() & {"NodeAddr", "NodeHostname"}
     }
     pinned -= set(site.controllers)
     pinned |= {site.controller} if "(" in site.config.get("SlurmctldHost", "") else set()
-    return [host for host in dict.fromkeys([site.controller, *site.members]) if host not in pinned]
+    members = [] if site.manage_hosts_file else dict.fromkeys([site.controller, *site.members])
+    names = [host for host in members if host not in pinned]
+    return {"all_names": names, "some_names": names[:NAMES_PER_NODE]}
 
 
-def check_names(site: Site, probes: dict[str, Probe], report: Report) -> None:
-    for host, probe in probes.items():
-        if not has_right_hostname(site, host, probe) and host not in site.may_set_hostname:
+def _check_names(run: Run) -> None:
+    site, report, to_rename = run.site, run.report, settings.hosts_to_rename(run.site.variables)
+    for host, probe in run.survey.probes.items():
+        if not _has_right_hostname(site, host, probe) and host not in to_rename:
             report.refuse(
                 "hostname",
                 f"it is {probe['network']['hostname']}, but the inventory calls the host {host}",
@@ -43,60 +49,16 @@ def check_names(site: Site, probes: dict[str, Probe], report: Report) -> None:
             )
 
 
-def choose_addresses(site: Site, survey: Survey, report: Report) -> dict[str, str]:
-    addresses = {}
-    for host in site.members:
-        address = _declared_address(site, host)
-        if address is None and host in survey.probes:
-            address = _detected_address(site, host, survey.probes[host], report)
-        elif address is None and host in survey.record:
-            address = survey.record[host].address
-        if address:
-            addresses[host] = address
-    users = defaultdict(list)
-    for host, address in addresses.items():
-        users[address].append(host)
-    for address, hosts in users.items():
-        if len(hosts) > 1:
-            fix = "Check ansible_host, and set slurm_network to the network that joins the hosts."
-            report.refuse("slurm_network", f"these hosts share the address {address}", fix, hosts)
-    return addresses
-
-
-def _declared_address(site: Site, host: str) -> str | None:
-    try:
-        return str(ipaddress.ip_address(site.nodes[host].settings["NodeAddr"]))
-    except (KeyError, ValueError):
-        return None
-
-
-def _detected_address(site: Site, host: str, probe: Probe, report: Report) -> str | None:
-    own: list[str] = probe["network"]["addresses"]
-    candidates = [a for a in own if site.network is None or ipaddress.ip_address(a) in site.network]
-    routed: str | None = probe["network"]["default_address"]
-    if routed in candidates:
-        return routed
-    if len(candidates) == 1 or (candidates and site.network):
-        return candidates[0]
-    problem = f"no address in {site.network}" if site.network else "no default route to pick an address by"
-    report.refuse(
-        "slurm_network",
-        f"the host has {problem} (it has {', '.join(own) or 'no IPv4 address'})",
-        "Set slurm_network to the network that joins the cluster.",
-        [host],
-    )
-    return None
-
-
-def hosts_block(addresses: dict[str, str], probes: dict[str, Probe], report: Report) -> str:
+def _hosts_block(run: Run) -> str:
     """The managed block of /etc/hosts. A short form is listed only where it is unambiguous."""
-    for host, probe in probes.items():
+    addresses = run.addresses
+    for host, probe in run.survey.probes.items():
         listed = probe["network"]["hosts_file"]
         if shadowed := [name for name, address in listed.items() if addresses.get(name, address) != address]:
             message = (
                 f"a line of the site's own gives {name_hosts(shadowed)} another address than Slurm uses."
             )
-            report.warn("/etc/hosts", message, [host])
+            run.report.warn("/etc/hosts", message, [host])
     uses = Counter(map(short_name, addresses))
     return "".join(
         f"{address} {host} {short_name(host)}\n"
@@ -104,3 +66,33 @@ def hosts_block(addresses: dict[str, str], probes: dict[str, Probe], report: Rep
         else f"{address} {host}\n"
         for host, address in addresses.items()
     )
+
+
+def _find_faults(case: Case) -> Iterator[Finding]:
+    is_ours = case.site.manage_hosts_file
+    fix = (
+        "Run site.yml, and check /etc/hosts and /etc/nsswitch.conf." if is_ours else "Correct the site's DNS."
+    )
+    for host, exam in case.exams.items():
+        if unknown := [name for name, address in exam["addresses"].items() if address is None]:
+            yield Finding("name_resolution", host, f"{name_hosts(unknown)} does not resolve there", fix)
+        for name, address in exam["addresses"].items():
+            own = case.probes[name]["network"]["addresses"] if name in case.probes else None
+            if address and own and address not in (*own, case.known[name].address):
+                yield Finding(
+                    "name_resolution", host, f"{name} resolves to {address}, which is not its address", fix
+                )
+
+
+FEATURE = Feature(
+    variables=settings.VARIABLES,
+    host_variables=settings.HOST_VARIABLES,
+    read_settings=settings.hosts_to_rename,
+    plan_probe=_plan_probe,
+    check_hosts=_check_names,
+    plan=lambda run: {"hosts_block": _hosts_block(run) if run.site.manage_hosts_file else None},
+    plan_host=lambda run, host: {
+        "needs_hostname": not _has_right_hostname(run.site, host, run.survey.probes[host])
+    },
+    find_faults=_find_faults,
+)

@@ -1,54 +1,42 @@
-"""Checks the software against the hosts and their GPUs, and plans its install."""
+"""Checks the software against the hosts, and plans its install. gpu_driver checks it against the GPUs."""
 
 from collections import defaultdict
 from typing import Any
 
 from slurmwright._base import systems
 from slurmwright._base.faults import Report, describe_sides
+from slurmwright._base.templating import render_template
+from slurmwright._cluster import system_checks
+from slurmwright._cluster.feature import Feature, Plan, Run
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe, Survey
-from slurmwright._features.gpu_driver import plan as driver
-from slurmwright._features.gpu_driver.plan import DriverPlan
-from slurmwright._features.software import compatibility, prefixes
-from slurmwright._features.software.compatibility import Gpu
-from slurmwright._features.storage.plan import mounts as storage
+from slurmwright._cluster.survey import Survey
+from slurmwright._features.software import compatibility, prefixes, settings
+from slurmwright._features.storage.settings import holder_of
 
 
-def paths_to_probe(site: Site) -> dict[str, Any]:
-    entries = site.software.entries
-    return {"root": site.software.root if entries else None, "installs": [e.path for e in entries if e.path]}
+def _plan_probe(site: Site) -> Plan:
+    """One look at the host's mounts serves the jobs' local folders too."""
+    entries, local = site.software.entries, site.job_folders.for_jobs or site.job_folders.for_enroot
+    installs = [entry.path for entry in entries if entry.path]
+    return {
+        "folders": {"root": site.software.root if entries else None, "installs": installs, "local": local}
+    }
 
 
-def gpus_of_nodes(site: Site, survey: Survey, drivers: dict[str, DriverPlan]) -> dict[str, set[Gpu]]:
-    """With the driver that each will have after this run. A node that nothing is known of is left out."""
-    gpus = {}
-    for host in site.nodes:
-        choice = drivers[host].choice if host in drivers else None
-        present = driver.present_version(survey.probes[host]) if host in survey.probes else None
-        if (cards := driver.generations_of(site, survey, host)) is not None:
-            gpus[host] = {Gpu(card, choice.version if choice else present) for card in cards}
-    return gpus
-
-
-def check_software(site: Site, survey: Survey, drivers: dict[str, DriverPlan], report: Report) -> None:
-    software = site.software
-    for host, probe in survey.probes.items():
-        installs = host in drivers or any(not entry.path for entry in software.entries)
-        if installs and probe["system"]["machine"] != "x86_64":
-            cause = f"the driver and the software are for x86_64, and this is {probe['system']['machine']}"
-            report.refuse("system", cause, "Install them by other means, and publish them with path.", [host])
+def _check_hosts(run: Run) -> None:
+    site, survey, report, software = run.site, run.survey, run.report, run.site.software
+    if any(not entry.path for entry in software.entries):
+        system_checks.require_x86_64(survey.probes, survey.probes, report)
     if not software.entries:
         return
     _check_one_system(survey, report)
-    gpus = gpus_of_nodes(site, survey, drivers)
-    compatibility.check(software, gpus, len(gpus) == len(site.nodes), report)
     lacking: dict[str, list[str]] = {}
     for host, probe in survey.probes.items():
         if (mount := probe["software"]["unmounted"]) and mount not in probe["storage"]["ours"]:
             cause = f"{mount} is in /etc/fstab but not mounted, so the software would land on the local disk"
             report.refuse("slurm_software_root", cause, "Mount it.", [host])
         for path in probe["software"]["missing"]:
-            shared = storage.holder_of(site, path)
+            shared = holder_of(site.storage, path)
             # This run may be the one that mounts it.
             if not (shared and shared.is_ours_to_mount and shared.server != host):
                 lacking.setdefault(path, []).append(host)
@@ -69,7 +57,7 @@ def _check_one_system(survey: Survey, report: Report) -> None:
         report.refuse("slurm_software", cause, "Run the same system on every host.")
 
 
-def plan_software(site: Site, system: str) -> dict[str, Any] | None:
+def _plan_software(site: Site, system: str) -> dict[str, Any] | None:
     software, downloads = site.software, site.downloads
     if not software.entries:
         return None
@@ -83,23 +71,57 @@ def plan_software(site: Site, system: str) -> dict[str, Any] | None:
     }
 
 
-def plan_installer(site: Site, survey: Survey) -> dict[str, Any]:
-    """Root is squashed on every host but the tree's server."""
-    shared = storage.holder_of(site, site.software.root)
-    host = storage.keeper_of(site, shared) if shared else site.controller
-    return {"host": host, "may_change": host in survey.reached, "is_for_all": shared is not None}
-
-
-def debian_packages(site: Site, system: str) -> list[str]:
-    needs_certificates = site.downloads.certificates or site.drivers.wishes
-    return prefixes.debian_packages(site.software, system) + ["ca-certificates"] * bool(needs_certificates)
-
-
-def nccl_config(site: Site, probe: Probe, address: str | None) -> str | None:
+def _nccl_config(run: Run, host: str) -> str | None:
     """/etc/nccl.conf, which every NCCL reads, also the one inside PyTorch."""
+    site, probe, address = run.site, run.survey.probes[host], run.addresses.get(host, "")
     interface = (
         probe["network"]["interfaces"].get(address) if site.network and site.software.entries else None
     )
     # Without the =, eth1 would match eth10 too.
     parameters = ({"NCCL_SOCKET_IFNAME": f"={interface}"} if interface else {}) | site.software.nccl_config
     return prefixes.parameter_file(parameters) if any(parameters.values()) else None
+
+
+def _plan(run: Run) -> Plan:
+    site, shared = run.site, holder_of(run.site.storage, run.site.software.root)
+    # Root is squashed on every host but the tree's server.
+    host = site.keeper_of(shared) if shared else site.controller
+    return {
+        "software": _plan_software(site, _system(run, site.controller)),
+        "software_installer": {
+            "host": host,
+            "may_change": host in run.survey.reached,
+            "is_for_all": bool(shared),
+        },
+        "default_modules": site.software.default_modules,
+    }
+
+
+def _system(run: Run, host: str) -> str:
+    return system_checks.system_of(run.survey.probes[host]).name
+
+
+def _describe_changes(run: Run) -> list[str]:
+    """With no entry at all, the tree is left as it is."""
+    entries, probes = run.site.software.entries, run.survey.probes
+    wanted = {*map(str, entries), *prefixes.plain_modules(run.site.downloads)}
+    present = {name for host in run.survey.prepared for name in probes[host]["software"]["modules"]}
+    return [f"Remove the module {name}. Its files stay." for name in sorted(present - wanted) if entries]
+
+
+def _summary(site: Site, survey: Survey) -> list[str]:
+    return [f"Modules: {' '.join(map(str, site.software.entries))}"] if site.software.entries else []
+
+
+FEATURE = Feature(
+    variables=settings.VARIABLES,
+    check_inventory=lambda site, report: compatibility.check_declared(site.software, site.nodes, report),
+    plan_probe=_plan_probe,
+    check_hosts=_check_hosts,
+    describe_changes=_describe_changes,
+    plan=_plan,
+    plan_host=lambda run, host: {"nccl_config": _nccl_config(run, host)},
+    packages=lambda run, host: prefixes.debian_packages(run.site.software, _system(run, host)),
+    guide=lambda site, cluster: [render_template("guide/software.md", site=site)],
+    summary=_summary,
+)

@@ -7,9 +7,9 @@ import ipaddress
 from typing import Any
 
 from slurmwright._base import systems, versions
+from slurmwright._base.digest import digest
 from slurmwright._base.faults import closest
 from slurmwright._base.templating import MARKER, render_template
-from slurmwright._cluster.restarts import digest
 from slurmwright._features.downloads.settings import CA_BUNDLE, Downloads
 from slurmwright._features.software import components
 from slurmwright._features.software.components import Component

@@ -14,6 +14,8 @@ from slurmwright._features.accounting.associations import login_names
 from slurmwright._features.storage import quotas
 from slurmwright._features.storage.quotas import Quotas
 
+VARIABLES = ("slurm_storage",)
+
 _SETTING = "slurm_storage"
 KINDS = ("home", "project", "scratch", "datasets", "software", "other")
 _ORIGINS = ("served_by", "source", "already_mounted")
@@ -236,3 +238,13 @@ def _check_pair(one: FileSystem, other: FileSystem, report: Report) -> None:
     elif shares_files and one.server and other.server:
         cause = f"it overlaps the folder of {other.name}, so either export would open the other's files"
         report.refuse(one.setting("folder"), cause, "Put them side by side.")
+
+
+def holder_of(systems: list[FileSystem], path: str) -> FileSystem | None:
+    return max((s for s in systems if is_within(path, s.path)), key=lambda s: len(s.path), default=None)
+
+
+def sites_own_mounts(systems: list[FileSystem], probed: dict[str, Any]) -> dict[str, str]:
+    """The mount points that hold the file systems which the site mounts, each with its type."""
+    found = (probed.get(s.path) for s in systems if not s.is_ours_to_mount)
+    return {seen["mount_point"]: seen["type"] for seen in found if seen}

@@ -1,19 +1,31 @@
 """Makes sure that every account has the same ids on every host."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 from slurmwright._base.faults import Report, describe_sides
+from slurmwright._cluster import group_members
+from slurmwright._cluster.examination import Case, Finding
+from slurmwright._cluster.feature import Feature, Plan, Run
+from slurmwright._cluster.run_options import ALLOW_REMOVALS
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe
+from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._features.users import settings
 from slurmwright._features.users.settings import Accounts, User
+
+_MOST_LOCKED = 20
+# Below lie each system's own accounts, whose ids may differ. So may nobody's, above.
+_USERS_IDS = range(1000, 60000)
 
 # Debian reserves 64030 for slurm. Its munge takes any free id, so we pick the next one.
 _SERVICES = {"slurm": ("slurm", 64030), "munge": ("slurm_munge", 64031)}
-RENUMBER = "usermod -u or groupmod -g, then chown its files"
+_RENUMBER = "usermod -u or groupmod -g, then chown its files"
 
 
-def what_to_look_up(site: Site) -> dict[str, Any]:
+def _what_to_look_up(site: Site) -> dict[str, Any]:
     """The probe leaves out accounts that are just as expected, which keeps its answer small."""
     declared = site.accounts
     return {
@@ -22,13 +34,15 @@ def what_to_look_up(site: Site) -> dict[str, Any]:
         "others": [
             *_SERVICES,
             *(default for _, default in _SERVICES.values()),
-            *filter(None, site.service_ids.values()),
+            *filter(None, settings.read_service_ids(site.variables).values()),
             *sorted({group for user in declared.users for group in user.groups}),
         ],
     }
 
 
-def plan_accounts(site: Site, probes: dict[str, Probe], report: Report) -> Accounts:
+@lru_cache(maxsize=1)
+def _accounts(run: Run) -> Accounts:
+    site, probes, report = run.site, run.survey.probes, run.report
     uids = {host: {name: ids[0] for name, ids in probe["users"].items()} for host, probe in probes.items()}
     gids = {host: probe["groups"] for host, probe in probes.items()}
     users, groups = list(site.accounts.users), dict(site.accounts.groups)
@@ -52,14 +66,14 @@ def _service_id(site: Site, name: str, kind: str, found: dict[str, dict[str, int
     prefix, default = _SERVICES[name]
     variable = f"{prefix}_{kind}"
     sides = defaultdict(list)
-    if wanted := site.service_ids[variable]:
+    if wanted := settings.read_service_ids(site.variables)[variable]:
         _check_existing(kind, {name: wanted}, found, report)
         return wanted
     for host, ids in found.items():
         if name in ids:
             sides[str(ids[name])].append(host)
     if len(sides) > 1:
-        fix = f"Give it one {kind} everywhere: stop its daemons, {RENUMBER}."
+        fix = f"Give it one {kind} everywhere: stop its daemons, {_RENUMBER}."
         report.refuse(f"{name}'s {kind}", f"the hosts disagree: {describe_sides(sides)}", fix)
     return int(next(iter(sides), default))
 
@@ -71,7 +85,7 @@ def _check_existing(
         for name, number in ids.items():
             if wanted.get(name, number) != number:
                 cause = f"it is {number} there, but the inventory says {wanted[name]}"
-                report.refuse(f"{name}'s {kind}", cause, f"Change the inventory, or {RENUMBER}.", [host])
+                report.refuse(f"{name}'s {kind}", cause, f"Change the inventory, or {_RENUMBER}.", [host])
 
 
 def _check_free(
@@ -86,7 +100,7 @@ def _check_free(
     for host, ids in found.items():
         for name, number in ids.items():
             if owners.get(number, name) != name:
-                fix = f"Pick another {kind} for {owners[number]}, or renumber {name}: {RENUMBER}."
+                fix = f"Pick another {kind} for {owners[number]}, or renumber {name}: {_RENUMBER}."
                 report.refuse(f"{owners[number]}'s {kind}", f"{number} belongs to {name}", fix, [host])
 
 
@@ -104,3 +118,55 @@ def _check_group_use(declared: Accounts, probes: dict[str, Probe], report: Repor
                 report.refuse(
                     f"slurm_users.{name}", cause, "Set gid or group to match, or run usermod -g.", [host]
                 )
+
+
+def _users_with(survey: Survey, *states: str) -> list[str]:
+    """The states are those of lock_outs.probe in module_utils."""
+    return sorted(
+        {name for probe in survey.probes.values() for state in states for name in probe["lock_outs"][state]}
+    )
+
+
+def _describe_changes(run: Run) -> list[str]:
+    dropped = _users_with(run.survey, "dropped")
+    if len(dropped) > _MOST_LOCKED and not run.site.operations.allow_removals:
+        run.report.refuse("slurm_users", f"this run would lock {len(dropped)} people out", ALLOW_REMOVALS)
+    for host in run.survey.prepared:
+        probe = run.survey.probes[host]
+        for name in probe["operators"].keys() & set(probe["lock_outs"]["to_lock"]):
+            fix = "Keep the entry, or run Ansible as another admin."
+            run.report.refuse(
+                "slurm_users", f"it no longer has {name}, whom this run logs in as", fix, [host]
+            )
+    line = f"Lock {', '.join(dropped)} out, who left slurm_users. Files and running jobs stay."
+    return [line] * bool(dropped) + group_members.describe_leavers(run.site, run.survey)
+
+
+def _plan(run: Run) -> Plan:
+    return {"accounts": asdict(_accounts(run)) | {"dropped": _users_with(run.survey, "dropped", "locked")}}
+
+
+def _find_faults(case: Case) -> Iterator[Finding]:
+    # The probe leaves out declared users whose ids are right.
+    declared = case.site.accounts
+    expected = {user.name: [user.uid, declared.groups[user.group]] for user in declared.users}
+    head = case.probes.get(case.site.controller, {"users": {}})["users"]
+    for name, ids in head.items():
+        if name in ("slurm", "munge") or ids[0] in _USERS_IDS:
+            expected.setdefault(name, ids)
+    for host, probe in case.probes.items():
+        for name, (uid, _) in probe["users"].items():
+            if name in expected and uid != expected[name][0]:
+                cause = f"{name} has uid {uid} there, where the cluster has {expected[name][0]}"
+                yield Finding("uid_mismatch", host, cause, f"End its processes, then {_RENUMBER}.")
+
+
+FEATURE = Feature(
+    variables=settings.VARIABLES,
+    read_settings=settings.read_service_ids,
+    plan_probe=lambda site: {"accounts": _what_to_look_up(site)},
+    check_hosts=_accounts,
+    describe_changes=_describe_changes,
+    plan=_plan,
+    find_faults=_find_faults,
+)

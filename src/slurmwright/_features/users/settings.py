@@ -9,7 +9,9 @@ from typing import Any
 from slurmwright._base import values
 from slurmwright._base.faults import Report, did_you_mean
 from slurmwright._base.fields import Fields, read_fields
-from slurmwright._base.inventory import words
+from slurmwright._base.inventory import Variables, words
+
+VARIABLES = ("slurm_users", "slurm_groups", "slurm_uid", "slurm_gid", "slurm_munge_uid", "slurm_munge_gid")
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,31}")
 _RESERVED = ("root", "slurm", "munge")
@@ -146,3 +148,7 @@ def _refuse_shared_ids(variable: str, ids: dict[str, int], report: Report) -> No
             report.refuse(
                 variable, f"{owners[number]} and {name} share the id {number}", "Give each its own."
             )
+
+
+def read_service_ids(variables: Variables) -> dict[str, int | None]:
+    return {name: variables.of_cluster(name, account_id, None) for name in VARIABLES if name.endswith("id")}

@@ -18,16 +18,11 @@ ADOPTION_WAITS = (
 )
 
 
-def adopts_on(site: Site, host: str) -> bool:
-    """People must be able to log in to a login host or a controller, and need pam_systemd there."""
-    return site.access.adopts_ssh and host in site.nodes and host not in (*site.logins, *site.controllers)
-
-
 def ssh_side(site: Site, host: str) -> str | None:
     """The host's part in SSH into jobs, if it has one."""
-    if adopts_on(site, host):
+    if site.adopts_ssh_on(host):
         return "node"
-    is_in_use = host in site.submit_hosts and any(adopts_on(site, node) for node in site.nodes)
+    is_in_use = host in site.submit_hosts and any(site.adopts_ssh_on(node) for node in site.nodes)
     return "login" if is_in_use else None
 
 
@@ -73,7 +68,7 @@ def plan_trust(site: Site, survey: Survey, addresses: dict[str, str]) -> dict[st
         "login": {
             host: entry(host, [host, short_name(host), addresses.get(host, host)])
             for host in site.nodes
-            if adopts_on(site, host)
+            if site.adopts_ssh_on(host)
         },
     }
 

@@ -8,7 +8,6 @@ from slurmwright._base import hostlist, values
 from slurmwright._base.templating import render_template
 from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.site import Site
-from slurmwright._features.accounting.limits import Limits
 from slurmwright._slurm import gpus
 from slurmwright._slurm.hardware import cpu_count
 from slurmwright._slurm.keys import number
@@ -42,15 +41,13 @@ class _Place:
 
 def guide_files(site: Site, cluster: Cluster) -> dict[str, str]:
     plain, with_gpu = _place(site, cluster, False), _place(site, cluster, True)
-    modules = [str(entry) for entry in site.software.entries]
-    has = {entry.name for entry in site.software.entries}
     places = {
         "hello": plain,
         "array": plain if cluster.settings.get("MaxArraySize") != "0" else None,
         "gpu": with_gpu,
         "tmpdir": plain if site.job_folders.for_jobs else None,
         "parallel": with_gpu,
-        "python": plain if "python" in has else None,
+        "python": plain if site.software.named("python") else None,
     }
     examples = {
         name: render_template(f"guide/{name}.sh", place=place) for name, place in places.items() if place
@@ -70,11 +67,8 @@ def guide_files(site: Site, cluster: Cluster) -> dict[str, str]:
         examples=examples,
         plain=plain,
         with_gpu=with_gpu,
-        modules=modules,
-        has=has,
-        name_limits=_name_limits,
-        fold=hostlist.fold,
     )
+    text += "".join(part for feature in site.features for part in feature.guide(site, cluster))
     return {
         f"{FOLDER}/README.md": text,
         MESSAGE: render_template("guide/motd", **context),
@@ -124,16 +118,11 @@ def _partition_row(partition: Partition, cluster: Cluster) -> dict[str, Any]:
         "gpus": _name_gpus(gpus.count_by_type(lines)) or "none",
         "time": "none"
         if values.seconds(longest) == float("inf")
-        else _name_time(int(values.seconds(longest))),
+        else values.name_time(int(values.seconds(longest))),
         "rules": " ".join(
             f"{key}={settings[key]}" for key in (*_RESTRICTIONS, "QOS", "MaxNodes") if key in settings
         ),
     }
-
-
-def _name_time(seconds: int) -> str:
-    days, rest = divmod(seconds, 86400)
-    return f"{days}-" * bool(days) + f"{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
 
 
 def _node_kinds(cluster: Cluster) -> list[tuple[str, ...]]:
@@ -149,11 +138,10 @@ def _node_kinds(cluster: Cluster) -> list[tuple[str, ...]]:
     return [(hostlist.fold(names), *kind) for kind, names in kinds.items()]
 
 
-def _name_limits(limits: Limits) -> str:
-    named = []
-    for flat, value in limits.items():
-        key, _, tres = flat.partition(":")
-        if value and key not in ("Parent", "Description", "Fairshare", "Flags"):
-            shown = _name_time(int(value) * 60) if key.endswith("Wall") else value + "M" * (tres == "mem")
-            named.append(f"{key}={f'{tres}=' * bool(tres)}{shown}")
-    return " ".join(named) or "none"
+def plan_guide(site: Site, cluster: Cluster) -> dict[str, Any]:
+    files = guide_files(site, cluster) if site.access.manages_login else {}
+    examples = (f"{FOLDER}/examples/{name}.sh" for name in EXAMPLES)
+    return {
+        "files": [{"path": path, "content": text} for path, text in files.items()],
+        "all_paths": [f"{FOLDER}/README.md", MESSAGE, *examples],
+    }

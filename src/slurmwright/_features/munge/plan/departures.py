@@ -2,11 +2,9 @@
 
 from collections.abc import Collection
 
-from slurmwright._base.faults import Report, name_hosts
-from slurmwright._cluster.cluster import Cluster
+from slurmwright._base.faults import name_hosts
+from slurmwright._cluster.feature import Run
 from slurmwright._cluster.members import short_name
-from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Survey
 
 HOLDS_KEY = "it has left the cluster, and its munge key still works"
 HOW_TO_REVOKE = (
@@ -15,10 +13,9 @@ HOW_TO_REVOKE = (
 )
 
 
-def plan_departures(
-    site: Site, survey: Survey, live: Cluster | None, key: str | None, report: Report
-) -> dict[str, str]:
+def plan_departures(run: Run, key: str | None) -> dict[str, str]:
     """Those that hold the key which the cluster has after this run, each with its fingerprint."""
+    site, survey, live, report = run.site, run.survey, run.live, run.report
     members, gone = set(site.members), site.operations.disks_gone
     if present := gone & members:
         report.refuse(

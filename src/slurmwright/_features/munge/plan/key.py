@@ -3,12 +3,15 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 from slurmwright._base.faults import Report, describe_sides, name_hosts
 from slurmwright._cluster.change import OVERRIDE
+from slurmwright._cluster.feature import Run
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
+from slurmwright._features.munge.settings import read_munge
 from slurmwright._slurm import drain_reasons
 from slurmwright._slurm.queue import UnknownQueue, name_jobs
 
@@ -25,9 +28,10 @@ def fingerprint(key: bytes) -> str:
     return hashlib.sha256(b"slurmwright munge key\0" + key).hexdigest()[:16]
 
 
-def plan_key(site: Site, survey: Survey, report: Report) -> KeyPlan:
-    plan = _choose_key(site, survey, report)
-    _refuse_switching_under_jobs(site, survey, plan, report)
+@lru_cache(maxsize=1)
+def plan_key(run: Run) -> KeyPlan:
+    plan = _choose_key(run.site, run.survey, run.report)
+    _refuse_switching_under_jobs(run.site, run.survey, plan, run.report)
     return plan
 
 
@@ -38,8 +42,9 @@ def _choose_key(site: Site, survey: Survey, report: Report) -> KeyPlan:
         if probe["munge_key"]:
             holders[probe["munge_key"]].append(host)
     controllers_key = survey.probes[site.controller]["munge_key"]
-    if site.munge_key:
-        plan = KeyPlan("supplied", site.controller, fingerprint(site.munge_key))
+    given = read_munge(site.variables)
+    if given.key:
+        plan = KeyPlan("supplied", site.controller, fingerprint(given.key))
         if controllers_key not in (None, plan.fingerprint) and survey.outside_limit:
             cause = "it is a new key, and the hosts outside --limit would be cut off"
             report.refuse("slurm_munge_key", cause, "Run playbooks/rotate_munge_key.yml, without --limit.")
@@ -57,7 +62,7 @@ def _choose_key(site: Site, survey: Survey, report: Report) -> KeyPlan:
         )
     for held, hosts in holders.items():
         return KeyPlan("held", hosts[0], held)
-    if survey.unseen and not site.is_new:
+    if survey.unseen and not given.is_new_cluster:
         report.refuse(
             "munge key",
             f"no host in this run holds the cluster's key, but {name_hosts(survey.unseen)} could not be "
@@ -97,7 +102,7 @@ def plan_rotation(site: Site, survey: Survey, report: Report) -> dict[str, Any]:
     held = survey.probes[site.controller]["munge_key"]
     if held is None or survey.live["jobs"] is None:
         report.refuse("munge key", "the controller is not running with a key of ours", "Run site.yml first.")
-    elif site.munge_key and fingerprint(site.munge_key) == held:
+    elif (given := read_munge(site.variables).key) and fingerprint(given) == held:
         cause = "the inventory names the key in use, so site.yml would undo a rotation"
         report.refuse("slurm_munge_key", cause, "Put a new key there, and run this playbook again.")
     if left_out := set(site.controllers).difference(survey.reached):

@@ -4,30 +4,32 @@ from collections import defaultdict
 from typing import Any
 
 from slurmwright._base.faults import Report
+from slurmwright._cluster.feature import Run
 from slurmwright._cluster.members import short_name
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Probe, Survey
-from slurmwright._features.storage.plan import mounts as storage
+from slurmwright._features.storage.plan import mounts
 from slurmwright._features.storage.settings import FileSystem, is_within
 from slurmwright._slurm.queue import UnknownQueue, name_jobs
 
 _QUOTA_OPTIONS = {"user": "usrquota", "group": "grpquota"}
 
 
-def check_storage(site: Site, survey: Survey, addresses: dict[str, str], report: Report) -> None:
+def check_storage(run: Run) -> None:
+    site, survey, addresses, report = run.site, run.survey, run.addresses, run.report
     # A reboot in maintenance may be just what a stuck mount needs.
-    if survey.request.playbook == "maintain":
+    if survey.is_maintenance:
         return
     for host in survey.prepared:
         probe = survey.probes[host]
-        withdrawn = storage.withdrawn_on(site, host, probe, addresses)
+        withdrawn = mounts.withdrawn_on(site, host, probe, addresses)
         _check_silence(site, host, set(probe["storage"]["silent"]).difference(withdrawn), report)
         for system in site.storage:
             seen, mount = (
                 probe["storage"]["paths"].get(system.path),
-                storage.mount_of(system, host, addresses),
+                mounts.mount_of(system, host, addresses),
             )
-            if system.purge_days and host == storage.keeper_of(site, system) and seen and seen["has_noatime"]:
+            if system.purge_days and host == site.keeper_of(system) and seen and seen["has_noatime"]:
                 report.warn(
                     system.setting("purge_days"),
                     "nothing is purged while it is mounted with noatime.",
@@ -44,10 +46,7 @@ def check_storage(site: Site, survey: Survey, addresses: dict[str, str], report:
             elif not system.server and seen["mount_point"] in (None, "/"):
                 cause = f"{system.path} is missing, or lies on the host's own system disk"
                 report.refuse(system.setting("already_mounted"), cause, "Mount it there first.", [host])
-        if host in site.nodes and (server := probe["software"]["shared_from"]):
-            cause = f"it lies on {server}, where one node's clean-up would delete another's files"
-            report.refuse("slurm_local_scratch", cause, "Name a folder on each node's own disk.", [host])
-        _check_server(storage.served_by(site, host), host, probe, report)
+        _check_server(mounts.served_by(site, host), host, probe, report)
     _check_withdrawals(site, survey, addresses, report)
 
 
@@ -146,8 +145,8 @@ def _check_withdrawals(site: Site, survey: Survey, addresses: dict[str, str], re
     )
     for host in survey.prepared:
         probe = survey.probes[host]
-        served = {system.folder for system in storage.served_by(site, host)}
-        gone = {*storage.withdrawn_on(site, host, probe, addresses), *probe["storage"]["exported"]} - served
+        served = {system.folder for system in mounts.served_by(site, host)}
+        gone = {*mounts.withdrawn_on(site, host, probe, addresses), *probe["storage"]["exported"]} - served
         for path in sorted(gone):
             cause = f"{path} would be taken away from running jobs: {named}"
             fix = "Wait until no job runs, or add -e slurm_allow_job_loss=true."

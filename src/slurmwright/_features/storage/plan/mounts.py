@@ -4,10 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from slurmwright._cluster import path_checks
+from slurmwright._cluster.feature import Run
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Probe
-from slurmwright._features.backup.plan import state_folder
-from slurmwright._features.storage.settings import FileSystem, is_within
+from slurmwright._features.storage.settings import FileSystem, is_within, sites_own_mounts
 
 # With nofail, the boot does not wait. roles/mounts keeps trying after it.
 _AT_BOOT = ["nofail", "_netdev", "x-systemd.mount-timeout=60"]
@@ -19,15 +19,6 @@ def what_to_probe(site: Site) -> list[dict[str, Any]]:
         {"path": s.path, "server": s.server, "folder": s.folder, "quotas": s.quota_kinds}
         for s in site.storage
     ]
-
-
-def keeper_of(site: Site, system: FileSystem) -> str:
-    """The host whose root may write to it, if any does."""
-    return system.server or site.controller
-
-
-def holder_of(site: Site, path: str) -> FileSystem | None:
-    return max((s for s in site.storage if is_within(path, s.path)), key=lambda s: len(s.path), default=None)
 
 
 def served_by(site: Site, host: str) -> list[FileSystem]:
@@ -64,12 +55,6 @@ def withdrawn_on(site: Site, host: str, probe: Probe, addresses: dict[str, str])
     return [path for path, source in probe["storage"]["ours"].items() if wanted.get(path) != source]
 
 
-def sites_own_mounts(site: Site, probe: Probe) -> dict[str, str]:
-    """The mount points that hold the file systems which the site mounts, each with its type."""
-    found = (probe["storage"]["paths"].get(s.path) for s in site.storage if not s.is_ours_to_mount)
-    return {seen["mount_point"]: seen["type"] for seen in found if seen}
-
-
 def plan_for_all(site: Site) -> dict[str, Any]:
     scratch = next((system.path for system in site.storage if system.kind == "scratch"), None)
     return {
@@ -78,10 +63,11 @@ def plan_for_all(site: Site) -> dict[str, Any]:
     }
 
 
-def plan_for_host(site: Site, host: str, probe: Probe, addresses: dict[str, str]) -> dict[str, Any]:
+def plan_for_host(run: Run, host: str) -> dict[str, Any]:
+    site, probe, addresses = run.site, run.survey.probes[host], run.addresses
     mounts, paths = mounts_of(site, host, addresses), probe["storage"]["paths"]
     disks = probe["storage"]["folders"]
-    kept = [system for system in site.storage if keeper_of(site, system) == host]
+    kept = [system for system in site.storage if site.keeper_of(system) == host]
     return {
         "listing": [
             {
@@ -93,7 +79,7 @@ def plan_for_host(site: Site, host: str, probe: Probe, addresses: dict[str, str]
             for s in site.storage
         ],
         "mounts": mounts,
-        "awaited": [mount["path"] for mount in mounts] + list(sites_own_mounts(site, probe)),
+        "awaited": [mount["path"] for mount in mounts] + list(sites_own_mounts(site.storage, paths)),
         "withdrawn": withdrawn_on(site, host, probe, addresses),
         "lacks_mounts": any(not paths.get(mount["path"], {}).get("source") for mount in mounts),
         "exports": [
@@ -115,7 +101,7 @@ def plan_for_host(site: Site, host: str, probe: Probe, addresses: dict[str, str]
 
 def _served_folders(site: Site, host: str) -> list[dict[str, str]]:
     """A controller's root is squashed, so the server makes slurmctld's state folder for it."""
-    owners, state = {}, state_folder(site)
+    owners, state = {}, site.state_folder
     for system in served_by(site, host):
         owners[system.folder] = "root"
         if is_within(state, system.path):

@@ -15,7 +15,7 @@ from slurmwright._cluster.survey import Probe
 from slurmwright._slurm import config
 
 # Every host asking for every other would grow with the square of the cluster.
-_NAMES_PER_NODE = 64
+NAMES_PER_NODE = 64
 
 
 class Finding(NamedTuple):
@@ -23,6 +23,8 @@ class Finding(NamedTuple):
     host: str
     cause: str
     fix: str
+    # If not, the host still gets a test job.
+    stops_jobs: bool = True
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Case:
         ]
 
     def names_to_resolve(self, host: str) -> list[str]:
-        most = _NAMES_PER_NODE if host in self.site.nodes and host != self.site.controller else None
+        most = NAMES_PER_NODE if host in self.site.nodes and host != self.site.controller else None
         return list(islice((name for name in self._known_members if name != host), most))
 
 

@@ -1,0 +1,157 @@
+"""The stages that a task can ask `_slurm_plan` for. Each turns the run's variables into plain data."""
+
+import base64
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+
+from slurmwright._ansible.variables import plain
+from slurmwright._base.faults import Report
+from slurmwright._base.inventory import Inventory
+from slurmwright._cluster.examination import Case, open_case
+from slurmwright._cluster.run_options import Request
+from slurmwright._cluster.site import Site
+from slurmwright._cluster.survey import Probe, Survey, take_survey
+from slurmwright._doctor import diagnosis as doctor
+from slurmwright._features.accounting.plan import associations
+from slurmwright._features.backup import plan as backup
+from slurmwright._features.login.plan import access
+from slurmwright._features.munge.plan.key import plan_rotation
+from slurmwright._features.munge.settings import read_munge
+from slurmwright._features.site_files.plan import private_files_for
+from slurmwright._run import configure, prepare
+from slurmwright._site_folder.commits import check_clone
+
+Result = dict[str, Any]
+# The names that the roles register a host's probes under, the latest last.
+_PROBES = ("_slurm_probe", "_slurm_follower_probe", "_slurm_hardware_probe")
+
+
+@dataclass(frozen=True)
+class Call:
+    variables: dict[str, Any]
+    check_mode: bool
+    inventory: Inventory
+    site: Site
+    request: Request
+    report: Report
+
+
+def inventory(call: Call) -> Result:
+    # Ansible removes its local folder when the run ends.
+    return {"plan": prepare.plan_probe(call.site, call.request), "scratch": constants.DEFAULT_LOCAL_TMP}
+
+
+def followers(call: Call) -> Result:
+    site, survey, _ = _survey(call, _registered(call, *_PROBES))
+    return {"plan": prepare.plan_followers(site, survey)}
+
+
+def hosts(call: Call) -> Result:
+    site, survey, waits = _survey(call, _registered(call, *_PROBES))
+    associations.check_tags(site, survey, plain(call.variables["ansible_run_tags"]), call.report)
+    source = Path(call.variables["ansible_inventory_sources"][0]).resolve()
+    clone = check_clone(source, survey.live["applied"], site.operations.allow_older_commit, call.report)
+    plan = prepare.plan_hosts(call.inventory, site, survey, call.report)
+    if waits:
+        call.report.warn("slurm_ssh_adopt", access.ADOPTION_WAITS.format(why=waits))
+    return {"plan": plan | {"adoption_waits": waits, "applied": asdict(clone), "clone": str(clone)}}
+
+
+def cluster(call: Call) -> Result:
+    results, groups = _registered(call, *_PROBES), call.variables["groups"]
+    planned = {*groups.get("_slurm_reached", ()), *groups.get("_slurm_followers", ())}
+    results |= {
+        host: {"unreachable": True} for host in planned.difference(call.variables["ansible_play_hosts"])
+    }
+    missed = _registered(call, "_slurm_bystander")
+    results |= {host: result for host, result in missed.items() if result.get("unreachable")}
+    probes = results | _controller_outside_limit(call)
+    if "jobs" in call.variables.get("_slurm_change", {}):
+        probes[call.site.controller]["controller"]["jobs"] = plain(call.variables["_slurm_change"]["jobs"])
+    site, survey = take_survey(call.site, call.request, probes, set(results), call.report)
+    # Jobs come and go during a run, so the first round decides.
+    if call.variables["_slurm_hosts"]["plan"]["adoption_waits"]:
+        site = access.without_adoption(site)
+    return {"plan": configure.plan_cluster(site, survey, call.check_mode, call.report)}
+
+
+def rotation(call: Call) -> Result:
+    # It has just looked again, maybe after remove_node.yml's own run.
+    site, survey, _ = _survey(call, _registered(call, "_slurm_probe"))
+    return {"plan": plan_rotation(site, survey, call.report)}
+
+
+def restore(call: Call) -> Result:
+    site, survey, _ = _survey(call, _registered(call, *_PROBES))
+    return {"plan": backup.plan_restore(site, survey, call.report)}
+
+
+def backup_copy(call: Call) -> Result:
+    backup.check_archive(str(call.variables["_backup_copy"]["dest"]), "slurm_backup_to", call.report)
+    return {}
+
+
+def examination(call: Call) -> Result:
+    return {"plan": doctor.plan_examination(_case(call, {}))}
+
+
+def diagnosis(call: Call) -> Result:
+    case = _case(call, _registered(call, "_slurm_examination"))
+    return {"plan": doctor.diagnose(case, plain(call.variables.get("_doctor_jobs", {})))}
+
+
+# The results of these three are secrets, for tasks with no_log alone.
+def munge_key(call: Call) -> Result:
+    return {"content": base64.b64encode(read_munge(call.site.variables).key or b"").decode()}
+
+
+def database_password(call: Call) -> Result:
+    return {"content": call.site.accounting and call.site.accounting.password}
+
+
+def private_files(call: Call) -> Result:
+    paths = private_files_for(call.site, str(call.variables["inventory_hostname"]))
+    return {"content": {path: call.site.files.private[path] for path in paths}}
+
+
+STAGES = {
+    stage.__name__: stage
+    for stage in (
+        *(inventory, followers, hosts, cluster, rotation, restore, backup_copy, examination, diagnosis),
+        *(munge_key, database_password, private_files),
+    )
+}
+
+
+def _survey(call: Call, results: dict[str, Probe]) -> tuple[Site, Survey, str | None]:
+    """The last is why SSH into jobs must wait, if it must. The site then comes without it."""
+    probes = results | _controller_outside_limit(call)
+    site, survey = take_survey(call.site, call.request, probes, set(results), call.report)
+    waits = access.why_adoption_waits(site, survey, plain(call.variables["ansible_run_tags"]))
+    return access.without_adoption(site) if waits else site, survey, waits
+
+
+def _case(call: Call, exams: dict[str, dict[str, Any]]) -> Case:
+    results = _registered(call, *_PROBES)
+    return open_case(call.site, results | _controller_outside_limit(call), set(results), exams)
+
+
+def _controller_outside_limit(call: Call) -> dict[str, Probe]:
+    probe = call.variables["_slurm_controller_probe"]
+    return {} if probe.get("skipped") else {call.site.controller: plain(probe)}
+
+
+def _registered(call: Call, *names: str) -> dict[str, Probe]:
+    """For each host, the last of these results that it has."""
+    results = {}
+    for host in call.site.members:
+        registered = call.variables["hostvars"].raw_get(host)
+        found = [
+            registered[name] for name in names if not registered.get(name, {"skipped": True}).get("skipped")
+        ]
+        if found:
+            results[host] = plain(found[-1])
+    return results

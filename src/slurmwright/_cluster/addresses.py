@@ -1,0 +1,53 @@
+"""Picks each host's address in the cluster."""
+
+import ipaddress
+from collections import defaultdict
+
+from slurmwright._base.faults import Report
+from slurmwright._cluster.site import Site
+from slurmwright._cluster.survey import Probe, Survey
+
+
+def choose_addresses(site: Site, survey: Survey, report: Report) -> dict[str, str]:
+    addresses = {}
+    for host in site.members:
+        address = _declared_address(site, host)
+        if address is None and host in survey.probes:
+            address = _detected_address(site, host, survey.probes[host], report)
+        elif address is None and host in survey.record:
+            address = survey.record[host].address
+        if address:
+            addresses[host] = address
+    users = defaultdict(list)
+    for host, address in addresses.items():
+        users[address].append(host)
+    for address, hosts in users.items():
+        if len(hosts) > 1:
+            fix = "Check ansible_host, and set slurm_network to the network that joins the hosts."
+            report.refuse("slurm_network", f"these hosts share the address {address}", fix, hosts)
+    return addresses
+
+
+def _declared_address(site: Site, host: str) -> str | None:
+    try:
+        return str(ipaddress.ip_address(site.nodes[host].settings["NodeAddr"]))
+    except (KeyError, ValueError):
+        return None
+
+
+def _detected_address(site: Site, host: str, probe: Probe, report: Report) -> str | None:
+    own: list[str] = probe["network"]["addresses"]
+    candidates = [a for a in own if site.network is None or ipaddress.ip_address(a) in site.network]
+    routed: str | None = probe["network"]["default_address"]
+    if routed in candidates:
+        return routed
+    if len(candidates) == 1 or (candidates and site.network):
+        return candidates[0]
+    problem = f"no address in {site.network}" if site.network else "no default route to pick an address by"
+    report.refuse(
+        "slurm_network",
+        f"the host has {problem} (it has {', '.join(own) or 'no IPv4 address'})",
+        "Set slurm_network to the network that joins the cluster.",
+        [host],
+    )
+    return None

@@ -1,0 +1,52 @@
+"""What each node's health check expects."""
+
+from typing import Any
+
+from slurmwright._cluster.feature import Feature
+from slurmwright._cluster.model import Model
+from slurmwright._cluster.site import Site
+from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._features.health import settings
+from slurmwright._features.storage.settings import sites_own_mounts
+from slurmwright._slurm import config, drain_reasons, gpus
+from slurmwright._slurm.nodes import Node
+
+
+def _plan_health(site: Site, survey: Survey, model: Model) -> dict[str, Any]:
+    """Each node's settings for roles/health_check/files/slurmwright_health.py."""
+    prepared = set(survey.prepared)
+    is_on = model.cluster.settings.get("HealthCheckProgram") == config.HEALTH_PROGRAM
+    return {
+        node.name: {
+            "format": 1,
+            "node": node.name,
+            "reason": drain_reasons.HEALTH,
+            "may_return": "ReturnToService" not in site.config,
+            "checks": is_on and _checks(site, model, node, survey.probes[node.name]),
+        }
+        for node in model.cluster.nodes
+        if node.name in prepared
+    }
+
+
+def _checks(site: Site, model: Model, node: Node, probe: Probe) -> dict[str, Any]:
+    cluster, mounts = model.cluster, sites_own_mounts(site.storage, probe["storage"]["paths"])
+    limits = settings.read_health_limits(node.name, site.variables)
+    devices = {file for line in node.gpus for file in gpus.device_files(line)}
+    detected = model.record[node.name].hardware
+    # An automounter's own folder says nothing of the server behind it.
+    shared = [point for point, kind in mounts.items() if kind != "autofs"]
+    return {
+        "devices": sorted(devices),
+        "cards": sum(card.file in devices for card in detected.gpus) if detected else 0,
+        "mounts": limits.mounts + shared,
+        "disks": ["/", *(cluster.path_on(node.name, key) for key in ("TmpFS", "SlurmdSpoolDir"))],
+        "disk_percent": limits.disk_percent,
+    }
+
+
+FEATURE = Feature(
+    host_variables=settings.HOST_VARIABLES,
+    check_inventory=lambda site, report: [settings.read_health_limits(n, site.variables) for n in site.nodes],
+    plan_cluster=lambda site, survey, model: {"health": _plan_health(site, survey, model)},
+)

@@ -1,0 +1,15 @@
+"""Whether /etc/hosts and each host's name are ours to set."""
+
+from slurmwright._base import values
+from slurmwright._base.inventory import Variables
+
+VARIABLES = ("slurm_manage_hosts_file",)
+HOST_VARIABLES = ("slurm_set_hostname",)
+
+
+def manages_hosts_file(variables: Variables) -> bool:
+    return variables.of_cluster("slurm_manage_hosts_file", values.truth, True)
+
+
+def hosts_to_rename(variables: Variables) -> set[str]:
+    return variables.hosts_where("slurm_set_hostname", default=False)
