@@ -1,18 +1,35 @@
 #!/usr/bin/python
-"""Fails unless each job from the start of the run is still there, or has ended by itself.
+from __future__ import annotations
 
-after_roll_back: the run fails anyway, so the finding is returned as `verdict`, and jobs may start again.
+DOCUMENTATION = """
+module: slurmwright_compare_jobs
+short_description: Check that a run has lost no job
+description: Fails unless each job from the start of the run is still there, or has ended by itself.
+options:
+  may_lose_jobs:
+    description: Only warn of a lost job.
+    type: bool
+    default: false
+  after_roll_back:
+    description: The run fails anyway, so return the finding as C(verdict), and let jobs start again.
+    type: bool
+    default: false
 """
 
-from __future__ import annotations
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.change import job_hold, job_watch
 from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils.basic import AnsibleModule
 
 
+class Options(TypedDict):
+    may_lose_jobs: bool
+    after_roll_back: bool
+
+
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "may_lose_jobs": {"type": "bool", "default": False},
             "after_roll_back": {"type": "bool", "default": False},

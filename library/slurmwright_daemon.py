@@ -1,22 +1,83 @@
 #!/usr/bin/python
-"""Brings a daemon up, waits until it serves, and fails with its own log lines if it does not.
-
-It restarts a daemon that is older than a file in `read_at_start`, and runs `reload_command` if one in
-`read_at_reload` is newer than the last reload. A handler would forget either when a run is interrupted.
-reload: true forces that command, and false says that the daemon has just been reloaded by other means.
-running: false stops and disables it instead, if there is such a unit.
-"""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_daemon
+short_description: Start, restart, reload or stop a daemon
+description:
+  - Waits until the daemon serves, and fails with its own log lines if it does not.
+  - Files' dates decide what is due, since a handler would be forgotten when a run is interrupted.
+options:
+  name:
+    description: The systemd unit.
+    type: str
+    required: true
+  running:
+    description: If false, stop and disable the unit, if there is one.
+    type: bool
+    default: true
+  read_at_start:
+    description: Restart a daemon that is older than one of these files.
+    type: list
+    elements: str
+    default: []
+  restart:
+    description: Restart it in any case.
+    type: bool
+    default: false
+  at_boot_only:
+    description: Only enable it.
+    type: bool
+    default: false
+  ready_port:
+    description: A TCP port that it must listen on.
+    type: int
+  ready_command:
+    description: A command that must succeed.
+    type: list
+    elements: str
+    default: []
+  reload_command:
+    description: The command that reloads it.
+    type: list
+    elements: str
+    default: []
+  read_at_reload:
+    description: Reload it if one of these files is newer than the last reload.
+    type: list
+    elements: str
+    default: []
+  reload:
+    description: True forces a reload. False says that it has just been reloaded by other means.
+    type: bool
+  log_file:
+    description: Its log, beside the journal.
+    type: str
+"""
+
 from pathlib import Path
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.daemon import Daemon
 from ansible.module_utils._slurmwright.system import Refused, is_older_than, unit_state
 from ansible.module_utils.basic import AnsibleModule
 
 
-def _must_reload(module: AnsibleModule, steps: list[str], stamp: Path) -> bool:
+class Options(TypedDict):
+    name: str
+    running: bool
+    read_at_start: list[str]
+    restart: bool
+    at_boot_only: bool
+    ready_port: int | None
+    ready_command: list[str]
+    reload_command: list[str]
+    read_at_reload: list[str]
+    reload: bool | None
+    log_file: str | None
+
+
+def _must_reload(module: AnsibleModule[Options], steps: list[str], stamp: Path) -> bool:
     if module.params["reload"] is not None or "restart" in steps or not module.params["read_at_reload"]:
         return bool(module.params["reload"])
     reloaded_at = stamp.stat().st_mtime if stamp.exists() else 0
@@ -25,18 +86,16 @@ def _must_reload(module: AnsibleModule, steps: list[str], stamp: Path) -> bool:
     )
 
 
-def _turn_off(module: AnsibleModule, daemon: Daemon) -> list[str]:
-    steps: list[str] = daemon.steps_to_stop()
+def _turn_off(module: AnsibleModule[Options], daemon: Daemon) -> list[str]:
+    steps = daemon.steps_to_stop()
     if not module.check_mode:
         daemon.take(steps)
     return steps
 
 
-def _turn_on(module: AnsibleModule, daemon: Daemon) -> list[str]:
+def _turn_on(module: AnsibleModule[Options], daemon: Daemon) -> list[str]:
     options, stamp = module.params, Path(f"/run/slurmwright-{daemon.name}.reloaded")
-    steps: list[str] = daemon.steps_to_run(
-        options["read_at_start"], options["restart"], options["at_boot_only"]
-    )
+    steps = daemon.steps_to_run(options["read_at_start"], options["restart"], options["at_boot_only"])
     reload_command = options["reload_command"] if _must_reload(module, steps, stamp) else []
     if not module.check_mode:
         daemon.take(steps)
@@ -51,7 +110,7 @@ def _turn_on(module: AnsibleModule, daemon: Daemon) -> list[str]:
 
 def main() -> None:
     strings = {"type": "list", "elements": "str", "default": []}
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "name": {"type": "str", "required": True},
             "running": {"type": "bool", "default": True},
@@ -67,7 +126,8 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    daemon = Daemon(*(module.params[option] for option in Daemon._fields))
+    options = module.params
+    daemon = Daemon(options["name"], options["log_file"], options["ready_port"], options["ready_command"])
     try:
         steps = _turn_on(module, daemon) if module.params["running"] else _turn_off(module, daemon)
     except Refused as refusal:

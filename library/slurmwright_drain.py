@@ -1,16 +1,33 @@
 #!/usr/bin/python
-"""Drains nodes, each with its reason. A drain that someone else made keeps its own.
-
-takes_over: how the reasons begin that may be replaced.
-"""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_drain
+short_description: Drain nodes
+description: A node that someone else drained keeps that reason.
+options:
+  reasons:
+    description: The reason for each node.
+    type: dict
+    required: true
+  takes_over:
+    description: A reason that starts with one of these may be replaced.
+    type: list
+    elements: str
+    required: true
+"""
+
 import time
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import slurm
 from ansible.module_utils._slurmwright.slurm import NodeState
 from ansible.module_utils.basic import AnsibleModule
+
+
+class Options(TypedDict):
+    reasons: dict[str, str]
+    takes_over: list[str]
 
 
 def _reason_to_set(node: NodeState, ours: str, takes_over: tuple[str, ...]) -> str | None:
@@ -21,7 +38,7 @@ def _reason_to_set(node: NodeState, ours: str, takes_over: tuple[str, ...]) -> s
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "reasons": {"type": "dict", "required": True},
             "takes_over": {"type": "list", "elements": "str", "required": True},

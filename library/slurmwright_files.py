@@ -1,26 +1,51 @@
 #!/usr/bin/python
-"""Makes a list of files right in one call, where a loop over `copy` would cost several calls a file.
-
-files: each has a path and a content, and gets owner root and mode 0644, or 0755 if it starts with #!.
-    `followed_by` names a file of the host's to add to the content.
-    With no content, a file that we wrote is removed.
-create_if_missing: folders and empty files that the admin may have placed anywhere, such as /var/log.
-    One that exists is left exactly as it is. With `is_claimed`, an empty folder of root's counts as missing.
-private: contents by path. Only root and the user slurm can read them, and no diff or log shows them.
-put_away: files to move to /var/lib/slurmwright/replaced. A copy also goes there of each file that we
-    overwrite or remove, unless it is as the last run left it.
-remove: files that carry no marker, at paths that only we use.
-change: the id of the open change, if the files are to be put back when that fails.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_files
+short_description: Write and remove many files in one call
+description:
+  - A loop over C(copy) would cost several calls for each file.
+  - A copy of each file that is overwritten or removed goes to /var/lib/slurmwright/replaced, unless it is as
+    the last run left it.
+options:
+  files:
+    description: Each has a C(path) and a C(content), and gets owner root and mode 0644, or 0755 if it is a
+      script. With no content, a file that we wrote is removed.
+    type: list
+    elements: dict
+    default: []
+  create_if_missing:
+    description: Folders and empty files that the admin may have placed anywhere, such as /var/log. One that
+      exists is left exactly as it is.
+    type: list
+    elements: dict
+    default: []
+  put_away:
+    description: Files to move to /var/lib/slurmwright/replaced.
+    type: list
+    elements: path
+    default: []
+  remove:
+    description: Files that carry no marker, at paths that only we use.
+    type: list
+    elements: path
+    default: []
+  private:
+    description: Contents by path. Only root and the user slurm can read them, and no diff or log shows them.
+    type: dict
+    default: {}
+  change:
+    description: The id of the open change, if the files are to be put back when that fails.
+    type: str
+"""
 
 import grp
 import os
 import shutil
 import stat
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.change import undo
@@ -33,11 +58,22 @@ from ansible.module_utils._slurmwright.files import (
     write_together,
 )
 from ansible.module_utils._slurmwright.system import read_text
+from ansible.module_utils._slurmwright.typed_dicts.files import ManagedFile, PathToCreate
 from ansible.module_utils.basic import AnsibleModule
 
 
-def _content(file: dict[str, str]) -> str:
-    return file["content"] + (read_text(file["followed_by"]) or "" if "followed_by" in file else "")
+class Options(TypedDict):
+    files: list[ManagedFile]
+    create_if_missing: list[PathToCreate]
+    put_away: list[str]
+    remove: list[str]
+    private: dict[str, str]
+    change: str | None
+
+
+def _content(file: ManagedFile) -> str:
+    following = read_text(file["followed_by"]) if "followed_by" in file else None
+    return (file["content"] or "") + (following or "")
 
 
 def _access(content: str, is_private: bool) -> tuple[int, int]:
@@ -59,17 +95,17 @@ def _diff(path: Path, old: str | None, new: str, is_private: bool) -> dict[str, 
     was_private = path.exists() and not path.stat().st_mode & stat.S_IROTH
     if is_private or was_private:
         return {"prepared": f"write {path}, whose content is not shown"}
-    return dict(diff_entry(path, old, new))
+    return diff_entry(path, old, new)
 
 
-def _is_missing(item: dict[str, Any]) -> bool:
+def _is_missing(item: PathToCreate) -> bool:
     path = Path(item["path"])
     if item.get("is_claimed") and path.is_dir() and path.stat().st_uid == 0:
         return not any(path.iterdir())
     return not path.exists()
 
 
-def _create(item: dict[str, Any]) -> None:
+def _create(item: PathToCreate) -> None:
     path = Path(item["path"])
     make_parents(path)
     if item["type"] == "folder":
@@ -81,7 +117,7 @@ def _create(item: dict[str, Any]) -> None:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "files": {"type": "list", "elements": "dict", "default": []},
             "create_if_missing": {"type": "list", "elements": "dict", "default": []},

@@ -1,15 +1,28 @@
 #!/usr/bin/python
-"""Opens ports to the cluster's members in ufw or firewalld, if one is on. The site's own rules stay.
-
-The collections' modules take one rule a call, and cannot take a removed node's away.
-ports: for tcp and udp, ports and ranges. `ephemeral` is the range that this kernel hands out.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_firewall
+short_description: Open ports to the cluster's members in ufw or firewalld
+description:
+  - Does nothing if neither is on. The site's own rules stay.
+  - The collections' modules take one rule a call, and cannot take a removed node's away.
+options:
+  ports:
+    description: For C(tcp) and C(udp), ports and ranges. C(ephemeral) is the range that the kernel hands out.
+    type: dict
+    required: true
+  members:
+    description: The members' addresses and networks.
+    type: list
+    elements: str
+    required: true
+"""
 
 import ipaddress
 import re
 from pathlib import Path
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import firewall
 from ansible.module_utils._slurmwright.files import diff_entry, write_together
@@ -19,6 +32,11 @@ from ansible.module_utils.basic import AnsibleModule
 
 # The files that the host is to have, and the commands that bring the running firewall up to them.
 _Plan = tuple[dict[Path, str], list[list[str]]]
+
+
+class Options(TypedDict):
+    ports: dict[str, list[str]]
+    members: list[str]
 
 
 def _plan_ufw(ranges: Ranges, members: list[str]) -> _Plan:
@@ -66,7 +84,7 @@ def _plan_firewalld(ranges: Ranges, networks: list[str]) -> _Plan:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "ports": {"type": "dict", "required": True},
             "members": {"type": "list", "elements": "str", "required": True},

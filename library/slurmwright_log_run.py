@@ -1,21 +1,44 @@
 #!/usr/bin/python
-"""Notes on the controller what a run that has passed its checks is about to do.
+from __future__ import annotations
 
-lines: for the log of runs.
-applied: the site folder's commit, and where it was run from.
-departed: the hosts that have left, each with the fingerprint of the munge key that it holds.
+DOCUMENTATION = """
+module: slurmwright_log_run
+short_description: Record a run on the controller
+description: For a run that has passed its checks.
+options:
+  lines:
+    description: For /var/log/slurmwright-runs.log.
+    type: list
+    elements: str
+    default: []
+  applied:
+    description: The site folder's commit, and where it was run from.
+    type: dict
+  departed:
+    description: The hosts that have left, each with the fingerprint of the munge key that it holds.
+    type: dict
+    required: true
 """
 
-from __future__ import annotations
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import run_log
 from ansible.module_utils._slurmwright.files import write_record
 from ansible.module_utils._slurmwright.system import STATE, read_json
+from ansible.module_utils._slurmwright.typed_dicts.probe import (
+    AppliedCommit,
+)
 from ansible.module_utils.basic import AnsibleModule
 
 
+class Options(TypedDict):
+    lines: list[str]
+    applied: AppliedCommit | None
+    departed: dict[str, str]
+
+
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "lines": {"type": "list", "elements": "str", "default": []},
             "applied": {"type": "dict"},

@@ -1,23 +1,48 @@
 #!/usr/bin/python
-"""Mounts shared file systems and keeps their block in /etc/fstab, or takes some of them away.
-
-ansible-core has no mount module, and ansible.posix's would wait for a dead server and hide a folder's files.
-mounts: all that the host is to have.
-release: paths of ours to unmount instead, or `all`. One that is in use fails the task, unless `lazily`.
-"""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_mounts
+short_description: Mount or unmount shared file systems
+description:
+  - Also keeps their block in /etc/fstab.
+  - ansible-core has no mount module, and ansible.posix's would wait for a dead server and hide a folder's
+    files.
+options:
+  mounts:
+    description: All that the host is to have.
+    type: list
+    elements: dict
+  release:
+    description: Paths of ours to unmount instead, or C(all).
+    type: list
+    elements: str
+  lazily:
+    description: Also unmount one that is in use, which otherwise fails the task.
+    type: bool
+    default: false
+"""
+
 from pathlib import Path
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.files import diff_entry, make_parents
 from ansible.module_utils._slurmwright.storage import mounts
 from ansible.module_utils._slurmwright.storage.mounts import Mount
 from ansible.module_utils._slurmwright.system import Failed, run
+from ansible.module_utils._slurmwright.typed_dicts.storage import (
+    FstabLine,
+)
 from ansible.module_utils.basic import AnsibleModule
 
 
-def _mount(module: AnsibleModule, mount: Mount) -> None:
+class Options(TypedDict):
+    mounts: list[FstabLine] | None
+    release: list[str] | None
+    lazily: bool
+
+
+def _mount(module: AnsibleModule[Options], mount: Mount) -> None:
     # The checks saw it empty, but that was minutes ago, or under another mount.
     if hidden := mounts.obstacle(mount.path, mounts.mounted()):
         module.fail_json(msg=f"A mount at {mount.path} would hide {hidden}. Fix: Move that away.")
@@ -36,7 +61,7 @@ def _mount(module: AnsibleModule, mount: Mount) -> None:
         )
 
 
-def _unmount(module: AnsibleModule, mount: Mount) -> None:
+def _unmount(module: AnsibleModule[Options], mount: Mount) -> None:
     is_lazy = module.params["lazily"] or mounts.silent({mount.path: mount})
     try:
         run("umount", "--no-canonicalize", "--internal-only", *["--lazy"] * bool(is_lazy), mount.path)
@@ -51,7 +76,7 @@ def _unmount(module: AnsibleModule, mount: Mount) -> None:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "mounts": {"type": "list", "elements": "dict"},
             "release": {"type": "list", "elements": "str"},
@@ -64,7 +89,7 @@ def main() -> None:
     old, table = mounts.read_fstab(), mounts.mounted()
     ours = mounts.our_lines(old)
     if module.params["release"] is None:
-        wanted = [Mount(**mount) for mount in module.params["mounts"]]
+        wanted = [Mount(**mount) for mount in module.params["mounts"] or ()]
         steps = [("mount", _mount, mount) for mount in wanted if mount.path not in table]
     else:
         released = list(ours) if module.params["release"] == ["all"] else module.params["release"]

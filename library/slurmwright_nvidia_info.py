@@ -1,15 +1,30 @@
 #!/usr/bin/python
-"""Says what an NVIDIA driver still lacks, and changes nothing.
-
-packages: the driver's packages, with the kernel module's first. They must all be at one version.
-resolve: also work out from the package lists what to install, and fail if that version is not on offer.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_nvidia_info
+short_description: Say what an NVIDIA driver still lacks
+description: Changes nothing.
+options:
+  packages:
+    description: The driver's packages, with the kernel module's first. They must all be at one version.
+    type: list
+    elements: str
+    default: []
+  version:
+    description: That version, or its first numbers. It is needed with O(packages).
+    type: str
+    default: ""
+  resolve:
+    description: Also work out what to install, and fail if no repository offers that version.
+    type: bool
+    default: false
+"""
 
 import os
 import re
 from pathlib import Path
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import gpu_driver
 from ansible.module_utils._slurmwright.system import Package, has_rpm, installed_packages, read_text, run
@@ -17,6 +32,12 @@ from ansible.module_utils.basic import AnsibleModule
 
 _HELPERS = ["nvidia-persistenced", "nvidia-modprobe"]
 _BLACKLIST = Path("/etc/modprobe.d/slurmwright-nouveau.conf")
+
+
+class Options(TypedDict):
+    packages: list[str]
+    version: str
+    resolve: bool
 
 
 def _upstream(version: str) -> str:
@@ -72,7 +93,9 @@ def _family(installed: dict[str, Package], version: str | None) -> list[str]:
     return [name for name, package in installed.items() if version and _upstream(package.version) == version]
 
 
-def _resolve(module: AnsibleModule, wanted: str, installed: dict[str, Package]) -> tuple[str, list[str]]:
+def _resolve(
+    module: AnsibleModule[Options], wanted: str, installed: dict[str, Package]
+) -> tuple[str, list[str]]:
     """The exact version, and what to install."""
     names = module.params["packages"]
     companions = [
@@ -109,10 +132,10 @@ def _build_log() -> str:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "packages": {"type": "list", "elements": "str", "default": []},
-            "version": {"type": "str"},
+            "version": {"type": "str", "default": ""},
             "resolve": {"type": "bool", "default": False},
         },
         supports_check_mode=True,

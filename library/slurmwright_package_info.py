@@ -1,9 +1,25 @@
 #!/usr/bin/python
-"""Says which packages are missing or not held. Unlike `apt`, it works in check mode on a bare host."""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_package_info
+short_description: Say which packages are missing or not held
+description: Changes nothing. Unlike C(apt), it works in check mode on a bare host.
+options:
+  packages:
+    description: Those that should be installed.
+    type: list
+    elements: str
+    required: true
+  held:
+    description: Those that should be held at their version.
+    type: list
+    elements: str
+    required: true
+"""
+
 from pathlib import Path
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.installation import shipped_samples
 from ansible.module_utils._slurmwright.system import installed_packages
@@ -12,9 +28,16 @@ from ansible.module_utils.basic import AnsibleModule
 _OUR_SOURCES = ("/etc/apt/preferences.d/slurmwright-slurm", "/etc/yum.repos.d/slurmwright-slurm.repo")
 
 
+class Options(TypedDict):
+    packages: list[str]
+    held: list[str]
+
+
 def main() -> None:
     names = {"type": "list", "elements": "str", "required": True}
-    module = AnsibleModule(argument_spec={"packages": names, "held": names}, supports_check_mode=True)
+    module: AnsibleModule[Options] = AnsibleModule(
+        argument_spec={"packages": names, "held": names}, supports_check_mode=True
+    )
     installed = installed_packages()
     module.exit_json(
         changed=False,

@@ -1,11 +1,63 @@
 #!/usr/bin/python
-"""Tells, in one call and without changing anything, all that the checks need to know of a host."""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_probe
+short_description: Gather all that the checks need to know of a host
+description: Changes nothing. C(Probe), in module_utils/_slurmwright/typed_dicts/probe.py, lists what it
+  returns.
+options:
+  sent_at:
+    description: The control machine's time, to compare the host's clock with.
+    type: float
+    required: true
+  is_controller:
+    description: Also read the controller's files, queue and drains.
+    type: bool
+    required: true
+  is_compute:
+    description: Also read the CPUs, the memory and the GPUs.
+    type: bool
+    required: true
+  accounts:
+    description: The users and groups to look up.
+    type: dict
+    required: true
+  folders:
+    description: The folders that the software and the jobs need.
+    type: dict
+    default: {installs: [], root: null}
+  storage:
+    description: The shared file systems.
+    type: list
+    elements: dict
+    default: []
+  controller_names:
+    description: The inventory's controllers. Any other in the host's slurm.conf is pinged.
+    type: list
+    elements: str
+  host:
+    description: The host's name in the inventory.
+    type: str
+    default: ''
+  state_folder:
+    description: The planned StateSaveLocation.
+    type: str
+  resolve:
+    description: Host names that must resolve.
+    type: list
+    elements: str
+    default: []
+  scripts:
+    description: Prologs and other scripts that Slurm must be able to run.
+    type: list
+    elements: str
+    default: []
+"""
 
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from ansible.module_utils._slurmwright import (
     clocks,
@@ -29,13 +81,35 @@ from ansible.module_utils._slurmwright.login import admins, sshd
 from ansible.module_utils._slurmwright.munge import munge_key
 from ansible.module_utils._slurmwright.software.probe import probe_folders
 from ansible.module_utils._slurmwright.storage.probe import probe_storage
+from ansible.module_utils._slurmwright.typed_dicts.probe import (
+    AccountsToLookUp,
+    AppliedCommit,
+    ControllerProbe,
+    FileSystemToProbe,
+    FoldersToProbe,
+    Probe,
+)
 from ansible.module_utils._slurmwright.users import lock_outs, passwd
 from ansible.module_utils.basic import AnsibleModule
 
 
+class Options(TypedDict):
+    sent_at: float
+    is_controller: bool
+    is_compute: bool
+    accounts: AccountsToLookUp
+    folders: FoldersToProbe
+    storage: list[FileSystemToProbe]
+    controller_names: list[str] | None
+    host: str
+    state_folder: str | None
+    resolve: list[str]
+    scripts: list[str]
+
+
 def _can_run(script: str) -> bool:
     # slurmctld itself reads a Lua script.
-    return bool(system.passes_test("-r" if script.endswith(".lua") else "-x", script))
+    return system.passes_test("-r" if script.endswith(".lua") else "-x", script)
 
 
 def _shown(text: str) -> str:
@@ -46,10 +120,12 @@ def _recorded(name: str, part: str) -> dict[str, Any]:
     return dict((system.read_json(system.STATE / name) or {}).get(part, {}))
 
 
-def _probe_controller(state_folder: str | None, samples: list[str]) -> dict[str, Any]:
+def _probe_controller(state_folder: str | None, samples: list[str]) -> ControllerProbe:
     files, database = journal.config_in(journal.CONFIG), journal.CONFIG / "slurmdbd.conf"
     unfinished = journal.load()
     earlier = unfinished["files"] if unfinished else {}
+    if unfinished:
+        unfinished["files"] = {name: _shown(text) for name, text in earlier.items()}
     nodes = slurm.node_states_if_known() or {}
     # Noted now, because a failed registration overwrites the admin's reason.
     drained = {name: node for name, node in nodes.items() if node.is_out_of_service and not node.is_only_away}
@@ -60,12 +136,11 @@ def _probe_controller(state_folder: str | None, samples: list[str]) -> dict[str,
             name: _shown(text) for name, text in files.items() if str(journal.CONFIG / name) not in samples
         },
         "last_good": journal.last_good(),
-        "unfinished": unfinished
-        and unfinished | {"files": {name: _shown(text) for name, text in earlier.items()}},
+        "unfinished": unfinished,
         "includes": journal.includes_of(*files.values(), *earlier.values()),
         "reservations": list(_recorded("reservations.json", "reservations")),
         "limits": declared_limits(),
-        "applied": system.read_json(system.STATE / "applied.json"),
+        "applied": cast("AppliedCommit | None", system.read_json(system.STATE / "applied.json")),
         "departed": _recorded("departed.json", "keys"),
         "has_state": state_folder is not None and saved_state.holds_queue(state_folder),
         "has_live_state": saved_state.live_folder(state_folder) is not None,
@@ -81,7 +156,7 @@ def _probe_controller(state_folder: str | None, samples: list[str]) -> dict[str,
 
 def main() -> None:
     started = time.time()
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "sent_at": {"type": "float", "required": True},
             "is_controller": {"type": "bool", "required": True},
@@ -101,14 +176,15 @@ def main() -> None:
     packages, samples = system.installed_packages(), installation.shipped_samples()
     shared = probe_storage(options["storage"], options["host"])
     installed = installation.probe_slurm(packages, samples, with_plugins=options["is_controller"])
-    found = {
+    users, groups = passwd.probe_accounts(options["accounts"])
+    found: Probe = {
         "system": installation.probe_system(packages),
         "identity": machine.identity(),
         "running_jobs": machine.running_jobs(),
         "controllers": machine.controllers(),
         "unlisted_controllers": machine.unlisted_controllers_that_answer(listed) if listed else [],
         # Hosts are probed at different moments, so each is compared with the control machine's clock.
-        "clock": {"offset": started - options["sent_at"], **clocks.probe_time_daemon(packages)},
+        "clock": clocks.probe_clock(packages, offset=started - options["sent_at"]),
         "network": host_names.probe_network(options["resolve"]),
         "slurm": installed,
         "nvidia": gpu_driver.probe_nvidia(packages),
@@ -127,10 +203,11 @@ def main() -> None:
         "operators": admins.operators(),
         "sshd_digest": sshd.digest_of_sites_files(),
         "members": passwd.members_of(options["accounts"]["groups"]) if options["is_controller"] else {},
-        **passwd.probe_accounts(options["accounts"]),
+        "users": users,
+        "groups": groups,
     }
     if options["is_compute"]:
-        found.update(hardware.probe_hardware())
+        found = {**found, **hardware.probe_hardware()}
     if options["is_controller"]:
         found["controller"] = _probe_controller(options["state_folder"], samples)
     module.exit_json(changed=False, **found)

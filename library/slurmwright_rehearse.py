@@ -1,18 +1,41 @@
 #!/usr/bin/python
-"""Rehearses a change on a copy of the queue, and fails if it would harm a job. It changes nothing.
+from __future__ import annotations
 
-is_early: the hosts are not prepared yet, so only harm is a reason to fail.
+DOCUMENTATION = """
+module: slurmwright_rehearse
+short_description: Rehearse a change on a copy of the queue
+description: Changes nothing, and fails if the change would harm a job.
+options:
+  plan:
+    description: The change.
+    type: dict
+    required: true
+  run:
+    description: Names this run, which rehearses each change only once.
+    type: str
+    required: true
+  is_early:
+    description: The hosts are not prepared yet, so only harm is a reason to fail.
+    type: bool
+    default: false
 """
 
-from __future__ import annotations
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.rehearsal.approval import Approval, NotRehearsed, has_slurm_and_munge
 from ansible.module_utils._slurmwright.system import Refused
+from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
 from ansible.module_utils.basic import AnsibleModule
 
 
+class Options(TypedDict):
+    plan: RehearsalPlan
+    run: str
+    is_early: bool
+
+
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "plan": {"type": "dict", "required": True},
             "run": {"type": "str", "required": True},

@@ -1,12 +1,25 @@
 #!/usr/bin/python
-"""Takes the cluster's lock, or says who has it. The action _slurm_lock then keeps it.
-
-The queue is watched for as long as the run has the lock.
-"""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_take_lock
+short_description: Take the cluster's lock, or say who has it
+description:
+  - The action C(_slurm_lock) calls this, and then renews the lock.
+  - The queue is watched for as long as the run has the lock.
+options:
+  holder:
+    description: Names the run.
+    type: str
+    required: true
+  command:
+    description: For the log of runs.
+    type: str
+    default: ''
+"""
+
 import time
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import lock, run_log
 from ansible.module_utils._slurmwright.change import job_watch
@@ -17,8 +30,13 @@ from ansible.module_utils.basic import AnsibleModule
 _LAST_RENEWAL_SECONDS = 3
 
 
+class Options(TypedDict):
+    holder: str
+    command: str
+
+
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={"holder": {"type": "str", "required": True}, "command": {"type": "str", "default": ""}}
     )
     name = module.params["holder"]

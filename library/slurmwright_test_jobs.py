@@ -1,17 +1,36 @@
 #!/usr/bin/python
-"""Runs a test job on each of the nodes that has room. It leaves nothing behind, so check mode does too.
+from __future__ import annotations
 
-needed_for: the settings that are not to change while users' jobs leave no room for a test job.
+DOCUMENTATION = """
+module: slurmwright_test_jobs
+short_description: Run a test job on each node that has room
+description: It leaves nothing behind, so it also runs in check mode.
+options:
+  nodes:
+    description: The nodes to try.
+    type: list
+    elements: str
+    required: true
+  needed_for:
+    description: Settings that are about to change. If there are any, fail when users' jobs leave no room.
+    type: list
+    elements: str
+    default: []
 """
 
-from __future__ import annotations
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import registration, slurm, test_jobs
 from ansible.module_utils.basic import AnsibleModule
 
 
+class Options(TypedDict):
+    nodes: list[str]
+    needed_for: list[str]
+
+
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "nodes": {"type": "list", "elements": "str", "required": True},
             "needed_for": {"type": "list", "elements": "str", "default": []},

@@ -1,17 +1,50 @@
 #!/usr/bin/python
-"""Waits on the controller until the nodes have registered, and runs a test job on each that has room.
-
-It does not fail by itself: `faults` names each node that is wrong, so that its log can be fetched first.
-`is_change_good` is false when a witness or the test jobs failed. If a change is open, it `must_roll_back`.
-drained_before: the reason of each drain that is not this run's doing.
-jobs_before: what slurmwright_test_jobs found before the change.
-failed_reason: if given, a node whose test job fails is drained with it.
-ends: `change` if this run has put Slurm's files in place, and `rollback` if it has put the old ones back.
-"""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_verify_nodes
+short_description: Wait until nodes have registered, and run test jobs on them
+description:
+  - It does not fail by itself. C(faults) names each node that is wrong, so that its log can be fetched first.
+  - C(is_change_good) is false if a node that worked before the change is silent, or if test jobs fail anew.
+    With a change open, C(must_roll_back) is then true.
+options:
+  nodes:
+    description: The nodes to verify.
+    type: list
+    elements: str
+    required: true
+  timeout:
+    description: The seconds that a node has to register.
+    type: int
+    required: true
+  test_jobs:
+    description: Whether to run test jobs.
+    type: bool
+    required: true
+  drained_before:
+    description: The reason of each drain that is not this run's doing.
+    type: dict
+    required: true
+  jobs_before:
+    description: What slurmwright_test_jobs found before the change.
+    type: dict
+    default: {}
+  failed_reason:
+    description: If given, a node whose test job fails is drained with this reason.
+    type: str
+  ends:
+    description: C(change) if this run has put Slurm's files in place, C(rollback) if it has put the old ones
+      back.
+    type: str
+    choices: [change, rollback]
+  log_file:
+    description: slurmctld's log, to quote on a fault.
+    type: str
+"""
+
 import re
+from typing import Literal, TypedDict
 
 from ansible.module_utils._slurmwright import registration, slurm, test_jobs
 from ansible.module_utils._slurmwright.change import journal
@@ -19,7 +52,19 @@ from ansible.module_utils._slurmwright.daemon_logs import last_words
 from ansible.module_utils._slurmwright.slurm import NodeState
 from ansible.module_utils._slurmwright.system import run
 from ansible.module_utils._slurmwright.test_jobs import Outcome, Status
+from ansible.module_utils._slurmwright.typed_dicts.nodes import JobOutcome
 from ansible.module_utils.basic import AnsibleModule
+
+
+class Options(TypedDict):
+    nodes: list[str]
+    timeout: int
+    test_jobs: bool
+    drained_before: dict[str, str]
+    jobs_before: dict[str, JobOutcome]
+    failed_reason: str | None
+    ends: Literal["change", "rollback"] | None
+    log_file: str | None
 
 
 def _label_invalid(nodes: dict[str, NodeState], before: dict[str, str]) -> None:
@@ -50,7 +95,7 @@ def _settle_drains(
     return bool(overwritten or mended), notes
 
 
-def _breaks_jobs(outcomes: dict[str, Outcome], before: dict[str, dict[str, str]]) -> bool:
+def _breaks_jobs(outcomes: dict[str, Outcome], before: dict[str, JobOutcome]) -> bool:
     """A node that ran a job before the change fails now, or jobs fail anew and run nowhere."""
     earlier = {name: Status(outcome["status"]) for name, outcome in before.items()}
     failed = {earlier.get(name, Status.NOT_RUN) for name in test_jobs.with_status(outcomes, Status.FAILED)}
@@ -66,7 +111,7 @@ def _reconfigure_starts_anew() -> bool:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "nodes": {"type": "list", "elements": "str", "required": True},
             "timeout": {"type": "int", "required": True},

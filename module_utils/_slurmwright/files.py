@@ -8,10 +8,9 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 from ansible.module_utils._slurmwright.system import STATE
 
@@ -61,7 +60,7 @@ def _draft(path: Path, content: bytes, mode: int, owner: str | None) -> Iterator
         Path(draft).unlink(missing_ok=True)
 
 
-def write_record(path: Path, data: dict[str, Any], mode: int = 0o644) -> None:
+def write_record(path: Path, data: Mapping[str, object], mode: int = 0o644) -> None:
     """One that `system.read_json` reads back."""
     write_atomically(path, json.dumps({"format": 1, **data}, indent=1, sort_keys=True).encode() + b"\n", mode)
 

@@ -7,9 +7,9 @@ import os
 import re
 import shutil
 from pathlib import Path
-from typing import Any
 
 from ansible.module_utils._slurmwright.system import STATE, Package, read_text
+from ansible.module_utils._slurmwright.typed_dicts.probe import DriverChoice, Nvidia
 
 _BUS = Path("/sys/bus/pci/devices")
 _VENDOR = "0x10de"
@@ -29,7 +29,7 @@ def pci_devices(bus: Path = _BUS) -> tuple[list[str], bool]:
     return cards, any(device in _NVSWITCH_IDS for _, device in ours)
 
 
-def probe_nvidia(packages: dict[str, Package]) -> dict[str, Any]:
+def probe_nvidia(packages: dict[str, Package]) -> Nvidia:
     cards, has_switches = pci_devices()
     if not cards:
         return {"cards": []}
@@ -56,10 +56,10 @@ def probe_nvidia(packages: dict[str, Package]) -> dict[str, Any]:
     }
 
 
-def _our_choice() -> dict[str, str] | None:
+def _our_choice() -> DriverChoice | None:
     try:
         kept = json.loads(read_text(STATE / "nvidia-driver.json") or "")
-        return {key: str(kept[key]) for key in ("source", "version", "module")}
+        return {"source": str(kept["source"]), "version": str(kept["version"]), "module": str(kept["module"])}
     except (ValueError, KeyError, TypeError):
         return None
 

@@ -41,7 +41,7 @@ def edited_files(silent: list[str]) -> list[str]:
     # The software tree is shared, so another host's run may have written there.
     for name, checksums in _as_left(left_out="software").items():
         path = Path(name)
-        if not any(map(path.is_relative_to, [STATE, *silent])) and path.is_file():
+        if not any(map(path.is_relative_to, [str(STATE), *silent])) and path.is_file():
             content = path.read_bytes()
             is_ours = name.startswith(_OUR_FOLDERS) or is_marked(content.decode(errors="replace"))
             found += [name] * (is_ours and _checksum(content) not in checksums)

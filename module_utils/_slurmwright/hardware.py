@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 import shutil
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
 from ansible.module_utils._slurmwright.gpu_driver import pci_devices
 from ansible.module_utils._slurmwright.system import Failed, run
+from ansible.module_utils._slurmwright.typed_dicts.probe import DetectedGpu, NodeProbe
 
 
-def probe_hardware() -> dict[str, Any]:
+def probe_hardware() -> NodeProbe:
     # slurmd's own view, since that is what it registers with; Ansible's facts miscount some CPUs.
     try:
         answer = run("slurmd", "-C")
@@ -40,7 +40,7 @@ def probe_hardware() -> dict[str, Any]:
     }
 
 
-def _gpus() -> tuple[list[dict[str, Any]], str | None, str | None]:
+def _gpus() -> tuple[list[DetectedGpu], str | None, str | None]:
     """The GPUs, the driver's version, and what is wrong."""
     has_card = bool(pci_devices()[0])
     if not shutil.which("nvidia-smi"):
@@ -63,7 +63,7 @@ def _gpus() -> tuple[list[dict[str, Any]], str | None, str | None]:
         return [], None, f"nvidia-smi's report cannot be read: {error}"
 
 
-def parse_gpus(report: str) -> list[dict[str, Any]]:
+def parse_gpus(report: str) -> list[DetectedGpu]:
     # A warning, such as one about a corrupted infoROM, may stand before or after the XML.
     document = re.search(r"(?s)<nvidia_smi_log>.*</nvidia_smi_log>", report)
     return [

@@ -10,18 +10,22 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils._slurmwright.system import read_text, run
+from ansible.module_utils._slurmwright.typed_dicts.probe import Network
 
 
-def probe_network(names: list[str]) -> dict[str, Any]:
+def probe_network(names: list[str]) -> Network:
     # A bridge with nothing on it, such as docker0, is down.
     links = [
         link for link in _ip("address", "show", "up", "scope", "global") if link.get("operstate") != "DOWN"
     ]
     by_link = {
-        link.get("ifname"): [a["local"] for a in link.get("addr_info", []) if "local" in a] for link in links
+        link.get("ifname", ""): [a["local"] for a in link.get("addr_info", []) if "local" in a]
+        for link in links
     }
     routes = sorted(_ip("route", "show", "default"), key=lambda route: route.get("metric", 0))
-    routed = [a for route in routes for a in [route.get("prefsrc"), *by_link.get(route.get("dev"), [])] if a]
+    routed = [
+        a for route in routes for a in [route.get("prefsrc"), *by_link.get(route.get("dev", ""), [])] if a
+    ]
     return {
         "hostname": socket.gethostname(),
         "addresses": [address for addresses in by_link.values() for address in addresses],

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 from ansible.module_utils._slurmwright.change.journal import CONFIG, CONFIG_FILES
 from ansible.module_utils._slurmwright.system import (
@@ -19,6 +18,7 @@ from ansible.module_utils._slurmwright.system import (
     run,
     says_yes,
 )
+from ansible.module_utils._slurmwright.typed_dicts.probe import InstalledSlurm, OperatingSystem
 
 _PROGRAMS = ("sbin/slurmd", "sbin/slurmctld", "bin/sinfo")
 # For each way of packaging Slurm: the package that the others depend on, then those of the programs above.
@@ -31,7 +31,7 @@ _PLUGINS = ("lib/*/slurm-wlm/*.so", "lib/*/slurm/*.so", "lib64/slurm/*.so")
 _SAMPLES = (*(f"{CONFIG}/{name}" for name in (*CONFIG_FILES, "slurmdbd.conf")), "/etc/logrotate.d/slurm")
 
 
-def probe_system(packages: dict[str, Package]) -> dict[str, Any]:
+def probe_system(packages: dict[str, Package]) -> OperatingSystem:
     release = dict(re.findall(r'(?m)^(\w+)="?([^"\n]*)', read_text("/etc/os-release") or ""))
     return {
         "id": release.get("ID", "") + release.get("VERSION_ID", ""),
@@ -61,7 +61,7 @@ def shipped_samples() -> list[str]:
     return [path for path in packaged if not re.search(rf"(?m)^..5.* {re.escape(path)}$", differences)]
 
 
-def probe_slurm(packages: dict[str, Package], samples: list[str], with_plugins: bool) -> dict[str, Any]:
+def probe_slurm(packages: dict[str, Package], samples: list[str], with_plugins: bool) -> InstalledSlurm:
     config = None if str(CONFIG / "slurm.conf") in samples else read_text(CONFIG / "slurm.conf")
     # On a host that we have configured, a file without the marker is drift and not someone else's.
     is_ours = (STATE / "receipts/slurmd.json").exists() or (STATE / "receipts/slurm_config.json").exists()

@@ -11,6 +11,7 @@ from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.files import make_parents
 from ansible.module_utils._slurmwright.process import AS_SLURM, acting_as
 from ansible.module_utils._slurmwright.system import Refused, read_text, says_yes
+from ansible.module_utils._slurmwright.typed_dicts.change import StateLocation
 
 # slurmctld writes it at every stop, so it dates the folder.
 _DATED = "node_state"
@@ -19,13 +20,17 @@ _DATED = "node_state"
 def holds_queue(folder: str) -> bool:
     """In a child, since the folder may lie on a dead file server. As slurm too: it may squash root."""
     test = ["test", "-e", f"{folder}/job_state", "-o", "-e", f"{folder}/job_state.old"]
-    return bool(says_yes(*test, timeout=20) or says_yes(*AS_SLURM, *test, timeout=20))
+    return says_yes(*test, timeout=20) or says_yes(*AS_SLURM, *test, timeout=20)
 
 
 def live_folder(planned: str | None) -> str | None:
     """The folder that slurmctld has its queue in, by the files that it runs or last ran on."""
-    unfinished = journal.load() or {"files": {}}
-    known = (journal.config_in(journal.CONFIG), unfinished["files"], journal.last_good())
+    unfinished = journal.load()
+    known = (
+        journal.config_in(journal.CONFIG),
+        unfinished["files"] if unfinished else {},
+        journal.last_good(),
+    )
     texts = [files["slurm.conf"] for files in known if "slurm.conf" in files]
     texts += journal.includes_of(*texts).values()
     named = re.findall(r'(?im)^\s*StateSaveLocation\s*=\s*"?([^\s#"]+)', "\n".join(texts))
@@ -33,8 +38,8 @@ def live_folder(planned: str | None) -> str | None:
     return next(filter(holds_queue, folders), None)
 
 
-def carry(before: dict[str, str], after: dict[str, str]) -> None:
-    """Both have a `folder` and a `cluster_name`. slurmctld must be stopped. The old folder stays."""
+def carry(before: StateLocation, after: StateLocation) -> None:
+    """slurmctld must be stopped. The old folder stays."""
     try:
         _carry(before, after)
     except OSError as error:
@@ -42,7 +47,7 @@ def carry(before: dict[str, str], after: dict[str, str]) -> None:
         raise Refused(f"StateSaveLocation cannot be used: {error}.\n  Fix: {fix}") from None
 
 
-def _carry(before: dict[str, str], after: dict[str, str]) -> None:
+def _carry(before: StateLocation, after: StateLocation) -> None:
     source, target = Path(before["folder"]), Path(after["folder"])
     # A shared folder may squash root.
     with acting_as("slurm"):

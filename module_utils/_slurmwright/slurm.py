@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from ansible.module_utils._slurmwright.system import Failed, run, unit_state
+from ansible.module_utils._slurmwright.typed_dicts.nodes import NodeOutOfService
 
 # Ours, for a registration that Slurm refused and gave no reason for.
 INVALID_REASON = "Invalid registration"
@@ -94,7 +95,7 @@ def node_states_if_known() -> dict[str, NodeState] | None:
         return None
 
 
-def out_of_service() -> dict[str, dict[str, str | bool]]:
+def out_of_service() -> dict[str, NodeOutOfService]:
     return {
         name: {"state": str(node), "reason": node.reason, "is_broken": node.is_broken}
         for name, node in node_states().items()
@@ -143,7 +144,7 @@ class NoAnswer(Exception):
 
 def ask(*command: str) -> str:
     try:
-        return str(run(*command, env={"SLURM_TIME_FORMAT": "standard", "SLURM_BITSTR_LEN": "0"}))
+        return run(*command, env={"SLURM_TIME_FORMAT": "standard", "SLURM_BITSTR_LEN": "0"})
     except Failed as failure:
         raise NoAnswer(failure.complaint) from None
 
@@ -158,11 +159,11 @@ def does_controller_answer() -> bool:
 def ping() -> str:
     """A line for each controller. The exit status tells only of those that are down."""
     try:
-        return str(run("scontrol", "ping"))
+        return run("scontrol", "ping")
     except Failed as failure:
         if failure.status is None:
             raise
-        return str(failure.out)
+        return failure.out
 
 
 def partition_states() -> dict[str, str]:

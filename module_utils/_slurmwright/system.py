@@ -142,6 +142,6 @@ def is_older_than(state: dict[str, str], files: Iterable[Path], reloaded_at: flo
 def passes_test(test: str, path: str) -> bool:
     """In a child, since the path may lie on a dead file server. Then it is of no use to a job either."""
     try:
-        return bool(says_yes("test", test, path, timeout=20))
+        return says_yes("test", test, path, timeout=20)
     except Failed:
         return False

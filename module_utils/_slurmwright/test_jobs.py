@@ -12,6 +12,7 @@ from ansible.module_utils._slurmwright import registration, slurm, test_job_rese
 from ansible.module_utils._slurmwright.daemon_logs import with_advice
 from ansible.module_utils._slurmwright.slurm import NodeState
 from ansible.module_utils._slurmwright.system import Failed, run
+from ansible.module_utils._slurmwright.typed_dicts.nodes import JobOutcome
 
 JOB_NAME = "slurmwright-proof"
 # So few that their jobs can all run at once, and end before the reservation does.
@@ -77,11 +78,11 @@ class _Job(NamedTuple):
         try:
             printed = run(*command, timeout=wait + 70)
         except Failed as failure:
-            return str(failure.err)
+            return failure.err
         return None if set(nodes) <= set(printed.split()) else ""
 
 
-def as_data(outcomes: dict[str, Outcome]) -> dict[str, dict[str, str]]:
+def as_data(outcomes: dict[str, Outcome]) -> dict[str, JobOutcome]:
     return {name: {"status": each.status.value, "detail": each.detail} for name, each in outcomes.items()}
 
 

@@ -5,40 +5,45 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
-from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, run, unit_state
+from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, read_json, run, unit_state
+from ansible.module_utils._slurmwright.typed_dicts.accounting import DatabaseLogin
 
-# The server's host, port, user, loc (the database's name), password and tls (the client's options).
 LOGIN = STATE / "database.json"
 _A_DAY = 86400
 # Slurm's numbers for completed, cancelled, failed, timed out and out of memory.
 _ENDED_FOR_GOOD = (3, 4, 5, 6, 11)
 
 
-def _client(program: str, login: dict[str, str], *options: str, sql: str = "", timeout: int = 60) -> str:
+def saved_login() -> DatabaseLogin | None:
+    return cast("DatabaseLogin | None", read_json(LOGIN))
+
+
+def _client(program: str, login: DatabaseLogin, *options: str, sql: str = "", timeout: int = 60) -> str:
     where = [f"--host={login['host']}", f"--user={login['user']}"]
     # With a port, the client would take TCP, where slurmdbd takes the socket.
     if login["host"] != "localhost":
         where += [f"--port={login['port']}", *login.get("tls", "--ssl-verify-server-cert").split()]
     env = {"MYSQL_PWD": login["password"]}
-    return str(run(program, "--no-defaults", *where, *options, stdin=sql, env=env, timeout=timeout))
+    return run(program, "--no-defaults", *where, *options, stdin=sql, env=env, timeout=timeout)
 
 
-def as_slurm(login: dict[str, str], sql: str, timeout: int = 60) -> str:
+def as_slurm(login: DatabaseLogin, sql: str, timeout: int = 60) -> str:
     options = ["--batch", "--skip-column-names", "--connect-timeout=15", "--abort-source-on-error"]
     return _client("mariadb", login, *options, sql=sql, timeout=timeout)
 
 
 def as_root(sql: str) -> str:
     """On this host's server. Root's own option file counts, since a site may have given root a password."""
-    return str(run("mariadb", "--batch", "--skip-column-names", stdin=sql))
+    return run("mariadb", "--batch", "--skip-column-names", stdin=sql)
 
 
 def is_set_up() -> bool:
     return bool(LOGIN.exists() and unit_state("slurmdbd").get("UnitFileState") == "enabled")
 
 
-def has_records(login: dict[str, str]) -> bool:
+def has_records(login: DatabaseLogin) -> bool:
     """Raises Refused if the server does not say, so that a database is never taken for empty unread."""
     where = f"table_schema = '{login['loc']}' AND table_name = 'cluster_table'"
     try:
@@ -51,7 +56,7 @@ def has_records(login: dict[str, str]) -> bool:
         raise Refused(f"{cause}: {failure.complaint}") from None
 
 
-def jobs_so_far(login: dict[str, str], cluster: str) -> tuple[int, dict[str, bool]]:
+def jobs_so_far(login: DatabaseLogin, cluster: str) -> tuple[int, dict[str, bool]]:
     """The highest job id, and for each job whose latest run ended for good, whether it succeeded."""
     name = f"{cluster}_job_table"
     where = f"table_schema = '{login['loc']}' AND table_name = '{name}'"
@@ -65,7 +70,7 @@ def jobs_so_far(login: dict[str, str], cluster: str) -> tuple[int, dict[str, boo
     return int(highest), {job: int(state) == _ENDED_FOR_GOOD[0] for job, state in rows}
 
 
-def grant(login: dict[str, str]) -> None:
+def grant(login: DatabaseLogin) -> None:
     """The model allows no quote in the names, and the password goes in as MariaDB's hash of it."""
     hashed = hashlib.sha1(hashlib.sha1(login["password"].encode()).digest()).hexdigest().upper()
     user, pattern = f"'{login['user']}'@'localhost'", login["loc"].replace("_", r"\_")
@@ -75,7 +80,7 @@ def grant(login: dict[str, str]) -> None:
     )
 
 
-def dump(login: dict[str, str], path: Path, tables: Sequence[str] = ()) -> None:
+def dump(login: DatabaseLogin, path: Path, tables: Sequence[str] = ()) -> None:
     options = [
         "--single-transaction",
         "--no-tablespaces",
@@ -87,7 +92,7 @@ def dump(login: dict[str, str], path: Path, tables: Sequence[str] = ()) -> None:
     _client("mariadb-dump", login, *options, timeout=_A_DAY)
 
 
-def replace(login: dict[str, str], path: Path) -> None:
+def replace(login: DatabaseLogin, path: Path) -> None:
     name = f"`{login['loc']}`"
     as_slurm(
         login, f"DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name};\nUSE {name}\nSOURCE {path}\n", _A_DAY

@@ -6,7 +6,7 @@ import grp
 import pwd
 import re
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ansible.module_utils._slurmwright.accounting.entities import (
     Entities,
@@ -17,6 +17,7 @@ from ansible.module_utils._slurmwright.accounting.entities import (
     name_of,
     user_of,
 )
+from ansible.module_utils._slurmwright.typed_dicts.accounting import WantedAssociations
 from ansible.module_utils._slurmwright.users.people import is_person
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@-]*")
@@ -31,7 +32,7 @@ class Directory(NamedTuple):
     unanswered: frozenset[str] = frozenset()
 
 
-def read_directory(wanted: dict[str, Any], earlier: set[str]) -> Directory:
+def read_directory(wanted: WantedAssociations, earlier: set[str]) -> Directory:
     everyone, accounts, declared = pwd.getpwall(), wanted["accounts"], wanted["people"]
     # A directory need not list its users.
     hidden = earlier.difference(user.pw_name for user in everyone)
@@ -72,7 +73,9 @@ def _exists(user: str) -> bool:
     return True
 
 
-def declared_entities(wanted: dict[str, Any], directory: Directory, ours: dict[str, list[str]]) -> Entities:
+def declared_entities(
+    wanted: WantedAssociations, directory: Directory, ours: dict[str, list[str]]
+) -> Entities:
     entities: Entities = {f"qos/{name}": limits for name, limits in wanted["qos"].items()}
     # The test jobs run as this user.
     entities["user/root/slurm"] = {}
@@ -98,7 +101,7 @@ def placed_users(entities: Iterable[str], catch_all: str) -> set[str]:
 
 
 def catch_all_entities(
-    wanted: dict[str, Any],
+    wanted: WantedAssociations,
     directory: Directory,
     held: Holdings,
     housed: Entities,

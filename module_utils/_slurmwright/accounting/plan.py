@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ansible.module_utils._slurmwright.accounting import membership
 from ansible.module_utils._slurmwright.accounting.entities import (
@@ -16,6 +16,7 @@ from ansible.module_utils._slurmwright.accounting.entities import (
     of_kind,
     user_of,
 )
+from ansible.module_utils._slurmwright.typed_dicts.accounting import WantedAssociations
 
 # For each entity that an earlier run declared, the keys that it set.
 Ours = dict[str, list[str]]
@@ -46,7 +47,7 @@ class Changes(NamedTuple):
 
 
 def set_goal(
-    wanted: dict[str, Any],
+    wanted: WantedAssociations,
     directory: membership.Directory,
     held: Holdings,
     ours: Ours,

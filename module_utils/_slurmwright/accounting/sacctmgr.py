@@ -24,7 +24,7 @@ class Sacctmgr:
 
     def _run(self, *arguments: str) -> str:
         env = {"SLURM_CONF": str(self._scratch / "slurm.conf"), "LC_ALL": "C.UTF-8"}
-        return str(run("sacctmgr", *arguments, timeout=600, env=env))
+        return run("sacctmgr", *arguments, timeout=600, env=env)
 
     def show(self, what: list[str], columns: list[str]) -> list[dict[str, str]]:
         try:

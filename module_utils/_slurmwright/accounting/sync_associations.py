@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from ansible.module_utils._slurmwright import saved_state
 from ansible.module_utils._slurmwright.accounting import admin_rights, membership, plan, write_associations
@@ -16,6 +15,7 @@ from ansible.module_utils._slurmwright.accounting.sacctmgr import Sacctmgr
 from ansible.module_utils._slurmwright.files import write_record
 from ansible.module_utils._slurmwright.jobs import Jobs
 from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, read_json, run
+from ansible.module_utils._slurmwright.typed_dicts.accounting import AssociationsPlan, WantedAssociations
 
 JOB_FIELDS = ("JobID", "JobArrayID", "State", "UserName", "Account", "QOS")
 NEW_DATABASE = Holdings({entity: {} for entity in plan.SLURMS_OWN}, {"root": "root"})
@@ -27,10 +27,10 @@ _MOST_NAMED = 20
 class Change:
     """What must be done, as the database and the queue are now. Making one changes nothing.
 
-    `given` is what plan_associations makes. `queue` is None if it is not known.
+    `queue` is None if it is not known.
     """
 
-    def __init__(self, given: dict[str, Any], queue: Jobs | None, held: Holdings | None = None) -> None:
+    def __init__(self, given: AssociationsPlan, queue: Jobs | None, held: Holdings | None = None) -> None:
         self._given, wanted = given, given["wanted"]
         with self._sacctmgr() as sacctmgr:
             self.held = held or read_holdings(sacctmgr)
@@ -64,9 +64,9 @@ class Change:
             fix = "Declare it in slurm_qos."
             raise Refused(f"A partition names the QOS {_some(missing)}, which does not exist. Fix: {fix}")
         changes = plan.changes_to(self._goal, self.held)
-        self.lines: list[str] = plan.describe(changes, self.held)
-        self.plan_lines: list[str] = plan.summarise(changes, self.held, self._goal.postponed)
-        self.tighter_budgets: list[str] = plan.tighter_budgets(changes, self.held)
+        self.lines = plan.describe(changes, self.held)
+        self.plan_lines = plan.summarise(changes, self.held, self._goal.postponed)
+        self.tighter_budgets = plan.tighter_budgets(changes, self.held)
         for user in self._demoted:
             self.lines.append(f"- the rights of {user}")
             self.plan_lines.append(f"Take the rights of an admin, operator or coordinator from {user}.")
@@ -133,7 +133,7 @@ def _with_accounts(queue: Jobs) -> list[Job]:
     ]
 
 
-def _warnings(wanted: dict[str, Any], directory: membership.Directory, goal: plan.Goal) -> list[str]:
+def _warnings(wanted: WantedAssociations, directory: membership.Directory, goal: plan.Goal) -> list[str]:
     groups = {group for account in wanted["accounts"] for group in account["groups"]}
     unknown = {"user": directory.unknown_users, "group": sorted(groups - directory.members.keys())}
     found = [
@@ -161,7 +161,7 @@ def _additions(goal: plan.Goal, held: Holdings) -> plan.Goal:
     )
 
 
-def _join(sacctmgr: Sacctmgr, given: dict[str, Any], held: Holdings) -> None:
+def _join(sacctmgr: Sacctmgr, given: AssociationsPlan, held: Holdings) -> None:
     is_new = "account/root" not in held.entities
     if is_new or given["is_joining"]:
         saved_state.forget_cluster_id(Path(given["state_folder"]))

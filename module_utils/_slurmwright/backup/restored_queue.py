@@ -71,7 +71,7 @@ def settle(state: Path, sets: list[dict[str, str]], port: str | None, since: Sin
                     private_database.start(folder, inside, port)
                 return _settle(_start(inside, sets, saved, bool(port)), since)
 
-            settled: Settled = sandbox.apart(inside, work)
+            settled = sandbox.apart(inside, work)
     except (CannotRun, Rejected, Failed, slurm.NoAnswer) as error:
         raise Refused(
             f"The backup's jobs cannot be held, so its queue was not put in place: {error}"

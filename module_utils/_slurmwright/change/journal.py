@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from ansible.module_utils._slurmwright.files import without_passwords, write_record, write_together
 from ansible.module_utils._slurmwright.system import STATE, Failed, read_json, read_text, run
+from ansible.module_utils._slurmwright.typed_dicts.change import OpenChange
 
 CONFIG = Path("/etc/slurm")
 CONFIG_FILES = ("slurm.conf", "gres.conf", "cgroup.conf")
@@ -23,11 +24,11 @@ def last_good() -> dict[str, str]:
     return config_in(_LAST_GOOD)
 
 
-def load() -> dict[str, Any] | None:
-    return read_json(_PATH)
+def load() -> OpenChange | None:
+    return cast("OpenChange | None", read_json(_PATH))
 
 
-def save(change: dict[str, Any]) -> None:
+def save(change: OpenChange) -> None:
     write_record(_PATH, change, 0o600)
 
 

@@ -7,7 +7,6 @@ import re
 import syslog
 import time
 from pathlib import Path
-from typing import Any
 
 from ansible.module_utils._slurmwright import jobs, lock, registration, saved_state, slurm, test_jobs
 from ansible.module_utils._slurmwright.change import job_hold, journal, undo
@@ -21,6 +20,7 @@ from ansible.module_utils._slurmwright.system import (
     run,
     unit_state,
 )
+from ansible.module_utils._slurmwright.typed_dicts.change import OpenChange
 
 _WATCHER = "the controller, which is rolling back an interrupted run"
 _PATIENCE_SECONDS = 30
@@ -34,7 +34,7 @@ def _systemctl(*words: str) -> None:
         run("systemctl", *words)
 
 
-def roll_back_controller(change: dict[str, Any]) -> None:
+def roll_back_controller(change: OpenChange) -> None:
     if _runs_on_the_old_files(change):
         undo.restore(change["id"])
         _systemctl("daemon-reload")
@@ -58,7 +58,7 @@ def roll_back_controller(change: dict[str, Any]) -> None:
         time.sleep(0.5)
 
 
-def _mend_returning_nodes(change: dict[str, Any], stayed: set[str]) -> None:
+def _mend_returning_nodes(change: OpenChange, stayed: set[str]) -> None:
     """slurmctld has forgotten the drains and the reservations of the nodes that the change took away."""
     states = slurm.node_states_if_known() or {}
     if returning := states.keys() - stayed:
@@ -72,7 +72,7 @@ def _mend_returning_nodes(change: dict[str, Any], stayed: set[str]) -> None:
             )
 
 
-def _runs_on_the_old_files(change: dict[str, Any]) -> bool:
+def _runs_on_the_old_files(change: OpenChange) -> bool:
     """Then a restart would only take away what the admin has set with scontrol."""
     unit = unit_state("slurmctld")
     if change.get("is_live", True) or unit.get("ActiveState") != "active":
@@ -149,7 +149,7 @@ def watch_over(change_id: str) -> None:
             return
 
 
-def _stays_broken(change: dict[str, Any]) -> bool:
+def _stays_broken(change: OpenChange) -> bool:
     # The dead run's last task may still be at work.
     time.sleep(_PATIENCE_SECONDS / 3)
     witnesses = list(change["witnesses"])

@@ -45,6 +45,6 @@ def restore(change_id: str) -> list[str]:
             os.chown(path, uid, gid)
     if differing:
         # So that they do not pass for hand edits.
-        record = read_json(_PATH)
+        record = read_json(_PATH) or {}
         write_record(_PATH, record | {"put_back": sorted({*record.get("put_back", ()), *differing})}, 0o600)
     return list(differing)

@@ -14,7 +14,6 @@ from ansible.module_utils._slurmwright.files import write_record
 from ansible.module_utils._slurmwright.jobs import Jobs
 from ansible.module_utils._slurmwright.rehearsal.run_rehearsal import StateLacksJobs, rehearse, request_of
 from ansible.module_utils._slurmwright.rehearsal.sandbox import CannotRun
-from ansible.module_utils._slurmwright.rehearsal.stage import Plan
 from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import Rejected
 from ansible.module_utils._slurmwright.system import (
     STATE,
@@ -24,6 +23,7 @@ from ansible.module_utils._slurmwright.system import (
     read_text,
     says_yes,
 )
+from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
 
 _MEMORY = Path("/run/slurmwright-rehearsed.json")
 _OVERRIDE = "Or accept the loss with -e slurm_allow_job_loss=true."
@@ -46,12 +46,12 @@ class StrandedLate(Refused):
 def has_slurm_and_munge() -> bool:
     """A bare host has neither yet."""
     try:
-        return bool(says_yes("slurmctld", "-V") and says_yes("munge", "--no-input"))
+        return says_yes("slurmctld", "-V") and says_yes("munge", "--no-input")
     except NotInstalled:
         return False
 
 
-def without_new_files(plan: Plan) -> Plan:
+def without_new_files(plan: RehearsalPlan) -> RehearsalPlan:
     """For accounts and reservations. By their turn, the run has made its files live, or left them out."""
     are_live = read_text(STATE / "announced.json") == plan["announcement"]
     files = plan["new"] if are_live or not plan["old"] else plan["old"][0]
@@ -60,7 +60,7 @@ def without_new_files(plan: Plan) -> Plan:
 
 
 class Approval:
-    def __init__(self, plan: Plan, run: str, warn: Callable[[str], None]) -> None:
+    def __init__(self, plan: RehearsalPlan, run: str, warn: Callable[[str], None]) -> None:
         self._plan, self._warn = plan, warn
         change = [run, *(plan[part] for part in ("new", "associations", "reservations", "leaving_nodes"))]
         self._key = hashlib.sha256(json.dumps(change, sort_keys=True).encode()).hexdigest()

@@ -16,11 +16,12 @@ from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import (
     start_daemon,
     wait_for_port,
 )
-from ansible.module_utils._slurmwright.system import Failed, read_json, read_text, run
+from ansible.module_utils._slurmwright.system import Failed, read_text, run
+from ansible.module_utils._slurmwright.typed_dicts.accounting import DatabaseLogin
 
 _HISTORY = re.compile(r"usage_|(^|_)(job|job_env|job_script|step|event|suspend|resv|txn|last_ran)_table")
 _DUMP = "accounts.sql"
-_LOGIN = {
+_LOGIN: DatabaseLogin = {
     "host": "127.0.0.1",
     "port": "3306",
     "user": "root",
@@ -46,7 +47,7 @@ def _or_else(what: str) -> Iterator[None]:
 
 def copy_accounts(folder: Path) -> None:
     """Outside the sandbox, since it reads the real database."""
-    login = read_json(database.LOGIN)
+    login = database.saved_login()
     if login is None:
         raise CannotRun("the accounting database is not set up yet")
     with _or_else("the accounting database cannot be read"):

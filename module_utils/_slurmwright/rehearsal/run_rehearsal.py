@@ -1,7 +1,4 @@
-"""One rehearsal: the old files, the new files, and the difference.
-
-`plan` is what slurmwright._run.rehearsal makes.
-"""
+"""One rehearsal: the old files, the new files, and the difference."""
 
 from __future__ import annotations
 
@@ -19,7 +16,7 @@ from ansible.module_utils._slurmwright.jobs import Job, Jobs
 from ansible.module_utils._slurmwright.rehearsal import compare_state, scheduler, waiting_jobs
 from ansible.module_utils._slurmwright.rehearsal.compare_state import View
 from ansible.module_utils._slurmwright.rehearsal.sandbox import CannotRun
-from ansible.module_utils._slurmwright.rehearsal.stage import Plan, Side, Stage
+from ansible.module_utils._slurmwright.rehearsal.stage import Side, Stage
 from ansible.module_utils._slurmwright.rehearsal.state_copy import StateCopy
 from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import (
     Rejected,
@@ -29,6 +26,8 @@ from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import (
 )
 from ansible.module_utils._slurmwright.reservations import sync_reservations
 from ansible.module_utils._slurmwright.system import Failed, Refused
+from ansible.module_utils._slurmwright.typed_dicts.accounting import AssociationsPlan
+from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
 
 
 class Verdict(NamedTuple):
@@ -54,7 +53,7 @@ class _Findings(NamedTuple):
     opened: set[str]
 
 
-def rehearse(plan: Plan, live: Jobs | None, proven: set[str], must_start: bool = False) -> Verdict:
+def rehearse(plan: RehearsalPlan, live: Jobs | None, proven: set[str], must_start: bool = False) -> Verdict:
     """`proven` holds the requests that an earlier rehearsal of the same change has passed.
 
     With `must_start`, the change is live already, and each other waiting job counts as able to start.
@@ -72,7 +71,7 @@ def request_of(job: Job) -> str:
 
 
 class _Rehearsal:
-    def __init__(self, plan: Plan, folder: Path, proven: set[str], must_start: bool) -> None:
+    def __init__(self, plan: RehearsalPlan, folder: Path, proven: set[str], must_start: bool) -> None:
         self._plan, self._stage, self._proven, self._must_start = (
             plan,
             Stage(plan, folder),
@@ -126,7 +125,7 @@ class _Rehearsal:
             sync_reservations.names_to_change(self._plan["reservations"], before.reservations)
         ):
             return []
-        return list(compare_state.cut_by_reservations(before, self._stage.apart(new, look)))
+        return compare_state.cut_by_reservations(before, self._stage.apart(new, look))
 
     def _new_side(self, old: Side | None, before: View, is_running: bool) -> Side:
         with_database, *_, plain = with_and_without_database(self._plan["new"]) * 2
@@ -135,16 +134,9 @@ class _Rehearsal:
             return Side(plain, True)
         is_saved = _database_keys(old.files) == _database_keys(with_database)
         # The database may have changed while slurmctld was stopped, as in a restore.
-        if accounts and (not (is_saved and is_running) or self._do_accounts_change(before)):
+        if accounts and (not (is_saved and is_running) or _do_accounts_change(accounts, before)):
             return Side(with_database, True, has_own_database=True)
         return Side(with_database if is_saved else plain, True)
-
-    def _do_accounts_change(self, before: View) -> bool:
-        try:
-            return bool(sync_associations.Change(self._plan["associations"], before.jobs).lines)
-        except Unavailable:
-            # Then no account can change either, and the run fails when it comes to them.
-            return False
 
     def _try_new_side(self, new: Side, before: View) -> _Findings:
         accounts = self._plan["associations"]
@@ -180,12 +172,9 @@ class _Rehearsal:
     def _play(self, side: Side, before: View) -> tuple[Trial, View]:
         """In the order of a real run."""
         trial = self._stage.trial(side)
-        accounts = (
-            side.is_new
-            and side.has_own_database
-            and self._plan["associations"] | {"state_folder": str(trial.state_folder)}
-        )
+        accounts = self._plan["associations"] if side.is_new and side.has_own_database else None
         if accounts:
+            accounts = accounts | {"state_folder": str(trial.state_folder)}
             sync_associations.Change(accounts, before.jobs).add_ahead()
         trial.start(*[] if side.is_new and self._plan["reloads"] else ["-R"])
         try:
@@ -233,6 +222,14 @@ class _Rehearsal:
         if side.is_new and self._plan["reservations"]:
             with contextlib.suppress(Refused):
                 sync_reservations.apply(**self._plan["reservations"])
+
+
+def _do_accounts_change(accounts: AssociationsPlan, before: View) -> bool:
+    try:
+        return bool(sync_associations.Change(accounts, before.jobs).lines)
+    except Unavailable:
+        # Then no account can change either, and the run fails when it comes to them.
+        return False
 
 
 def _stranded(queue: Jobs, never: dict[str, str], could_not: dict[str, str]) -> list[str]:

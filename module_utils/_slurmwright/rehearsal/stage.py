@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import itertools
 from pathlib import Path
-from typing import Any, Callable, NamedTuple, TypeVar
+from typing import Callable, NamedTuple, TypeVar
 
 from ansible.module_utils._slurmwright.rehearsal import private_database, sandbox
 from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import SavedState, Trial, with_database_at
+from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
 
-Plan = dict[str, Any]
 Answer = TypeVar("Answer")
 
 
@@ -20,7 +20,7 @@ class Side(NamedTuple):
 
 
 class Stage:
-    def __init__(self, plan: Plan, folder: Path) -> None:
+    def __init__(self, plan: RehearsalPlan, folder: Path) -> None:
         self._plan, self._folder = plan, folder
         self._numbers, self._inside = itertools.count(), folder / "sandbox"
         self._inside.mkdir()
@@ -34,6 +34,7 @@ class Stage:
         def prepared() -> Answer:
             sandbox.use_groups(self._inside, self._plan["groups"]["new" if side.is_new else "old"])
             if side.has_own_database:
+                assert self._plan["associations"] is not None
                 private_database.start(self._folder, self._inside, self._plan["associations"]["port"])
             return work()
 

@@ -12,12 +12,13 @@ from ansible.module_utils._slurmwright.jobs import Job, Jobs
 from ansible.module_utils._slurmwright.process import acting_as
 from ansible.module_utils._slurmwright.rehearsal import compare_state
 from ansible.module_utils._slurmwright.rehearsal.compare_state import View
-from ansible.module_utils._slurmwright.rehearsal.stage import Plan, Side, Stage
+from ansible.module_utils._slurmwright.rehearsal.stage import Side, Stage
 from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import (
     Rejected,
     SavedState,
     with_and_without_database,
 )
+from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
 
 # slurmctld saves its jobs at most 5 s after one is submitted, started or updated.
 _USUAL_SAVE_SECONDS, _SAVE_SECONDS = 6, 15
@@ -26,7 +27,7 @@ _STATE = ("JobID", "JobArrayID", "State")
 
 
 class StateCopy:
-    def __init__(self, plan: Plan, stage: Stage) -> None:
+    def __init__(self, plan: RehearsalPlan, stage: Stage) -> None:
         self._plan, self._stage, self._began = plan, stage, jobs.now()
         self._source = saved_state.live_folder(plan["state_folder"])
         # In words, if the state would lose jobs.
@@ -77,7 +78,7 @@ class StateCopy:
         # Those that have ended since are not lost.
         missing = _missing(live, before.jobs)
         now = jobs.read(_STATE) if missing else {}
-        return str(jobs.name(job for job in missing if job.id in now and now[job.id].state == job.state))
+        return jobs.name(job for job in missing if job.id in now and now[job.id].state == job.state)
 
     def _old_side(self, live: Jobs | None) -> tuple[Side, View]:
         def find() -> tuple[Side, View]:

@@ -12,6 +12,7 @@ from ansible.module_utils._slurmwright.files import write_record
 from ansible.module_utils._slurmwright.reservations import reservation_steps
 from ansible.module_utils._slurmwright.reservations.reservation_steps import Settings, Step
 from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, read_json, run, says_yes
+from ansible.module_utils._slurmwright.typed_dicts.reservations import ReservationsPlan
 
 _RECORD = STATE / "reservations.json"
 # A job may enter a reservation just before it is deleted, or still be completing.
@@ -19,19 +20,19 @@ _TRIES = 5
 
 
 def live() -> dict[str, Settings]:
-    return dict(reservation_steps.parse(slurm.ask("scontrol", "show", "reservations")))
+    return reservation_steps.parse(slurm.ask("scontrol", "show", "reservations"))
 
 
 def recorded() -> dict[str, Any]:
     return dict((read_json(_RECORD) or {}).get("reservations", {}))
 
 
-def names_to_change(plan: dict[str, Any] | None, held: dict[str, Settings]) -> set[str]:
+def names_to_change(plan: ReservationsPlan | None, held: dict[str, Settings]) -> set[str]:
     return {step.name for step in all_steps(held, **plan)} if plan else set()
 
 
 def all_steps(held: dict[str, Settings], wanted: dict[str, Settings], prune: bool) -> list[Step]:
-    return list(reservation_steps.plan_steps(wanted, held, recorded(), prune, datetime.datetime.now()))
+    return reservation_steps.plan_steps(wanted, held, recorded(), prune, datetime.datetime.now())
 
 
 def apply(wanted: dict[str, Settings], prune: bool) -> None:

@@ -22,6 +22,7 @@ SPACE_INSTALLED = 200_000_000
 
 def fetch(prefix: Prefix) -> bytes:
     source = prefix.plan["tarball"]
+    assert source is not None
     require_space(_WORK, _WORK_SPACE, f"Make room to build {prefix} there.")
     try:
         with urlopen(Path(source).as_uri() if source.startswith("/") else source, timeout=60) as response:

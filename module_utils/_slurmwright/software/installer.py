@@ -12,12 +12,13 @@ from ansible.module_utils._slurmwright.software.common import SoftwareError, req
 from ansible.module_utils._slurmwright.software.conda import Conda
 from ansible.module_utils._slurmwright.software.modulefiles import Publication, is_our_module
 from ansible.module_utils._slurmwright.software.tree import Prefix
+from ansible.module_utils._slurmwright.typed_dicts.software import SoftwarePlan
 
 _SPARE_BYTES = 200_000_000
 
 
 class Installer:
-    def __init__(self, plan: dict[str, Any], locks: dict[str, Any] | None, incoming: Path) -> None:
+    def __init__(self, plan: SoftwarePlan, locks: dict[str, Any] | None, incoming: Path) -> None:
         """`locks` are the controller's, and None on the controller. `incoming` holds its builds."""
         self._plan = plan
         self._root = Path(plan["root"])

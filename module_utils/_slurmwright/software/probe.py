@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from ansible.module_utils._slurmwright.job_folders import server_of
 from ansible.module_utils._slurmwright.storage import mounts
 from ansible.module_utils._slurmwright.system import STATE, passes_test, read_json
+from ansible.module_utils._slurmwright.typed_dicts.probe import SoftwareFolders
 
 
-def probe_folders(root: str | None, installs: list[str], local: str | None = None) -> dict[str, Any]:
-    """`local` is a folder that has to be on the host's own disk."""
+def probe_folders(root: str | None, installs: list[str], local: str | None = None) -> SoftwareFolders:
     return {
         "modules": _modules_left(),
         "shared_from": server_of(local) if local else None,

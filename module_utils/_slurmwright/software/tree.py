@@ -20,16 +20,17 @@ from typing import Any
 from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.software.common import SoftwareError, call
 from ansible.module_utils._slurmwright.system import read_text
+from ansible.module_utils._slurmwright.typed_dicts.software import PrefixPlan
 
 FORMAT = 1
 
 
 class Prefix:
-    def __init__(self, root: Path, plan: dict[str, Any]) -> None:
+    def __init__(self, root: Path, plan: PrefixPlan) -> None:
         self.plan = plan
-        self.name: str = plan["name"]
-        self.origin: str = plan["origin"]
-        self.recipe: dict[str, Any] = plan["recipe"]
+        self.name = plan["name"]
+        self.origin = plan["origin"]
+        self.recipe = plan["recipe"]
         self.folder = root / ".store" / plan["key"]
         self.env = self.folder / "env"
         self.view = self.folder / "view"

@@ -32,7 +32,7 @@ def show_packages(prefix: Prefix) -> None:
         place_link(prefix.view / name, target)
     # Users cannot write the compiled files, and would compile at every start.
     if packages := list(prefix.env.glob("lib/python3*/site-packages")):
-        command = [prefix.env / "bin/python", "-I", "-m", "compileall", "-qq", "-j0", packages[0].resolve()]
+        command = (prefix.env / "bin/python", "-I", "-m", "compileall", "-qq", "-j0", packages[0].resolve())
         subprocess.run(command, capture_output=True, check=False)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ansible.module_utils._slurmwright.storage import mounts
 from ansible.module_utils._slurmwright.storage.disks import (
     EXPORTS,
@@ -15,9 +13,15 @@ from ansible.module_utils._slurmwright.storage.disks import (
 )
 from ansible.module_utils._slurmwright.storage.mounts import Mount
 from ansible.module_utils._slurmwright.system import Failed, run
+from ansible.module_utils._slurmwright.typed_dicts.probe import (
+    FileSystemToProbe,
+    MountPoint,
+    ServedDisk,
+    Storage,
+)
 
 
-def probe_storage(declared: list[dict[str, Any]], host: str) -> dict[str, Any]:
+def probe_storage(declared: list[FileSystemToProbe], host: str) -> Storage:
     """A path on a silent mount is left out."""
     table, fstab = mounts.mounted(), mounts.read_fstab()
     silent = mounts.silent(table)
@@ -40,7 +44,7 @@ def probe_storage(declared: list[dict[str, Any]], host: str) -> dict[str, Any]:
     }
 
 
-def _place(path: str, own_folder: str | None, fstab: str, table: dict[str, Mount]) -> dict[str, Any]:
+def _place(path: str, own_folder: str | None, fstab: str, table: dict[str, Mount]) -> MountPoint:
     # In a child, since a link or an automounter may lead to a dead server.
     try:
         real = run("realpath", "--canonicalize-existing", f"{path}/.", timeout=20).strip()
@@ -51,15 +55,15 @@ def _place(path: str, own_folder: str | None, fstab: str, table: dict[str, Mount
     source = mounts.source_at(path, own_folder, table)
     return {
         "source": source,
-        "mount_point": holder and holder.path,
-        "type": holder and holder.type,
+        "mount_point": holder.path if holder else None,
+        "type": holder.type if holder else None,
         "has_noatime": bool(holder and "noatime" in holder.options),
         "is_in_sites_fstab": path in mounts.sites_lines(fstab),
         "obstacle": None if source or own_folder == path else mounts.obstacle(path, table),
     }
 
 
-def _disk(folder: str, quotas: list[str], fstab: str, table: dict[str, Mount]) -> dict[str, Any]:
+def _disk(folder: str, quotas: list[str], fstab: str, table: dict[str, Mount]) -> ServedDisk:
     disk = disk_of(folder, table)
     is_lacking = not set(quotas).issubset(quotas_on(disk))
     return {

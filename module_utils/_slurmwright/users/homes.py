@@ -15,7 +15,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 
 def furnish_home(
-    module: AnsibleModule, user: pwd.struct_passwd, keys: list[str] | None, is_wanted: bool = True
+    module: AnsibleModule[object], user: pwd.struct_passwd, keys: list[str] | None, is_wanted: bool = True
 ) -> list[str]:
     """Makes the home if it is missing, and sets the declared keys, if given. Returns what that changes."""
     done = []

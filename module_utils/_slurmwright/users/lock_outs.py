@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Collection
 
 from ansible.module_utils._slurmwright.files import write_record
 from ansible.module_utils._slurmwright.system import STATE, read_json, read_text
+from ansible.module_utils._slurmwright.typed_dicts.probe import LockOuts
 from ansible.module_utils._slurmwright.users.passwd import local_names
 
 # In /etc/shadow, the second day of 1970. sshd, su and cron turn an expired account away.
@@ -36,7 +37,7 @@ def note(declared: list[str], locked_out: list[str]) -> None:
         write_record(_RECORD, record)
 
 
-def probe(declared_now: dict[str, Any]) -> dict[str, list[str]]:
+def probe(declared_now: Collection[str]) -> LockOuts:
     dropped, local = (
         [name for name in declared_before() if name not in declared_now],
         local_names("/etc/passwd"),

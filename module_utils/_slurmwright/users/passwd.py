@@ -7,19 +7,20 @@ import pwd
 from typing import Any, Callable
 
 from ansible.module_utils._slurmwright.system import read_text
+from ansible.module_utils._slurmwright.typed_dicts.probe import AccountsToLookUp
 
 
-def probe_accounts(expected: dict[str, Any]) -> dict[str, Any]:
-    """Local accounts and those that the names and ids lead to, less those that are just as expected."""
+def probe_accounts(expected: AccountsToLookUp) -> tuple[dict[str, list[int]], dict[str, int]]:
+    """The users and groups that are local or asked for, less those that are just as expected."""
     users, groups, others = expected["users"], expected["groups"], expected["others"]
     user_keys = [*local_names("/etc/passwd"), *users, *(ids[0] for ids in users.values()), *others]
     group_keys = [*local_names("/etc/group"), *groups, *groups.values(), *others]
     found_users = {u.pw_name: [u.pw_uid, u.pw_gid] for u in _look_up(user_keys, pwd.getpwnam, pwd.getpwuid)}
     found_groups = {g.gr_name: g.gr_gid for g in _look_up(group_keys, grp.getgrnam, grp.getgrgid)}
-    return {
-        "users": {name: ids for name, ids in found_users.items() if users.get(name) != ids},
-        "groups": {name: gid for name, gid in found_groups.items() if groups.get(name) != gid},
-    }
+    return (
+        {name: ids for name, ids in found_users.items() if users.get(name) != ids},
+        {name: gid for name, gid in found_groups.items() if groups.get(name) != gid},
+    )
 
 
 def members_of(groups: dict[str, int]) -> dict[str, list[str]]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import grp
 import pwd
 from contextlib import suppress
-from typing import Any
+
+from ansible.module_utils._slurmwright.typed_dicts.users import UnixAccounts, UnixUser
 
 # The uids that systems give to people, and those that directories hand out above them.
 _FIRST_UID, _SYSTEM_UIDS = 1000, range(60000, 65536)
@@ -15,7 +16,7 @@ def is_person(uid: int) -> bool:
     return uid >= _FIRST_UID and uid not in _SYSTEM_UIDS
 
 
-def entry_of(user: dict[str, Any], gids: dict[str, int]) -> pwd.struct_passwd:
+def entry_of(user: UnixUser, gids: dict[str, int]) -> pwd.struct_passwd:
     """Of a declared user, who in check mode may not exist yet."""
     try:
         return pwd.getpwnam(user["name"])
@@ -32,7 +33,7 @@ def known_groups(names: list[str], declared: dict[str, int]) -> dict[str, int]:
     return found
 
 
-def everyone(accounts: dict[str, Any], groups: list[str]) -> dict[str, pwd.struct_passwd]:
+def everyone(accounts: UnixAccounts, groups: list[str]) -> dict[str, pwd.struct_passwd]:
     """The declared users, the people whom the host can list, and these groups' members."""
     found = {user.pw_name: user for user in pwd.getpwall() if is_person(user.pw_uid)}
     for group in groups:

@@ -1,12 +1,42 @@
 #!/usr/bin/python
-"""Lets nodes that we drained take users' jobs, once they have registered, are healthy and have run a job.
+from __future__ import annotations
 
-lifts: how the reasons begin that may be resumed.
-unwell: for each node, what its health check found.
-It does not fail by itself: `faults` names each node that stays drained, so that its log can be fetched first.
+DOCUMENTATION = """
+module: slurmwright_admit_nodes
+short_description: Resume nodes that we drained, once they have run a test job
+description:
+  - A node must also have registered, and be healthy.
+  - It does not fail by itself. C(faults) names each node that stays drained, so that its log can be fetched
+    first.
+options:
+  nodes:
+    description: The nodes to check.
+    type: list
+    elements: str
+    required: true
+  lifts:
+    description: Only a node whose reason starts with one of these is resumed.
+    type: list
+    elements: str
+    required: true
+  unwell:
+    description: For each node, what its health check found.
+    type: dict
+    required: true
+  timeout:
+    description: The seconds that a node has to register.
+    type: int
+    required: true
+  test_jobs:
+    description: If false, resume the nodes with no test job.
+    type: bool
+    required: true
+  log_file:
+    description: slurmctld's log, to quote on a fault.
+    type: str
 """
 
-from __future__ import annotations
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import registration, slurm, test_jobs
 from ansible.module_utils._slurmwright.daemon_logs import last_words
@@ -16,9 +46,18 @@ from ansible.module_utils.basic import AnsibleModule
 _UNTESTED = "It stays drained. Run this again later, or let it in untested with -e slurm_test_jobs=false."
 
 
+class Options(TypedDict):
+    nodes: list[str]
+    lifts: list[str]
+    unwell: dict[str, str]
+    timeout: int
+    test_jobs: bool
+    log_file: str | None
+
+
 def main() -> None:
     names = {"type": "list", "elements": "str", "required": True}
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "nodes": names,
             "lifts": names,

@@ -1,10 +1,26 @@
 #!/usr/bin/python
-"""Brings the database's QOS, accounts and users to the inventory, once a rehearsal has shown that to be safe.
+from __future__ import annotations
 
-ahead: slurmctld has not read its new files yet, so only what it will look for is added.
+DOCUMENTATION = """
+module: slurmwright_associations
+short_description: Bring the database's QOS, accounts and users to the inventory
+description: A rehearsal first shows that this harms no job.
+options:
+  rehearsal:
+    description: The whole change. Its C(associations) are applied.
+    type: dict
+    required: true
+  run:
+    description: Names this run, which rehearses each change only once.
+    type: str
+    required: true
+  ahead:
+    description: slurmctld has not read its new files yet, so only add what it will look for.
+    type: bool
+    default: false
 """
 
-from __future__ import annotations
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import jobs
 from ansible.module_utils._slurmwright.accounting import database, sync_associations
@@ -16,7 +32,14 @@ from ansible.module_utils._slurmwright.rehearsal.approval import (
     without_new_files,
 )
 from ansible.module_utils._slurmwright.system import Refused
+from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
 from ansible.module_utils.basic import AnsibleModule
+
+
+class Options(TypedDict):
+    rehearsal: RehearsalPlan
+    run: str
+    ahead: bool
 
 
 def _spare_running_jobs(budgets: list[str], queue: jobs.Jobs | None) -> None:
@@ -31,8 +54,9 @@ def _spare_running_jobs(budgets: list[str], queue: jobs.Jobs | None) -> None:
         )
 
 
-def _reconcile(module: AnsibleModule) -> sync_associations.Change:
+def _reconcile(module: AnsibleModule[Options]) -> sync_associations.Change:
     given = module.params["rehearsal"]["associations"]
+    assert given is not None
     is_database_new = module.check_mode and not database.is_set_up()
     queue = jobs.read_if_known(sync_associations.JOB_FIELDS)
     change = sync_associations.Change(
@@ -66,7 +90,7 @@ def _reconcile(module: AnsibleModule) -> sync_associations.Change:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "rehearsal": {"type": "dict", "required": True},
             "run": {"type": "str", "required": True},

@@ -1,15 +1,32 @@
 #!/usr/bin/python
-"""Ends the open change as a good one, unless a job was lost since it was opened."""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_close_change
+short_description: Close the open change as a good one
+description: Fails instead if a job was lost since the change was opened.
+options:
+  may_lose_jobs:
+    description: Close it even then.
+    type: bool
+    required: true
+"""
+
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.change import job_hold, job_watch, journal
 from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils.basic import AnsibleModule
 
 
+class Options(TypedDict):
+    may_lose_jobs: bool
+
+
 def main() -> None:
-    module = AnsibleModule(argument_spec={"may_lose_jobs": {"type": "bool", "required": True}})
+    module: AnsibleModule[Options] = AnsibleModule(
+        argument_spec={"may_lose_jobs": {"type": "bool", "required": True}}
+    )
     change = journal.load()
     if change and not module.params["may_lose_jobs"]:
         notes = job_watch.look()

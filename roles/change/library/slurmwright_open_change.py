@@ -1,25 +1,51 @@
 #!/usr/bin/python
-"""Opens a change on the controller, or takes up the one that an interrupted run left open.
-
-witnesses: the nodes that may show whether the change is good. Those of them that work now must work after it.
-drained: the reason of each drain that must outlast the change.
-state: slurmctld's state folder and cluster name before and after, if they change.
-From here on no user's job starts, so the running jobs in `jobs` are all that the change can meet.
-"""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_open_change
+short_description: Open a change on the controller
+description:
+  - Goes on with the change that an interrupted run left open, if there is one.
+  - From here on no user's job starts, so the running jobs in C(jobs) are all that the change can meet.
+options:
+  witnesses:
+    description: Those of these nodes that work now must work after the change.
+    type: list
+    elements: str
+    required: true
+  drained:
+    description: The reason of each drain that must outlast the change.
+    type: dict
+    required: true
+  state:
+    description: The StateSaveLocation and the ClusterName before and after, if they change.
+    type: dict
+  test_jobs:
+    description: Whether the controller may run test jobs by itself, should the run die.
+    type: bool
+    default: false
+"""
+
 import uuid
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import registration, slurm
 from ansible.module_utils._slurmwright.change import job_hold, job_watch, journal, rollback, undo
 from ansible.module_utils._slurmwright.process import detach
 from ansible.module_utils._slurmwright.system import Refused
+from ansible.module_utils._slurmwright.typed_dicts.change import StateMove
 from ansible.module_utils.basic import AnsibleModule
 
 
+class Options(TypedDict):
+    witnesses: list[str]
+    drained: dict[str, str]
+    state: StateMove | None
+    test_jobs: bool
+
+
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "witnesses": {"type": "list", "elements": "str", "required": True},
             "drained": {"type": "dict", "required": True},

@@ -1,23 +1,36 @@
 #!/usr/bin/python
-"""Tells which of the packages are not installed as given, and fails if pyxis does not fit this Slurm.
-
-It changes nothing. A plugin that is built for another Slurm would stop every srun, sbatch and slurmd.
-packages: each has a name, the path of its .deb, and its sha256.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_pyxis_info
+short_description: Say which of enroot's and pyxis's packages need installing
+description: Changes nothing, and fails if pyxis is built for another Slurm. That would stop every srun,
+  sbatch and slurmd.
+options:
+  packages:
+    description: Each has a C(name), the C(path) of its .deb, and its C(sha256).
+    type: list
+    elements: dict
+    required: true
+"""
 
 import json
 import tempfile
 from pathlib import Path
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.system import STATE, Failed, installed_packages, read_json, run
+from ansible.module_utils._slurmwright.typed_dicts.containers import ContainerPackage
 from ansible.module_utils.basic import AnsibleModule
 
 _RECORD = STATE / "containers.json"
 
 
-def _try_plugin(module: AnsibleModule, package: str, scratch: Path) -> str:
+class Options(TypedDict):
+    packages: list[ContainerPackage]
+
+
+def _try_plugin(module: AnsibleModule[Options], package: str, scratch: Path) -> str:
     """Returns where the package puts the plugin."""
     run("dpkg-deb", "--extract", package, str(scratch / "tree"))
     plugin = next(scratch.glob("tree/**/spank_pyxis.so"), None)
@@ -41,7 +54,7 @@ def _try_plugin(module: AnsibleModule, package: str, scratch: Path) -> str:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={"packages": {"type": "list", "elements": "dict", "required": True}},
         supports_check_mode=True,
     )

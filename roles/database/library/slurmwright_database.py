@@ -1,10 +1,23 @@
 #!/usr/bin/python
-"""Gives slurmdbd a database that it can log in to, and writes slurmdbd.conf.
-
-With no password given, one is made here and never leaves the controller.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_database
+short_description: Give slurmdbd a database, and write slurmdbd.conf
+description: A local database and its user are created. One on another server must let the user in.
+options:
+  server:
+    description: Where the database is, and who logs in.
+    type: dict
+    required: true
+  config:
+    description: The text of slurmdbd.conf, without StoragePass.
+    type: str
+    required: true
+  password:
+    description: With none given, one is made here and never leaves the controller.
+    type: str
+"""
 
 import pwd
 import re
@@ -12,15 +25,25 @@ import secrets
 import stat
 from functools import partial
 from pathlib import Path
-from typing import Callable
+from typing import Callable, TypedDict
 
 from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.accounting import database
 from ansible.module_utils._slurmwright.files import write_atomically, write_record
 from ansible.module_utils._slurmwright.system import Failed, NotInstalled, read_json, read_text
+from ansible.module_utils._slurmwright.typed_dicts.accounting import (
+    DatabaseLogin,
+    DatabaseServer,
+)
 from ansible.module_utils.basic import AnsibleModule
 
 _CONFIG = Path("/etc/slurm/slurmdbd.conf")
+
+
+class Options(TypedDict):
+    server: DatabaseServer
+    config: str
+    password: str | None
 
 
 def _with_password(config: str, password: str) -> str:
@@ -45,7 +68,7 @@ def _complaint(client: Callable[[str], str], sql: str) -> Failed | None:
     return None
 
 
-def _refuse_empty_successor(module: AnsibleModule, login: dict[str, str], old: str) -> None:
+def _refuse_empty_successor(module: AnsibleModule[Options], login: DatabaseLogin, old: str) -> None:
     before, after = _place(old), (login["host"], login["loc"])
     ask = f"SELECT 1 FROM `{login['loc']}`.cluster_table LIMIT 1"
     if before != after and _complaint(
@@ -63,7 +86,7 @@ def _is_private() -> bool:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "server": {"type": "dict", "required": True},
             "config": {"type": "str", "required": True},
@@ -73,7 +96,7 @@ def main() -> None:
     )
     kept = read_json(database.LOGIN) or {}
     password = module.params["password"] or kept.get("password") or secrets.token_urlsafe(32)
-    login = {**module.params["server"], "password": password}
+    login: DatabaseLogin = {**module.params["server"], "password": password}
     old, new = read_text(_CONFIG) or "", _with_password(module.params["config"], password)
     shut_out = _complaint(partial(database.as_slurm, login), f"USE `{login['loc']}`")
     is_local = login["host"] == "localhost"

@@ -1,25 +1,42 @@
 #!/usr/bin/python
-"""Tries what the doctor needs to know beyond the probe, and changes nothing.
-
-names: to resolve. ports: for each other host, the address and port to connect to.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_examine_host
+short_description: Gather what the doctor needs beyond the probe
+description: Changes nothing.
+options:
+  names:
+    description: Host names to resolve.
+    type: list
+    elements: str
+    required: true
+  ports:
+    description: For each daemon of another host, the address and the port to connect to.
+    type: dict
+    required: true
+"""
 
 import hashlib
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import host_names, ports
 from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.munge import munge_key
 from ansible.module_utils._slurmwright.system import STATE, Failed, is_older_than, read_json, run, unit_state
+from ansible.module_utils._slurmwright.typed_dicts.doctor import DaemonState, Examination
 from ansible.module_utils.basic import AnsibleModule
 
 _HEALTH_PROGRAM = Path("/usr/local/sbin/slurmwright-health")
 
 
-def _daemon(name: str) -> dict[str, Any]:
+class Options(TypedDict):
+    names: list[str]
+    ports: dict[str, tuple[str, int]]
+
+
+def _daemon(name: str) -> DaemonState:
     state = unit_state(name)
     is_active = state.get("ActiveState") == "active"
     drop_in = Path(f"/etc/systemd/system/{name}.service.d/slurmwright.conf")
@@ -48,7 +65,7 @@ def _health() -> str:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "names": {"type": "list", "elements": "str", "required": True},
             "ports": {"type": "dict", "required": True},
@@ -57,8 +74,7 @@ def main() -> None:
     )
     daemons = {name: _daemon(name) for name in ("munge", "slurmctld", "slurmd", "slurmdbd", "mariadb")}
     has_key = munge_key.KEY.is_file()
-    module.exit_json(
-        changed=False,
+    found = Examination(
         daemons=daemons,
         key=munge_key.fingerprint(munge_key.KEY.read_bytes()) if has_key else None,
         munged_holds_key=munge_key.munged_holds_key() if has_key and daemons["munge"]["is_active"] else None,
@@ -70,6 +86,7 @@ def main() -> None:
         has_purge_failed=unit_state("slurmwright-purge.service").get("ActiveState") == "failed",
         health=_health() if _HEALTH_PROGRAM.exists() else "",
     )
+    module.exit_json(changed=False, **found)
 
 
 if __name__ == "__main__":

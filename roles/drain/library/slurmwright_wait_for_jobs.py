@@ -1,13 +1,33 @@
 #!/usr/bin/python
-"""Waits for the jobs on drained nodes to end, for half a minute at most, so that the task can say so.
-
-deadline: by the controller's clock. After it, the module fails, or with `kill` ends the jobs.
-is_for_good: `kill` then also cancels the waiting jobs that name one of the nodes.
-"""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_wait_for_jobs
+short_description: Wait for the jobs on drained nodes to end
+description: Returns after half a minute at most, so that the task can show progress. C(is_over) says whether
+  to call it again.
+options:
+  nodes:
+    description: The drained nodes.
+    type: list
+    elements: str
+    required: true
+  deadline:
+    description: By the controller's clock. After it, the task fails.
+    type: int
+    required: true
+  kill:
+    description: After the deadline, cancel the jobs instead.
+    type: bool
+    required: true
+  is_for_good:
+    description: With O(kill), also cancel the waiting jobs that name one of the nodes.
+    type: bool
+    default: false
+"""
+
 import time
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import slurm
 from ansible.module_utils._slurmwright.system import says_yes
@@ -16,6 +36,13 @@ from ansible.module_utils.basic import AnsibleModule
 _ROUND_SECONDS = 30
 # KillWait is 30 s by default. A job that outlasts this has a dead node, or is stuck in the kernel.
 _KILL_SECONDS = 60
+
+
+class Options(TypedDict):
+    nodes: list[str]
+    deadline: int
+    kill: bool
+    is_for_good: bool
 
 
 def _jobs_on(nodes: list[str]) -> list[str] | None:
@@ -55,7 +82,7 @@ def _cancel_waiting(nodes: list[str]) -> list[str]:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "nodes": {"type": "list", "elements": "str", "required": True},
             "deadline": {"type": "int", "required": True},
@@ -63,7 +90,7 @@ def main() -> None:
             "is_for_good": {"type": "bool", "default": False},
         }
     )
-    nodes, deadline, kill = (module.params[option] for option in ("nodes", "deadline", "kill"))
+    nodes, deadline, kill = module.params["nodes"], module.params["deadline"], module.params["kill"]
     jobs = _wait(nodes, min(deadline - time.time(), _ROUND_SECONDS))
     if jobs != [] and time.time() < deadline:
         module.exit_json(changed=False, is_over=False, jobs=jobs)

@@ -1,23 +1,38 @@
 #!/usr/bin/python
-"""Turns quotas on for the disks that hold these folders. That takes an unmount, so only an idle disk gets it.
-
-exports: each has a folder, and the kinds of quota that it needs.
-"""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_enable_quotas
+short_description: Turn quotas on for the disks that hold exported folders
+description: That takes an unmount, so it fails on a disk that is in use.
+options:
+  exports:
+    description: Each has a C(folder), and the kinds of C(quotas) that it needs.
+    type: list
+    elements: dict
+    required: true
+"""
+
 import re
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.files import diff_entry
 from ansible.module_utils._slurmwright.storage import disks, mounts
 from ansible.module_utils._slurmwright.storage.mounts import Mount
 from ansible.module_utils._slurmwright.system import Failed, run
+from ansible.module_utils._slurmwright.typed_dicts.storage import (
+    Export,
+)
 from ansible.module_utils.basic import AnsibleModule
 
 # Both kinds, so that the other can be declared later, when the disk is in use.
 _OPTIONS = ("usrquota", "grpquota")
 # tune2fs reads every inode.
 _A_DAY = 86400
+
+
+class Options(TypedDict):
+    exports: list[Export]
 
 
 def with_quota_options(fstab: str, point: str) -> str:
@@ -31,7 +46,7 @@ def with_quota_options(fstab: str, point: str) -> str:
     return re.sub(r"(?m)^([ \t]*\S+[ \t]+\S+[ \t]+\S+)(?:([ \t]+)\S+)?", extend, fstab)
 
 
-def _turn_on(module: AnsibleModule, disk: Mount) -> None:
+def _turn_on(module: AnsibleModule[Options], disk: Mount) -> None:
     old = mounts.read_fstab()
     why = disks.why_it_stays(disk, old, mounts.mounted()) or _complaint_of("umount", disk.path)
     if why:
@@ -61,7 +76,7 @@ def _complaint_of(*command: str) -> str | None:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={"exports": {"type": "list", "elements": "dict", "required": True}},
         supports_check_mode=True,
     )

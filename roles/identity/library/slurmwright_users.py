@@ -1,27 +1,55 @@
 #!/usr/bin/python
-"""Makes all declared groups, users and SSH keys in one call, where `user` would cost one for each.
-
-It never renumbers or removes an account: the checks have already refused ids that conflict.
-dropped: the users whom slurm_users no longer declares. They lose the declared keys, and their logins expire.
-shared_homes: a home in one of these is left to the host that looks after that file system.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_users
+short_description: Make all declared groups, users, homes and SSH keys in one call
+description: It never renumbers or removes an account. The checks have already refused ids that conflict.
+options:
+  users:
+    description: The declared users, with slurm and munge.
+    type: list
+    elements: dict
+    required: true
+  groups:
+    description: The gid of each declared group.
+    type: dict
+    required: true
+  dropped:
+    description: The users whom slurm_users no longer declares. They lose the declared keys, and their logins
+      expire.
+    type: list
+    elements: str
+    default: []
+  shared_homes:
+    description: A home in one of these folders is left to the host that looks after that file system.
+    type: list
+    elements: str
+    default: []
+"""
 
 import grp
 import pwd
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from typing import Any, Callable
+from typing import Any, Callable, TypedDict
 
 from ansible.module_utils._slurmwright.storage import mounts
 from ansible.module_utils._slurmwright.system import Failed, run
+from ansible.module_utils._slurmwright.typed_dicts.users import UnixUser
 from ansible.module_utils._slurmwright.users import homes, lock_outs, passwd, people
 from ansible.module_utils.basic import AnsibleModule
 
 # What a change is called in the diff, and how to make it.
 Change = tuple[str, Callable[[], object]]
+
+
+class Options(TypedDict):
+    users: list[UnixUser]
+    groups: dict[str, int]
+    dropped: list[str]
+    shared_homes: list[str]
 
 
 def _tool(*command: str) -> Callable[[], object]:
@@ -35,7 +63,7 @@ def _find(look_up: Callable[[str], Any], name: str) -> Any:
         return None
 
 
-def _add_user(user: dict[str, Any]) -> Callable[[], object]:
+def _add_user(user: UnixUser) -> Callable[[], object]:
     home, shell = (
         ("/nonexistent", "/usr/sbin/nologin") if user["system"] else (f"/home/{user['name']}", "/bin/bash")
     )
@@ -55,15 +83,18 @@ def _add_user(user: dict[str, Any]) -> Callable[[], object]:
     )
 
 
-def _account_changes(user: dict[str, Any], declared_groups: dict[str, int]) -> Iterator[Change]:
+def _account_changes(user: UnixUser, declared_groups: dict[str, int]) -> Iterator[Change]:
     name = user["name"]
     if _find(pwd.getpwnam, name) is None:
         yield f"add the user {name} ({user['uid']})", _add_user(user)
     # In check mode, a new user is still missing here.
     entry = _find(pwd.getpwnam, name)
-    for option, field in (("shell", "pw_shell"), ("comment", "pw_gecos")):
-        if entry and user[option] not in (None, getattr(entry, field)):
-            yield f"set the {option} of {name}", _tool("usermod", f"--{option}={user[option]}", name)
+    for option, value, field in (
+        ("shell", user["shell"], "pw_shell"),
+        ("comment", user["comment"], "pw_gecos"),
+    ):
+        if entry and value not in (None, getattr(entry, field)):
+            yield f"set the {option} of {name}", _tool("usermod", f"--{option}={value}", name)
     # Groups that the inventory does not declare, such as sudo, are joined but never left.
     for group in dict.fromkeys([*user["groups"], *declared_groups]):
         is_member = name in getattr(_find(grp.getgrnam, group), "gr_mem", ())
@@ -73,7 +104,7 @@ def _account_changes(user: dict[str, Any], declared_groups: dict[str, int]) -> I
             yield f"take {name} out of {group}", _tool("gpasswd", "--delete", name, group)
 
 
-def _changes(users: list[dict[str, Any]], groups: dict[str, int]) -> Iterator[Change]:
+def _changes(users: list[UnixUser], groups: dict[str, int]) -> Iterator[Change]:
     for name, gid in groups.items():
         if _find(grp.getgrnam, name) is None:
             yield f"add the group {name} ({gid})", _tool("groupadd", f"--gid={gid}", name)
@@ -93,7 +124,7 @@ def _lock_outs(declared: list[str]) -> Iterator[Change]:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "users": {"type": "list", "elements": "dict", "required": True},
             "groups": {"type": "dict", "required": True},

@@ -1,12 +1,28 @@
 #!/usr/bin/python
-"""Caps each person's sessions on a login host, through systemd's user slices. Admins have no caps.
-
-caps: settings of systemd.resource-control, or null to take them away.
-"""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_login_limits
+short_description: Limit each person's CPUs, memory and processes on a login host
+description: It uses systemd's user slices. Admins have no limits.
+options:
+  caps:
+    description: Settings of systemd.resource-control, or null to take the limits away.
+    type: dict
+  users:
+    description: The admins.
+    type: list
+    elements: str
+    required: true
+  groups:
+    description: Groups whose members are admins.
+    type: list
+    elements: str
+    required: true
+"""
+
 from pathlib import Path
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.files import diff_entry, write_together
@@ -16,6 +32,12 @@ from ansible.module_utils.basic import AnsibleModule
 
 _UNITS = Path("/etc/systemd/system")
 _NAME = "50-slurmwright.conf"
+
+
+class Options(TypedDict):
+    caps: dict[str, object] | None
+    users: list[str]
+    groups: list[str]
 
 
 def _apply_to_open_sessions() -> None:
@@ -28,7 +50,7 @@ def _apply_to_open_sessions() -> None:
 
 def main() -> None:
     names = {"type": "list", "elements": "str", "required": True}
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={"caps": {"type": "dict"}, "users": names, "groups": names}, supports_check_mode=True
     )
     wanted = {}

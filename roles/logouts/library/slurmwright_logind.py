@@ -1,10 +1,12 @@
 #!/usr/bin/python
-"""Has systemd and logind read their files again, and sees that a logout no longer deletes shared memory.
-
-A restart of logind can end sessions, so it gets a signal instead.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_logind
+short_description: Check that a logout no longer deletes shared memory
+description: Has systemd and logind read their files again. A restart of logind can end sessions, so it gets a
+  signal instead.
+"""
 
 import time
 
@@ -23,7 +25,7 @@ def _keeps_shared_memory() -> bool:
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={})
+    module: AnsibleModule[object] = AnsibleModule(argument_spec={})
     run("systemctl", "daemon-reload")
     # One that starts later reads the files then.
     if unit_state("systemd-logind").get("ActiveState") == "inactive" or _keeps_shared_memory():

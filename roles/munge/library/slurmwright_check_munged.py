@@ -1,7 +1,11 @@
 #!/usr/bin/python
-"""Fails unless the running munged holds the key in its file."""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_check_munged
+short_description: Check that munged holds the key in its file
+description: Also ends a key rotation that an interrupted run left open.
+"""
 
 from ansible.module_utils._slurmwright import slurm
 from ansible.module_utils._slurmwright.munge import munge_key, rotation
@@ -10,7 +14,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={})
+    module: AnsibleModule[object] = AnsibleModule(argument_spec={})
     if not munge_key.munged_holds_key():
         module.fail_json(
             msg=f"munged does not hold the key in {munge_key.KEY}, even after a restart.\n"

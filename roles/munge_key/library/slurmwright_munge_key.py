@@ -1,15 +1,33 @@
 #!/usr/bin/python
-"""Installs the cluster's munge key, or makes it. Neither the result nor the diff shows the key."""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_munge_key
+short_description: Install the cluster's munge key, or make it
+description: Neither the result nor the diff shows the key.
+options:
+  content:
+    description: The key, in base64.
+    type: str
+  generate:
+    description: Without O(content), make a key unless the host has one of ours.
+    type: bool
+    default: false
+"""
 
 import base64
 import time
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.munge import munge_key, rotation
 from ansible.module_utils._slurmwright.system import read_text
 from ansible.module_utils.basic import AnsibleModule
+
+
+class Options(TypedDict):
+    content: str | None
+    generate: bool
 
 
 def _install(key: bytes) -> None:
@@ -21,7 +39,7 @@ def _install(key: bytes) -> None:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "content": {"type": "str", "no_log": True},
             "generate": {"type": "bool", "default": False},

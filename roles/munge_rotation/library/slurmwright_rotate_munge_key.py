@@ -1,18 +1,41 @@
 #!/usr/bin/python
-"""Takes one host through a step of a munge key rotation. See module_utils/_slurmwright/munge/rotation.py.
-
-pause: on the controller, stop jobs from starting.
-wait: on the controller, wait for the running jobs, for half a minute at most, so that the task can say so.
-    After `deadline`, by the controller's clock, it lets jobs start again and fails.
-begin: keep the present key and `content`, the new one. The controller makes one if none is given.
-new, old: run munged with that key. The controller takes the new one only if no job runs, or `allow_job_loss`.
-end: forget the key that is not in use, and let jobs start again.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_rotate_munge_key
+short_description: Take one host through a step of a munge key rotation
+description:
+  - C(pause), on the controller, stops jobs from starting.
+  - C(wait), on the controller, waits for the running jobs. It returns after half a minute at most, so that
+    the task can show progress.
+  - C(begin) keeps the present key and the new one.
+  - C(new) and C(old) run munged with that key. The controller takes the new one only if no job runs.
+  - C(end) forgets the key that is not in use, and lets jobs start again.
+options:
+  step:
+    description: The step to take.
+    type: str
+    choices: [pause, wait, begin, new, old, end]
+    required: true
+  is_controller:
+    description: Every other host follows the controller's key.
+    type: bool
+    default: false
+  content:
+    description: For C(begin), the new key in base64. The controller makes one if none is given.
+    type: str
+  deadline:
+    description: For C(wait), by the controller's clock. After it, jobs may start again and the task fails.
+    type: int
+  allow_job_loss:
+    description: Take the new key under running jobs too.
+    type: bool
+    default: false
+"""
 
 import base64
 import time
+from typing import Literal, TypedDict
 
 from ansible.module_utils._slurmwright import slurm
 from ansible.module_utils._slurmwright.daemon_logs import last_words
@@ -24,7 +47,15 @@ from ansible.module_utils.basic import AnsibleModule
 _ROUND_SECONDS = 30
 
 
-def _pause(module: AnsibleModule) -> None:
+class Options(TypedDict):
+    step: Literal["pause", "wait", "begin", "new", "old", "end"]
+    is_controller: bool
+    content: str | None
+    deadline: int | None
+    allow_job_loss: bool
+
+
+def _pause(module: AnsibleModule[Options]) -> None:
     try:
         rotation.pause_scheduling()
     finally:
@@ -36,7 +67,7 @@ def _name(jobs: list[str]) -> str:
     return ", ".join(jobs[:20]) + (f" and {len(jobs) - 20:,} more" if jobs[20:] else "")
 
 
-def _pause_again(module: AnsibleModule) -> None:
+def _pause_again(module: AnsibleModule[Options]) -> None:
     """A restart or a reconfigure of slurmctld opens the partitions."""
     # The worker of a killed ansible-playbook goes on with its task, and nobody would undo its pause.
     if rotation.is_abandoned():
@@ -44,18 +75,20 @@ def _pause_again(module: AnsibleModule) -> None:
     rotation.pause_scheduling()
 
 
-def _wait(module: AnsibleModule) -> None:
+def _wait(module: AnsibleModule[Options]) -> None:
     _pause_again(module)
-    until = min(module.params["deadline"], time.time() + _ROUND_SECONDS)
+    deadline = module.params["deadline"]
+    assert deadline is not None
+    until = min(deadline, time.time() + _ROUND_SECONDS)
     while (jobs := rotation.running_jobs()) and time.time() < until:
         time.sleep(1)
-    if jobs and time.time() >= module.params["deadline"]:
+    if jobs and time.time() >= deadline:
         rotation.give_up()
         _refuse(module, jobs)
     module.exit_json(changed=False, is_over=not jobs)
 
 
-def _refuse(module: AnsibleModule, jobs: list[str]) -> None:
+def _refuse(module: AnsibleModule[Options], jobs: list[str]) -> None:
     module.fail_json(
         msg=f"The munge key stays as it is, since a switch can end jobs, and these still run: {_name(jobs)}."
         "\n  Fix: Let it wait for them, while no other job starts, with -e slurm_drain_timeout=SECONDS. "
@@ -63,7 +96,7 @@ def _refuse(module: AnsibleModule, jobs: list[str]) -> None:
     )
 
 
-def _switch(module: AnsibleModule, which: str) -> None:
+def _switch(module: AnsibleModule[Options], which: str) -> None:
     is_controller = module.params["is_controller"]
     if is_controller and which == "new":
         _pause_again(module)
@@ -79,7 +112,7 @@ def _switch(module: AnsibleModule, which: str) -> None:
         )
 
 
-def _take(module: AnsibleModule, step: str) -> None:
+def _take(module: AnsibleModule[Options], step: str) -> None:
     if step == "pause":
         _pause(module)
     elif step == "wait":
@@ -97,7 +130,7 @@ def _take(module: AnsibleModule, step: str) -> None:
 
 def main() -> None:
     steps = ["pause", "wait", "begin", "new", "old", "end"]
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "step": {"type": "str", "required": True, "choices": steps},
             "is_controller": {"type": "bool", "default": False},

@@ -1,16 +1,31 @@
 #!/usr/bin/python
-"""Turns on further components, such as non-free, at whichever Debian mirrors the host already uses."""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_apt_components
+short_description: Turn on further Debian components, such as non-free
+description: They come from whichever Debian mirrors the host already uses.
+options:
+  components:
+    description: The components that are needed.
+    type: list
+    elements: str
+    required: true
+"""
 
 import re
 from pathlib import Path
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.system import MARKER, read_text, run
 from ansible.module_utils.basic import AnsibleModule
 
 _OURS = Path("/etc/apt/sources.list.d/slurmwright-debian.sources")
+
+
+class Options(TypedDict):
+    components: list[str]
 
 
 def _signed_by(target: dict[str, str]) -> str | None:
@@ -41,7 +56,7 @@ def _stanzas(components: list[str]) -> list[str]:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={"components": {"type": "list", "elements": "str", "required": True}},
         supports_check_mode=True,
     )

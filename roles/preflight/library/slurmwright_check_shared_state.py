@@ -1,13 +1,38 @@
 #!/usr/bin/python
-"""Leaves, finds or removes a token in slurmctld's state folder, to see that two controllers share it."""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_check_shared_state
+short_description: Check that two controllers share StateSaveLocation
+description: One leaves a token in the folder, and the other must find it. C(is_there) says whether it did.
+options:
+  step:
+    description: What to do with the token.
+    type: str
+    choices: [leave, find, remove]
+    required: true
+  folder:
+    description: The StateSaveLocation.
+    type: path
+    required: true
+  text:
+    description: The token's content.
+    type: str
+    default: ''
+"""
+
 from pathlib import Path
+from typing import Literal, TypedDict
 
 from ansible.module_utils._slurmwright.process import acting_as
 from ansible.module_utils._slurmwright.system import read_text
 from ansible.module_utils.basic import AnsibleModule
+
+
+class Options(TypedDict):
+    step: Literal["leave", "find", "remove"]
+    folder: str
+    text: str
 
 
 def _use_token(step: str, folder: Path, token: str) -> bool:
@@ -23,10 +48,10 @@ def _use_token(step: str, folder: Path, token: str) -> bool:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "step": {"type": "str", "required": True, "choices": ["leave", "find", "remove"]},
-            "folder": {"type": "path"},
+            "folder": {"type": "path", "required": True},
             "text": {"type": "str", "default": ""},
         }
     )

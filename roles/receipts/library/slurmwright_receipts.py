@@ -1,18 +1,36 @@
 #!/usr/bin/python
-"""Measures what the roles that ran have left on the host, and keeps it for the next run's probe."""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_receipts
+short_description: Record what the roles that ran have left on the host
+description: The next run's probe measures the same items again, to find drift.
+options:
+  receipts:
+    description: For each role, its digest and the items to measure.
+    type: list
+    elements: dict
+    required: true
+"""
+
 import json
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import receipts
 from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.system import read_text
+from ansible.module_utils._slurmwright.typed_dicts.receipts import Receipt
 from ansible.module_utils.basic import AnsibleModule
 
 
+class Options(TypedDict):
+    receipts: list[Receipt]
+
+
 def main() -> None:
-    module = AnsibleModule(argument_spec={"receipts": {"type": "list", "elements": "dict", "required": True}})
+    module: AnsibleModule[Options] = AnsibleModule(
+        argument_spec={"receipts": {"type": "list", "elements": "dict", "required": True}}
+    )
     changed = False
     for receipt in module.params["receipts"]:
         kept = {

@@ -1,32 +1,55 @@
 #!/usr/bin/python
-"""Completes the plan with what the run removes from accounting and the reservations, and logs it.
-
-lines: the plan for Slurm's files.
-"""
-
 from __future__ import annotations
 
-from typing import Any
+DOCUMENTATION = """
+module: slurmwright_log_plan
+short_description: Complete the plan of a run, and log it
+description: Adds what the run changes in accounting and in the reservations, and returns all as C(lines).
+options:
+  lines:
+    description: The plan for Slurm's files.
+    type: list
+    elements: str
+    required: true
+  associations:
+    description: What the database is to hold.
+    type: dict
+  reservations:
+    description: The declared reservations.
+    type: dict
+"""
+
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import jobs, run_log, slurm
 from ansible.module_utils._slurmwright.accounting import database, sync_associations
 from ansible.module_utils._slurmwright.accounting.sacctmgr import Unavailable
 from ansible.module_utils._slurmwright.reservations import sync_reservations
 from ansible.module_utils._slurmwright.system import Refused
+from ansible.module_utils._slurmwright.typed_dicts.accounting import (
+    AssociationsPlan,
+)
+from ansible.module_utils._slurmwright.typed_dicts.reservations import ReservationsPlan
 from ansible.module_utils.basic import AnsibleModule
 
 
-def _of_accounting(given: dict[str, Any]) -> list[str]:
+class Options(TypedDict):
+    lines: list[str]
+    associations: AssociationsPlan | None
+    reservations: ReservationsPlan | None
+
+
+def _of_accounting(given: AssociationsPlan) -> list[str]:
     if not database.is_set_up():
         return []
     try:
         change = sync_associations.Change(given, jobs.read_if_known(sync_associations.JOB_FIELDS))
     except Unavailable as error:
         raise Refused(f"slurmdbd does not answer: {error}. Fix: Run playbooks/doctor.yml.") from None
-    return list(change.plan_lines)
+    return change.plan_lines
 
 
-def _of_reservations(given: dict[str, Any]) -> list[str]:
+def _of_reservations(given: ReservationsPlan) -> list[str]:
     try:
         held = sync_reservations.live() if slurm.does_controller_answer() else None
     except slurm.NoAnswer:
@@ -51,7 +74,7 @@ def _of_reservations(given: dict[str, Any]) -> list[str]:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "lines": {"type": "list", "elements": "str", "required": True},
             "associations": {"type": "dict"},

@@ -1,16 +1,36 @@
 #!/usr/bin/python
-"""Brings slurmctld's reservations to the inventory, once a rehearsal has shown that to be safe."""
-
 from __future__ import annotations
 
-from typing import Any
+DOCUMENTATION = """
+module: slurmwright_reservations
+short_description: Bring slurmctld's reservations to the inventory
+description: A rehearsal first shows that this harms no job.
+options:
+  rehearsal:
+    description: The whole change. Its C(reservations) are applied.
+    type: dict
+    required: true
+  run:
+    description: Names this run, which rehearses each change only once.
+    type: str
+    required: true
+"""
+
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import slurm
 from ansible.module_utils._slurmwright.rehearsal.approval import Approval, StrandedLate, without_new_files
 from ansible.module_utils._slurmwright.reservations import sync_reservations
 from ansible.module_utils._slurmwright.reservations.reservation_steps import Step
 from ansible.module_utils._slurmwright.system import Refused
+from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
+from ansible.module_utils._slurmwright.typed_dicts.reservations import ReservationsPlan
 from ansible.module_utils.basic import AnsibleModule
+
+
+class Options(TypedDict):
+    rehearsal: RehearsalPlan
+    run: str
 
 
 def _describe(step: Step) -> str:
@@ -18,7 +38,7 @@ def _describe(step: Step) -> str:
     return " ".join([f"{sign} reservation {step.name}", *(f"{k}={v}" for k, v in step.settings.items())])
 
 
-def _apply(plan: dict[str, Any], approval: Approval) -> None:
+def _apply(plan: ReservationsPlan, approval: Approval) -> None:
     earlier = {name: kept["declared"] for name, kept in sync_reservations.recorded().items()}
     try:
         with approval.going_live():
@@ -28,10 +48,11 @@ def _apply(plan: dict[str, Any], approval: Approval) -> None:
         raise Refused(f"The reservations were rolled back. {harm}") from None
 
 
-def _reconcile(module: AnsibleModule) -> list[Step]:
+def _reconcile(module: AnsibleModule[Options]) -> list[Step]:
     plan = module.params["rehearsal"]["reservations"]
+    assert plan is not None
     if module.check_mode and not slurm.is_controller_running():
-        return list(sync_reservations.all_steps({}, **plan))
+        return sync_reservations.all_steps({}, **plan)
     steps = sync_reservations.all_steps(sync_reservations.live(), **plan)
     rehearsal = module.params["rehearsal"]
     if not (module.check_mode and rehearsal["old"]):
@@ -43,11 +64,11 @@ def _reconcile(module: AnsibleModule) -> list[Step]:
         _apply(plan, approval)
     elif not module.check_mode:
         sync_reservations.apply(**plan)
-    return list(steps)
+    return steps
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "rehearsal": {"type": "dict", "required": True},
             "run": {"type": "str", "required": True},

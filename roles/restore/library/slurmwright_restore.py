@@ -1,19 +1,34 @@
 #!/usr/bin/python
-"""Brings a backup back to the controller. What it replaces is kept, and each step can be taken again.
-
-unpack: opens the archive that the control machine has checked. It adds only what the checks need and the
-    controller lacks: the records of the hosts and of the last run, the last good files and the key.
-load: after the checks, and once Slurm is installed, puts the queue and the database in place.
-discard: removes what a restore that never came to load has left.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_restore
+short_description: Bring a backup back to the controller
+description:
+  - What it replaces is kept, and each step can be taken again.
+  - C(unpack) opens the archive that the control machine has checked. It adds only what the checks need and
+    the controller lacks, which may be the records, the last good files and the munge key.
+  - C(load) puts the queue and the database in place, after the checks and once Slurm is installed.
+  - C(discard) removes what a restore that never came to load has left.
+options:
+  step:
+    description: The step to take.
+    type: str
+    choices: [unpack, load, discard]
+    required: true
+  plan:
+    description: For C(unpack) and C(load), the archive and what to take from it.
+    type: dict
+  state_folder:
+    description: For C(load), the StateSaveLocation.
+    type: path
+"""
 
 import shutil
 import tarfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from ansible.module_utils._slurmwright import jobs, saved_state, slurm
 from ansible.module_utils._slurmwright.accounting import database
@@ -23,6 +38,8 @@ from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.files import place_for_copy, write_atomically, write_record
 from ansible.module_utils._slurmwright.munge import munge_key
 from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, read_json, run
+from ansible.module_utils._slurmwright.typed_dicts.accounting import DatabaseLogin
+from ansible.module_utils._slurmwright.typed_dicts.backup import RestorePlan
 from ansible.module_utils.basic import AnsibleModule
 
 _FOLDER = STATE / "restore"
@@ -30,6 +47,12 @@ _UNPACKED = _FOLDER / "unpacked"
 # There from the first thing that a restore replaces to the last.
 _PLAN = _FOLDER / "plan.json"
 _HELD = STATE / "held-by-restore.txt"
+
+
+class Options(TypedDict):
+    step: Literal["unpack", "load", "discard"]
+    plan: RestorePlan | None
+    state_folder: str | None
 
 
 def _extract(path: Path) -> None:
@@ -52,7 +75,7 @@ def _put_missing(part: str, home: Path, pattern: str = "**/*", left_out: tuple[s
             write_atomically(home / name, source.read_bytes(), source.stat().st_mode & 0o777)
 
 
-def _unpack(module: AnsibleModule, plan: dict[str, Any]) -> None:
+def _unpack(module: AnsibleModule[Options], plan: RestorePlan) -> None:
     path = Path(plan["path"])
     if module.sha256(str(path)) != plan["sha256"]:
         path.unlink()
@@ -95,7 +118,7 @@ def _refuse_new_jobs() -> None:
         raise
 
 
-def _load_database(begun: dict[str, Any], login: dict[str, str], has_records: bool) -> None:
+def _load_database(begun: dict[str, Any], login: DatabaseLogin, has_records: bool) -> None:
     run("systemctl", "stop", "slurmdbd", timeout=300)
     if has_records:
         aside = Path(f"{place_for_copy('database')}.sql")
@@ -115,13 +138,16 @@ def _load_database(begun: dict[str, Any], login: dict[str, str], has_records: bo
     run("systemctl", "start", "slurmdbd", timeout=300)
 
 
-def _load(plan: dict[str, Any], state_folder: Path) -> list[str]:
+def _load(plan: RestorePlan, state_folder: Path) -> list[str]:
     # A restore that was cut short may have put a part in place.
     earlier = read_json(_PLAN) or {}
     if not earlier.get("has_begun") and slurm.is_controller_running():
         earlier = {}
-    begun = {key: plan[key] or bool(earlier.get(key)) for key in ("restores_state", "replaces_database")}
-    login = read_json(database.LOGIN) if plan["database_port"] else None
+    begun: dict[str, Any] = {
+        "restores_state": plan["restores_state"] or bool(earlier.get("restores_state")),
+        "replaces_database": plan["replaces_database"] or bool(earlier.get("replaces_database")),
+    }
+    login = database.saved_login() if plan["database_port"] else None
     has_dump = (_UNPACKED / "database.sql").exists()
     if has_dump and login is None:
         raise Refused("The backup has a database to load. Fix: Run this again with slurm_accounting on.")
@@ -179,19 +205,23 @@ def _describe(settled: Settled) -> list[str]:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "step": {"choices": ["unpack", "load", "discard"], "required": True},
             "plan": {"type": "dict"},
             "state_folder": {"type": "path"},
         }
     )
-    step, lines = module.params["step"], []
+    step, plan, state_folder = module.params["step"], module.params["plan"], module.params["state_folder"]
+    lines = []
     try:
         if step == "unpack":
-            _unpack(module, module.params["plan"])
+            assert plan is not None
+            _unpack(module, plan)
         elif step == "load":
-            lines = _load(module.params["plan"], Path(module.params["state_folder"]))
+            assert plan is not None
+            assert state_folder is not None
+            lines = _load(plan, Path(state_folder))
         else:
             shutil.rmtree(_FOLDER)
     except (Refused, slurm.NoAnswer) as refusal:

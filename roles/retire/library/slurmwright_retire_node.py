@@ -1,18 +1,32 @@
 #!/usr/bin/python
-"""Stops a removed node's slurmd and, unless the host stays a member, wipes every munge key from it."""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_retire_node
+short_description: Stop slurmd on a removed node
+description: Also stops munged, and wipes every munge key from the host.
+options:
+  keep_key:
+    description: The host stays a member, so leave munged and the key alone.
+    type: bool
+    required: true
+"""
 
 import shutil
 from pathlib import Path
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.munge import munge_key
 from ansible.module_utils._slurmwright.system import Failed, run, unit_state
 from ansible.module_utils.basic import AnsibleModule
 
 
+class Options(TypedDict):
+    keep_key: bool
+
+
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={"keep_key": {"type": "bool", "required": True}}, supports_check_mode=True
     )
     keep_key = module.params["keep_key"]

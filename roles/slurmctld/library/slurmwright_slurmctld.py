@@ -1,19 +1,72 @@
 #!/usr/bin/python
-"""Brings the first slurmctld onto its files, straight after a last look at the queue.
-
-state: slurmctld's state folder and cluster name before and after, if they change.
-"""
-
 from __future__ import annotations
 
+DOCUMENTATION = """
+module: slurmwright_slurmctld
+short_description: Restart or reconfigure the primary slurmctld
+description: Just before that, it rehearses any job that has come since the last rehearsal.
+options:
+  read_at_start:
+    description: Restart slurmctld if it is older than one of these files.
+    type: list
+    elements: str
+    required: true
+  restart:
+    description: Restart it in any case.
+    type: bool
+    required: true
+  reconfigure:
+    description: Run C(scontrol reconfigure).
+    type: bool
+    required: true
+  port:
+    description: The SlurmctldPort.
+    type: int
+    required: true
+  log_file:
+    description: slurmctld's log, to quote on a fault.
+    type: str
+  state:
+    description: The StateSaveLocation and the ClusterName before and after, if they change.
+    type: dict
+  dropped_partitions:
+    description: Those that the change removes. They take no new job from the last rehearsal on.
+    type: list
+    elements: str
+    default: []
+  rehearsal:
+    description: The change.
+    type: dict
+    required: true
+  run:
+    description: Names this run, which rehearses each change only once.
+    type: str
+    required: true
+"""
+
 from contextlib import suppress
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import saved_state, slurm
 from ansible.module_utils._slurmwright.change import job_hold, journal
 from ansible.module_utils._slurmwright.daemon import Daemon
 from ansible.module_utils._slurmwright.rehearsal.approval import Approval
 from ansible.module_utils._slurmwright.system import Failed, Refused, run
+from ansible.module_utils._slurmwright.typed_dicts.change import StateMove
+from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
 from ansible.module_utils.basic import AnsibleModule
+
+
+class Options(TypedDict):
+    read_at_start: list[str]
+    restart: bool
+    reconfigure: bool
+    port: int
+    log_file: str | None
+    state: StateMove | None
+    dropped_partitions: list[str]
+    rehearsal: RehearsalPlan
+    run: str
 
 
 def _close_partitions(names: list[str]) -> dict[str, str]:
@@ -26,7 +79,7 @@ def _close_partitions(names: list[str]) -> dict[str, str]:
     return states
 
 
-def _go_live(module: AnsibleModule, daemon: Daemon, steps: list[str]) -> None:
+def _go_live(module: AnsibleModule[Options], daemon: Daemon, steps: list[str]) -> None:
     options, change = module.params, journal.load()
     closed = _close_partitions(options["dropped_partitions"])
     try:
@@ -52,7 +105,7 @@ def _go_live(module: AnsibleModule, daemon: Daemon, steps: list[str]) -> None:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "read_at_start": {"type": "list", "elements": "str", "required": True},
             "restart": {"type": "bool", "required": True},

@@ -1,19 +1,32 @@
 #!/usr/bin/python
-"""Installs and publishes the prefixes of a software tree.
-
-It runs first on the tree's server or the controller, which returns its `locks` and keeps its builds for the
-other hosts. One that shares that tree then finds nothing to do, and writes nothing.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_software
+short_description: Install the software tree and write its modules
+description: It runs first on the tree's server or the controller, which keeps its builds for the other hosts.
+  A host that shares that tree then finds nothing to do, and writes nothing.
+options:
+  plan:
+    description: The tree.
+    type: dict
+    required: true
+  locks:
+    description: The exact packages that the first host chose, as it returned them.
+    type: dict
+"""
 
 import os
 import sys
 from pathlib import Path
+from typing import Any, TypedDict
 
 from ansible.module_utils._slurmwright.software.common import SoftwareError
 from ansible.module_utils._slurmwright.software.installer import Installer
 from ansible.module_utils._slurmwright.system import STATE
+from ansible.module_utils._slurmwright.typed_dicts.software import (
+    SoftwarePlan,
+)
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.respawn import has_respawned, respawn_module
 
@@ -22,8 +35,13 @@ _INCOMING = STATE / "builds"
 _NEWER_PYTHON = "/usr/bin/python3.11"
 
 
+class Options(TypedDict):
+    plan: SoftwarePlan
+    locks: dict[str, Any] | None
+
+
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={"plan": {"type": "dict", "required": True}, "locks": {"type": "dict"}},
         supports_check_mode=True,
     )

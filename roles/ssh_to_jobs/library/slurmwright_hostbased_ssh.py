@@ -1,22 +1,35 @@
 #!/usr/bin/python
-"""Lets people ssh from a login host to a node as themselves, with no key or password of their own.
-
-hosts: the other side, each with its names and keys. One given as null keeps the lines that it has.
-side: `login` knows the nodes and offers its host key. `node` takes a login host's word for who is calling.
-A host with no side trusts no one.
-admins: the users and groups who may go on using keyboard-interactive logins on a node.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_hostbased_ssh
+short_description: Let people ssh from a login host to a node with no key or password
+description: It sets up sshd's HostbasedAuthentication.
+options:
+  side:
+    description: C(login) knows the nodes and offers its host key. C(node) takes a login host's word for who
+      is calling. A host with no side trusts no one.
+    type: str
+    choices: [login, node]
+  hosts:
+    description: The other side, each with its names and keys. One given as null keeps the lines that it has.
+    type: dict
+    required: true
+  admins:
+    description: The users and groups who may go on using keyboard-interactive logins on a node.
+    type: dict
+    required: true
+"""
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Literal, TypedDict
 
 from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.files import diff_entry, write_atomically
 from ansible.module_utils._slurmwright.login import sshd
 from ansible.module_utils._slurmwright.system import MARKER, Failed, has_rpm, read_text, run
+from ansible.module_utils._slurmwright.typed_dicts.login import Admins, TrustedHost
 from ansible.module_utils.basic import AnsibleModule
 
 _KNOWN_HOSTS = Path("/etc/ssh/ssh_known_hosts2")
@@ -26,7 +39,13 @@ _SERVER = Path("/etc/ssh/sshd_config.d/slurmwright.conf")
 _BLOCK = re.compile(r"(?ms)^# BEGIN Slurmwright\n(.*?)^# END Slurmwright\n")
 
 
-def _known_lines(hosts: dict[str, Any]) -> list[str]:
+class Options(TypedDict):
+    side: Literal["login", "node"] | None
+    hosts: dict[str, TrustedHost | None]
+    admins: Admins
+
+
+def _known_lines(hosts: dict[str, TrustedHost | None]) -> list[str]:
     earlier: dict[str, list[str]] = {}
     for line in "".join(_BLOCK.findall(read_text(_KNOWN_HOSTS) or "")).splitlines():
         earlier.setdefault(line.rpartition(" ")[2], []).append(line)
@@ -46,7 +65,7 @@ def _with_block(path: Path, lines: list[str]) -> str:
     return block * bool(lines) + rest
 
 
-def _server_settings(trusts_hosts: bool, admins: dict[str, list[str]]) -> str:
+def _server_settings(trusts_hosts: bool, admins: Admins) -> str:
     lines = ["HostbasedAuthentication yes"] * trusts_hosts
     if sshd.settings().get("kbdinteractiveauthentication") == "yes":
         users, groups = (
@@ -61,7 +80,7 @@ def _server_settings(trusts_hosts: bool, admins: dict[str, list[str]]) -> str:
     return "".join(f"{line}\n" for line in [MARKER, *lines]) * bool(lines)
 
 
-def _wanted_files(side: str | None, hosts: dict[str, Any], admins: dict[str, list[str]]) -> dict[Path, str]:
+def _wanted_files(side: str | None, hosts: dict[str, TrustedHost | None], admins: Admins) -> dict[Path, str]:
     known = _known_lines(hosts)
     names = list(dict.fromkeys(name for line in known for name in line.split()[0].split(",")))
     is_login, is_node = (bool(known) and side == each for each in ("login", "node"))
@@ -81,7 +100,7 @@ def _put(path: Path, text: str) -> None:
         path.unlink(missing_ok=True)
 
 
-def _reload_sshd(module: AnsibleModule, old: str | None) -> None:
+def _reload_sshd(module: AnsibleModule[Options], old: str | None) -> None:
     # sshd dies of a reload with a bad file, even if the fault is an older one.
     try:
         run("sshd", "-t")
@@ -93,7 +112,7 @@ def _reload_sshd(module: AnsibleModule, old: str | None) -> None:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "side": {"choices": ["login", "node"]},
             "hosts": {"type": "dict", "required": True},

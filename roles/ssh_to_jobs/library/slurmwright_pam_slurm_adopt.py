@@ -1,10 +1,34 @@
 #!/usr/bin/python
-"""Turns pam_slurm_adopt on or off for sshd. The new stack is tried on every admin before it goes live."""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_pam_slurm_adopt
+short_description: Turn pam_slurm_adopt on or off for sshd
+description: The new PAM stack is tried on every admin before it goes live.
+options:
+  enabled:
+    description: Whether users need a job on this node to log in.
+    type: bool
+    required: true
+  node:
+    description: The node's name in slurm.conf.
+    type: str
+    required: true
+  users:
+    description: The admins.
+    type: list
+    elements: str
+    required: true
+  groups:
+    description: Groups whose members are admins.
+    type: list
+    elements: str
+    required: true
+"""
 
 import re
 from pathlib import Path
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.files import diff_entry, write_atomically, write_record
@@ -17,6 +41,13 @@ _RECORD = STATE / "pam-systemd.json"
 _SESSION_FILES = (Path("/etc/pam.d/common-session"), pam.SSHD)
 
 
+class Options(TypedDict):
+    enabled: bool
+    node: str
+    users: list[str]
+    groups: list[str]
+
+
 def _has_pam_systemd() -> bool:
     return any(re.search(r"(?m)^[^#\n]*pam_systemd\.so", read_text(path) or "") for path in _SESSION_FILES)
 
@@ -25,7 +56,7 @@ def _switch_pam_systemd(option: str) -> None:
     run("pam-auth-update", "--package", option, "systemd", env={"DEBIAN_FRONTEND": "noninteractive"})
 
 
-def _check_sshd(module: AnsibleModule) -> None:
+def _check_sshd(module: AnsibleModule[Options]) -> None:
     settings = sshd.settings()
     if settings.get("usepam") == "no":
         cause, fix = "sshd has UsePAM no, so it would let users in with no job", "Set UsePAM yes"
@@ -39,7 +70,7 @@ def _check_sshd(module: AnsibleModule) -> None:
     module.fail_json(msg=f"{cause}. Fix: {fix}, or set slurm_ssh_adopt: false.")
 
 
-def _try_on_admins(module: AnsibleModule, old: str, new: str, users: list[str]) -> None:
+def _try_on_admins(module: AnsibleModule[Options], old: str, new: str, users: list[str]) -> None:
     names = list(admins.known_admins(users, module.params["groups"]))
     # One whom the host turns away anyway, as for an expired account, is not ours to let in.
     let_in = pam.admitted(pam.without_adoption(old), names)
@@ -54,7 +85,7 @@ def _try_on_admins(module: AnsibleModule, old: str, new: str, users: list[str]) 
 
 def main() -> None:
     names = {"type": "list", "elements": "str", "required": True}
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "enabled": {"type": "bool", "required": True},
             "node": {"type": "str", "required": True},

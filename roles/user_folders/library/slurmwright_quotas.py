@@ -1,22 +1,34 @@
 #!/usr/bin/python
-"""Sets the declared quotas, and clears those that we set and that are no longer declared. Others stay.
-
-file_systems: each has a name, a path, its groups, and for `user` and `group` a default and exceptions.
-accounts: the declared users and groups.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_quotas
+short_description: Set the declared disk quotas
+description: Also clears those that we set and that are no longer declared. Quotas that were set by hand stay.
+options:
+  file_systems:
+    description: Those that this host looks after.
+    type: list
+    elements: dict
+    required: true
+  accounts:
+    description: The declared users and groups.
+    type: dict
+    required: true
+"""
 
 import grp
 import pwd
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TypedDict
 
 from ansible.module_utils._slurmwright.files import write_record
 from ansible.module_utils._slurmwright.storage import disks, mounts
 from ansible.module_utils._slurmwright.system import STATE, Failed, read_json, run
+from ansible.module_utils._slurmwright.typed_dicts.storage import KeptFileSystem
+from ansible.module_utils._slurmwright.typed_dicts.users import UnixAccounts
 from ansible.module_utils._slurmwright.users import people
 from ansible.module_utils.basic import AnsibleModule
 
@@ -26,6 +38,11 @@ _Limits = tuple[int, int, int, int]
 _NONE = (0, 0, 0, 0)
 
 
+class Options(TypedDict):
+    file_systems: list[KeptFileSystem]
+    accounts: UnixAccounts
+
+
 def _name_of(kind: str, number: int) -> str | None:
     try:
         return pwd.getpwuid(number).pw_name if kind == "user" else grp.getgrgid(number).gr_name
@@ -33,7 +50,7 @@ def _name_of(kind: str, number: int) -> str | None:
         return None
 
 
-def _ids(kind: str, system: dict[str, Any], accounts: dict[str, Any], earlier: list[int]) -> dict[str, int]:
+def _ids(kind: str, system: KeptFileSystem, accounts: UnixAccounts, earlier: list[int]) -> dict[str, int]:
     named = list(system["quotas"][kind]["by_name"])
     if kind == "group":
         return people.known_groups([*system["groups"], *named], accounts["groups"])
@@ -47,7 +64,7 @@ def _ids(kind: str, system: dict[str, Any], accounts: dict[str, Any], earlier: l
 
 
 def _declared(
-    module: AnsibleModule, earlier: dict[str, list[int]]
+    module: AnsibleModule[Options], earlier: dict[str, list[int]]
 ) -> Iterator[tuple[str, dict[int, _Limits]]]:
     """For each 'KIND MOUNT_POINT', the limits by id."""
     table = mounts.mounted()
@@ -66,7 +83,9 @@ def _declared(
             yield where, limits
 
 
-def _nameless(module: AnsibleModule, where: str, earlier: list[int], limits: dict[int, _Limits]) -> set[int]:
+def _nameless(
+    module: AnsibleModule[Options], where: str, earlier: list[int], limits: dict[int, _Limits]
+) -> set[int]:
     """Someone whom the directory does not return has not left."""
     kind, _, point = where.partition(" ")
     found = {number for number in earlier if number not in limits and _name_of(kind, number) is None}
@@ -83,7 +102,7 @@ def read_report(report: str) -> dict[int, _Limits]:
     return {int(r[0][1:]): (int(r[3]), int(r[4]), int(r[7]), int(r[8])) for r in rows if len(r) == 10}
 
 
-def _held(module: AnsibleModule, kind: str, point: str) -> dict[int, _Limits]:
+def _held(module: AnsibleModule[Options], kind: str, point: str) -> dict[int, _Limits]:
     disk = mounts.mounted().get(point)
     if module.check_mode and not (disk and kind in disks.quotas_on(disk) and shutil.which("quota")):
         return {}
@@ -102,7 +121,7 @@ def _held(module: AnsibleModule, kind: str, point: str) -> dict[int, _Limits]:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "file_systems": {"type": "list", "elements": "dict", "required": True},
             "accounts": {"type": "dict", "required": True},

@@ -1,21 +1,33 @@
 #!/usr/bin/python
-"""Gives each person a home and a scratch folder, and each group a project folder.
-
-A folder that exists is left as it is.
-file_systems: each has a name, a kind, a path and the groups that it is for.
-accounts: the declared users and groups.
-"""
-
 from __future__ import annotations
+
+DOCUMENTATION = """
+module: slurmwright_user_folders
+short_description: Make homes, scratch folders and project folders
+description: Each person gets a home and a scratch folder, and each group a project folder. A folder that
+  exists is left as it is.
+options:
+  file_systems:
+    description: Those that this host looks after.
+    type: list
+    elements: dict
+    required: true
+  accounts:
+    description: The declared users and groups.
+    type: dict
+    required: true
+"""
 
 import os
 import stat
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable, TypedDict
 
 from ansible.module_utils._slurmwright.storage import mounts
+from ansible.module_utils._slurmwright.typed_dicts.storage import KeptFileSystem
+from ansible.module_utils._slurmwright.typed_dicts.users import UnixAccounts
 from ansible.module_utils._slurmwright.users import homes, people
 from ansible.module_utils.basic import AnsibleModule
 
@@ -23,12 +35,17 @@ from ansible.module_utils.basic import AnsibleModule
 _Work = tuple[Path, Callable[[], list[str]]]
 
 
+class Options(TypedDict):
+    file_systems: list[KeptFileSystem]
+    accounts: UnixAccounts
+
+
 def _is_unfinished(folder: Path) -> bool:
     """It is closed to all until it has its owner. One with files in it was closed by an admin."""
     return folder.lstat().st_mode & ~stat.S_ISGID == stat.S_IFDIR and not any(folder.iterdir())
 
 
-def _give(module: AnsibleModule, folder: Path, uid: int, gid: int, mode: int) -> list[str]:
+def _give(module: AnsibleModule[Options], folder: Path, uid: int, gid: int, mode: int) -> list[str]:
     if os.path.lexists(folder) and not _is_unfinished(folder):
         found = folder.lstat()
         if found.st_uid != uid if uid else found.st_gid != gid:
@@ -45,7 +62,7 @@ def _give(module: AnsibleModule, folder: Path, uid: int, gid: int, mode: int) ->
     return [f"make {folder}"]
 
 
-def _work(module: AnsibleModule, system: dict[str, Any]) -> Iterator[_Work]:
+def _work(module: AnsibleModule[Options], system: KeptFileSystem) -> Iterator[_Work]:
     accounts, top = module.params["accounts"], Path(system["path"])
     groups = people.known_groups(system["groups"], accounts["groups"])
     if unknown := sorted(set(system["groups"]) - groups.keys()):
@@ -78,7 +95,7 @@ def _is_root_squashed(top: str) -> bool:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "file_systems": {"type": "list", "elements": "dict", "required": True},
             "accounts": {"type": "dict", "required": True},

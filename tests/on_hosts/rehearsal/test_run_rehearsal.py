@@ -414,7 +414,7 @@ def test_a_stopped_controller_is_not_started_without_a_waiting_jobs_script(host,
 
 
 def test_a_least_amount_of_memory_is_tried_on_the_smallest_job(slurm, monkeypatch):
-    monkeypatch.setattr(run_rehearsal._Rehearsal, "_do_accounts_change", lambda *_: False)
+    monkeypatch.setattr(run_rehearsal, "_do_accounts_change", lambda *_: False)
     slurm.submit(job(1, MinMemory="1G"), job(2, MinMemory="3G"))
     found = harms("MinMemory=2000", associations={"starts_enforcing": False, "MinTRES:mem": "2000"})
     assert found == ["keep 1 (ada, pending) waiting for ever (Slurm says: BadConstraints)"]

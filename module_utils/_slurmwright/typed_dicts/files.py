@@ -1,0 +1,27 @@
+"""What slurmwright_files writes and creates."""
+
+from __future__ import annotations
+
+from typing import Literal, TypedDict
+
+
+class _File(TypedDict):
+    path: str
+    # With none, a file that we wrote is removed.
+    content: str | None
+
+
+class ManagedFile(_File, total=False):
+    # A file of the host's, to add to the content.
+    followed_by: str
+
+
+class _Path(TypedDict):
+    path: str
+    type: Literal["folder", "file"]
+    owner: str
+
+
+class PathToCreate(_Path, total=False):
+    # An empty folder of root's then counts as missing.
+    is_claimed: bool
