@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from builders import cluster, plan
+from builders import cluster, plan, refusal
+from slurmwright._base.inventory import Variables
 from slurmwright._cli import main
 from slurmwright._features.software import components
 from slurmwright._run.variables import VARIABLES
@@ -20,16 +21,20 @@ def yaml_blocks(text):
     return [yaml.safe_load(block) for block in re.findall(r"(?s)```yaml\n(.*?)```", text)]
 
 
-def test_every_variable_is_in_one_roles_specification_and_in_the_reference():
-    specified = [
-        name
-        for role in (PROJECT / "roles").glob("*/")
-        for name in yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"][
-            "options"
-        ]
-    ]
-    assert sorted(specified) == sorted(VARIABLES)
-    assert sorted(re.findall(r"(?m)^\| `(slurm_\w+)`", REFERENCE)) == sorted(VARIABLES)
+def test_every_variable_is_read_as_the_reference_says(monkeypatch):
+    is_per_host = {}
+    of_host, of_cluster = Variables.of_host, Variables.of_cluster
+
+    def note(per_host, name, read, *arguments):
+        is_per_host[name] = per_host
+        return read(*arguments)
+
+    monkeypatch.setattr(Variables, "of_host", lambda *given: note(True, given[2], of_host, *given))
+    monkeypatch.setattr(Variables, "of_cluster", lambda *given: note(False, given[1], of_cluster, *given))
+    refusal(**{f"slurm_{name}_package": {"source": "x"} for name in ("enroot", "enroot_caps", "pyxis")})
+    rows = re.findall(r"(?m)^\| `(slurm_\w+)`(.*)", REFERENCE)
+    assert sorted(name for name, _ in rows) == sorted(VARIABLES)
+    assert is_per_host == {name: "Per host." in text for name, text in rows}
 
 
 def test_the_page_of_variables_is_fresh():

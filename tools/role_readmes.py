@@ -63,7 +63,7 @@ def _readme(role: Path, playbooks: list[str], tags: set[str]) -> str:
     ]
     if spec["options"]:
         table = variables_page.table([role.name])
-        parts += ["## Variables", table, "\\* May differ from host to host." if "\\*" in table else ""]
+        parts += ["## Variables", table]
         parts.append(f"See also {variables_page.topic_of(role.name).replace('](', '](../../docs/')}.")
     return "\n\n".join(filter(None, parts)) + "\n"
 

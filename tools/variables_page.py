@@ -5,8 +5,6 @@ from typing import Any
 
 import yaml
 
-from slurmwright._run.variables import HOST_VARIABLES
-
 _ROLES = Path(__file__).resolve().parents[1] / "roles"
 _TOPICS = {
     "[Slurm's files](inventory.md)": [
@@ -31,8 +29,12 @@ _HEAD = """# Variables
 
 <!-- `make docs` writes this page from each role's meta/argument_specs.yml. -->
 
-All are optional, and an empty one counts as unset. Any other name that starts with `slurm_` is refused as
-a slip. Those marked \\* may differ from host to host; hosts that set any other must agree on it.
+All are optional, and an empty one counts as unset. Those that say "Per host" may be set for each host or
+group. Hosts that set any other must agree on it.
+
+Variables of your own may start with `slurm_` too, such as an exporter's `slurm_exporter_port`. A name is
+refused only if it looks like a slip for one below (`slurm_partition`, `slurm_tmpdir`), or is a setting of
+DeepOps or of Galaxy's Slurm role that would be ignored (`slurm_version`).
 """
 
 
@@ -51,8 +53,7 @@ def _row(name: str, option: dict[str, Any]) -> str:
     shown = "" if default is None else f"`{str(default).lower() if isinstance(default, bool) else default}`"
     takes = ", ".join(f"`{choice}`" for choice in option.get("choices", []))
     meaning = option["description"] + f" Takes {takes}." * bool(takes)
-    mark = " \\*" * (name in HOST_VARIABLES)
-    return f"| `{name}`{mark} | {shown} | {meaning} |"
+    return f"| `{name}` | {shown} | {meaning} |"
 
 
 def table(roles: list[str]) -> str:

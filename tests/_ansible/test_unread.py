@@ -72,3 +72,9 @@ def test_a_switch_that_allows_harm_is_taken_only_from_the_command_line(tmp_path)
     status, output = run(*command)
     assert (status != 0, "for 1 fault: - slurm_kill_jobs: it allows harm" in output) == (True, True)
     assert run(*command, "-e", "slurm_kill_jobs=true")[0] == 0
+
+
+def test_variables_of_a_sites_own_roles_may_lie_anywhere(tmp_path):
+    own = "slurm_exporter_port: 9341\n"
+    names = ["group_vars/exporters.yml", "group_vars/all/a.yml", "group_vars/all/b.yml"]
+    assert faults(tmp_path, dict.fromkeys(names, own)) == ""

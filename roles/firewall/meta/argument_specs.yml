@@ -7,4 +7,5 @@ argument_specs:
       slurm_manage_firewall:
         type: bool
         default: true
-        description: Add Slurmwright's rules to a firewall that is on. No firewall is ever turned on or off.
+        description: >-
+          Add Slurmwright's rules to a firewall that is on. No firewall is ever turned on or off. Per host.

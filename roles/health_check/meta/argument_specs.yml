@@ -9,8 +9,8 @@ argument_specs:
     options:
       slurm_health_mounts:
         type: list
-        description: Mount points to check, besides those of /etc/fstab.
+        description: Mount points to check, besides those of /etc/fstab. Per host.
       slurm_health_disk_percent:
         type: int
         default: 99
-        description: A disk counts as full when this percentage of its space or inodes is used.
+        description: A disk counts as full when this percentage of its space or inodes is used. Per host.

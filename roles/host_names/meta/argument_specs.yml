@@ -13,4 +13,4 @@ argument_specs:
       slurm_set_hostname:
         type: bool
         default: false
-        description: Rename a host whose hostname is not its inventory name.
+        description: Rename a host whose hostname is not its inventory name. Per host.

@@ -6,18 +6,20 @@ argument_specs:
     options:
       slurm_manage_nvidia_driver:
         type: bool
-        description: Install and manage the driver. The default is true if a source, version or module is set.
+        description: >-
+          Install and manage the driver. The default is true if a source, version or module is set. Per host.
       slurm_nvidia_driver_source:
         type: str
         choices: [debian, nvidia]
-        description: Where the packages come from. By default Debian's if they suit the cards and no mirror is set.
+        description: >-
+          Where the packages come from. By default Debian's if they suit the cards and no mirror is set. Per host.
       slurm_nvidia_driver_version:
         type: str
-        description: A branch or a full version of the driver. Any other installed driver is replaced.
+        description: A branch or a full version of the driver. Any other installed driver is replaced. Per host.
       slurm_nvidia_driver_module:
         type: str
         choices: [open, proprietary]
-        description: The kind of kernel module. By default, the one that the cards need.
+        description: The kind of kernel module. By default, the one that the cards need. Per host.
       slurm_nvidia_mirror:
         type: str
         description: A mirror of NVIDIA's repositories. Give the address of the folder that holds debian13/x86_64.

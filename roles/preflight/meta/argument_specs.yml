@@ -7,7 +7,7 @@ argument_specs:
       slurm_skip_unchanged:
         type: bool
         default: true
-        description: Let a host skip the roles whose code, inputs and results have not changed.
+        description: Let a host skip the roles whose code, inputs and results have not changed. Per host.
       slurm_network:
         type: str
         description: >-

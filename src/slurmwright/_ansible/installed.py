@@ -7,6 +7,7 @@ from ansible.errors import AnsibleError
 from ansible.plugins.loader import add_all_plugin_dirs
 from ansible.plugins.lookup import LookupBase
 
+from slurmwright._base import automation
 from slurmwright._site_folder import installed
 
 
@@ -18,7 +19,7 @@ class PlaybookLookup(LookupBase):
                 f"This Slurmwright has no playbook {', '.join(terms)} of format {format}. "
                 "Fix: Upgrade the package to the release that made this site folder."
             )
-        home = installed.automation()
+        home = automation.HOME
         add_all_plugin_dirs(str(home))
         # First, so that a role named munge from Galaxy does not stand in for ours.
         constants.DEFAULT_ROLES_PATH.insert(0, str(home / "roles"))

@@ -9,13 +9,14 @@ from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 
 from slurmwright._base.faults import Report, closest, did_you_mean
+from slurmwright._run.variables import concerns_us
 
 _FOLDERS = {"group_vars": "group", "host_vars": "host"}
 # Put aside on purpose, or by an editor.
 _ASIDE = re.compile(
     r"(?i)[.#].*|.*(~|\.(bak|backup|old|orig|rej|save|swp|off|disabled|example|sample|md|rst))|readme.*"
 )
-_OURS = re.compile(rb"""(?mi)(^|[{,])(\xef\xbb\xbf)?[ \t"']*slurm_\w+["']?[ \t]*[:=]""")
+_OURS = re.compile(rb"""(?mi)(^|[{,])(\xef\xbb\xbf)?[ \t"']*(?P<name>slurm_\w+)["']?[ \t]*[:=]""")
 _ON_TOP = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?["']?(slurm_\w+)["']?[ \t]*:""")
 _MOST_BYTES = 2**20
 
@@ -76,7 +77,7 @@ def _check_repeats(paths: list[Path], loader: DataLoader, report: Report) -> Non
     first: dict[bytes, Path] = {}
     for path in paths:
         for name in _ON_TOP.findall(_content(path, loader) or b""):
-            if first.setdefault(name, path) != path:
+            if first.setdefault(name, path) != path and concerns_us(name.decode()):
                 cause = f"it sets {name.decode()}, which replaces all that {first[name]} gives it"
                 report.refuse(str(path), cause, "Merge the two into one file.")
 
@@ -95,7 +96,7 @@ def _with_our_variables(entry: Path, loader: DataLoader) -> Iterator[Path]:
 
 def _may_hold_ours(path: Path, loader: DataLoader) -> bool:
     content = _content(path, loader)
-    return content is None or bool(_OURS.search(content))
+    return content is None or any(concerns_us(found["name"].decode()) for found in _OURS.finditer(content))
 
 
 def _content(path: Path, loader: DataLoader) -> bytes | None:

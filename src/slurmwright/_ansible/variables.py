@@ -15,8 +15,6 @@ from slurmwright._base.inventory import Inventory
 from slurmwright._cluster.members import members_of
 from slurmwright._run.variables import FOR_ONE_RUN, concerns_us
 
-_concerns_us = functools.cache(concerns_us)
-
 
 class _NeedsAnsible(Exception):
     """The value holds a template or is encrypted."""
@@ -56,7 +54,7 @@ def read_inventory(
     for host in members_of(plain_groups, report):
         own = dict(play_variables or {})
         for name, raw in hostvars.raw_get(host).items():
-            if not _concerns_us(name) or name in unread:
+            if not concerns_us(name) or name in unread:
                 continue
             try:
                 if id(raw) not in copies:

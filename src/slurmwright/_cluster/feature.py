@@ -41,8 +41,6 @@ def _nothing(*_: object) -> dict[Any, Any]:
 @dataclass(frozen=True)
 class Feature:
     # The inventory. `read_settings` is for settings that have no field in Site.
-    variables: tuple[str, ...] = ()
-    host_variables: tuple[str, ...] = ()
     read_settings: Callable[[Variables], object] = _nothing
     check_inventory: Callable[[Site, Report], object] = _nothing
     # In _slurm_inventory.plan.

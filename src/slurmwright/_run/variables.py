@@ -1,28 +1,25 @@
-"""The names of all our variables."""
+"""Which variables are ours, and which others look as if they were meant for us."""
 
-from slurmwright._base.faults import Report, closest, did_you_mean
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from slurmwright._base import automation, yaml_size
+from slurmwright._base.faults import Report, closest
 from slurmwright._base.inventory import Inventory
-from slurmwright._run.features import FEATURES
 
-_OF_SLURM_HOSTS = ("slurm_node", "slurm_gpus", "slurm_gres", "slurm_skip_unchanged")
-_OF_SLURM_AND_RUNS = (
-    *("slurm_cluster_name", "slurm_config", "slurm_cgroup_config", "slurm_partitions", "slurm_force_keys"),
-    *(
-        "slurm_configless",
-        "slurm_network",
-        "slurm_take_over",
-        "slurm_registration_timeout",
-        "slurm_test_jobs",
-    ),
-    *("slurm_allow_job_loss", "slurm_allow_removals", "slurm_allow_older_commit", "slurm_disk_gone"),
-    *("slurm_accept_hardware", "slurm_drain_timeout", "slurm_kill_jobs", "slurm_doctor_json"),
-    *("slurm_maintain_batch", "slurm_maintain_upgrade", "slurm_maintain_reboot"),
-)
-HOST_VARIABLES = (*_OF_SLURM_HOSTS, *(name for feature in FEATURES for name in feature.host_variables))
-VARIABLES = (
-    *HOST_VARIABLES,
-    *_OF_SLURM_AND_RUNS,
-    *(name for feature in FEATURES for name in feature.variables),
+
+def _load(path: Path) -> Any:
+    return yaml.load(path.read_bytes(), yaml_size.LOADER)
+
+
+VARIABLES = tuple(
+    name
+    for spec in sorted(automation.HOME.glob("roles/*/meta/argument_specs.yml"))
+    for name in _load(spec)["argument_specs"]["main"]["options"]
 )
 SECRETS = ("slurm_munge_key", "slurm_database_password")
 # These allow harm, and so are taken from -e alone.
@@ -31,16 +28,45 @@ FOR_ONE_RUN = (
     *("slurm_disk_gone", "slurm_accept_hardware", "slurm_new_cluster", "slurm_restore_overwrite"),
 )
 
+_TOPICS = tuple(name.removeprefix("slurm_") for name in VARIABLES)
+_ADVICE = {
+    f"slurm_{topic}": advice
+    for advice, topics in _load(Path(__file__).with_name("other_installers.yml")).items()
+    for topic in topics
+}
 
+
+@cache
 def concerns_us(variable: str) -> bool:
-    """True for our variables, and for names that look like a slip for one."""
-    if variable.startswith("_"):
-        return False
-    return variable.lower().startswith(("slurm_", "slurm-")) or closest(variable, VARIABLES, 0.9) is not None
+    """The others are left to the site's own roles, and are not even read."""
+    return variable in VARIABLES or variable in _ADVICE or _meant_as(variable) is not None
 
 
 def refuse_unknown(inventory: Inventory, report: Report) -> None:
     for host, given in inventory.variables.items():
         for name in sorted(given.keys() - VARIABLES):
-            advice = "Give variables of your own a name that does not start with slurm_."
-            report.refuse(name, "there is no such variable", did_you_mean(name, VARIABLES) + advice, [host])
+            if name in _ADVICE:
+                report.refuse(
+                    name, "it is for another Slurm installer, and would be ignored", _ADVICE[name], [host]
+                )
+            elif meant := _meant_as(name):
+                fix = f"did you mean {meant}? If it is your own, give it a name that is less like ours."
+                report.refuse(name, "there is no such variable", fix, [host])
+
+
+@cache
+def _meant_as(variable: str) -> str | None:
+    prefix, _, topic = variable.lower().replace("-", "_").partition("_")
+    if prefix != "slurm":
+        return _close_to(variable, VARIABLES, 0.9) if prefix else None
+    if match := _close_to(topic, _TOPICS, 0.85):
+        return f"slurm_{match}"
+    # The words of one of ours, or some of them, in any order.
+    words = set(re.split("_+", topic)) - {"enable", "enabled", "use"}
+    holders = (name for name in VARIABLES if words and words <= set(name.split("_")))
+    return min(holders, key=len, default=None)
+
+
+def _close_to(word: str, known: tuple[str, ...], likeness: float) -> str | None:
+    """However short the word is, it may have one wrong letter."""
+    return closest(word, known, min(likeness, 0.99 - 1 / max(len(word), 3)))

@@ -2,16 +2,12 @@
 
 from pathlib import Path
 
+from slurmwright._base import automation
+
 # Each of a site's playbooks states it, so that an older release can say that it is too old.
 FORMAT = 1
 
 
-def automation() -> Path:
-    """The folder with site.yml and the roles: inside the package, or the checkout that holds it."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "_automation" if (package / "_automation").is_dir() else package.parents[1]
-
-
 def playbooks() -> dict[str, Path]:
-    paths = [automation() / "site.yml", *sorted(automation().glob("playbooks/[!_]*.yml"))]
+    paths = [automation.HOME / "site.yml", *sorted(automation.HOME.glob("playbooks/[!_]*.yml"))]
     return {path.stem: path for path in paths}

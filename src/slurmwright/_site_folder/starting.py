@@ -4,8 +4,9 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
+from slurmwright._base import automation
 from slurmwright._base.faults import Refusal
-from slurmwright._site_folder.installed import FORMAT, automation, playbooks
+from slurmwright._site_folder.installed import FORMAT, playbooks
 
 
 def start_site(folder: Path) -> list[str]:
@@ -43,7 +44,7 @@ def _files(folder: Path, inventory: str) -> dict[str, str]:
         files["group_vars/all.yml"] = _filled("variables.yml")
     for name, path in playbooks().items():
         purpose = next(line for line in path.read_text().splitlines() if line.startswith("# "))
-        files[str(path.relative_to(automation()))] = _filled(
+        files[str(path.relative_to(automation.HOME))] = _filled(
             "playbook.yml", name=name, purpose=purpose.removeprefix("# "), format=str(FORMAT)
         )
     return files

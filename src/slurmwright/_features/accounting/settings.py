@@ -14,18 +14,6 @@ from slurmwright._features.downloads.settings import is_loopback
 from slurmwright._features.reservations.settings import Reservations
 from slurmwright._slurm.keys import KeyReader, Settings, with_items, without_empty
 
-VARIABLES = (
-    "slurm_accounting",
-    "slurm_dbd_config",
-    "slurm_database_password",
-    "slurm_database_memory",
-    "slurm_database_tls",
-    "slurm_accounts",
-    "slurm_default_account",
-    "slurm_qos",
-    "slurm_prune_accounting",
-)
-
 _STORAGE_TYPE = "accounting_storage/slurmdbd"
 
 _DBD_DEFAULTS = {

@@ -15,7 +15,6 @@ from slurmwright._cluster.rehearsal_conf import trial_files
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
 from slurmwright._cluster.system_checks import check_systems
-from slurmwright._features.backup import settings
 from slurmwright._features.backup.archive import Archive, read_archive
 from slurmwright._slurm.queue import UnknownQueue, name_jobs
 
@@ -135,7 +134,6 @@ def _find_faults(case: Case) -> Iterator[Finding]:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     plan_probe=_plan_backups,
     check_hosts=_refuse_half_a_restore,
     describe_changes=_describe_changes,

@@ -8,15 +8,6 @@ from typing import Any
 from slurmwright._base import values
 from slurmwright._base.inventory import Variables, words_like
 
-VARIABLES = (
-    "slurm_backup_dir",
-    "slurm_backup_to",
-    "slurm_backup_schedule",
-    "slurm_backup_keep",
-    "slurm_restore_from",
-    "slurm_restore_overwrite",
-)
-
 PARTS = ("state", "database")
 
 

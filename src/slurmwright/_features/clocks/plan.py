@@ -70,7 +70,6 @@ def _find_faults(case: Case) -> Iterator[Finding]:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     read_settings=settings.read_clocks,
     check_hosts=_check_clocks,
     plan_host=lambda run, host: {"time": _plan_time(run, host)},

@@ -7,8 +7,6 @@ from typing import Any
 from slurmwright._base import values
 from slurmwright._base.inventory import Variables, words_like
 
-VARIABLES = ("slurm_manage_time", "slurm_time_servers")
-
 
 @dataclass(frozen=True)
 class Clocks:

@@ -5,7 +5,6 @@ from typing import Any
 
 from slurmwright._base.templating import render_template
 from slurmwright._cluster.feature import Feature, Run
-from slurmwright._features.containers import settings
 
 _CACHE = "/var/cache/slurmwright"
 
@@ -33,7 +32,6 @@ def _plan_containers(run: Run, host: str) -> dict[str, Any] | None:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     plan_host=lambda run, host: {"containers": _plan_containers(run, host)},
     packages=lambda run, host: ["ca-certificates"] if run.site.containers else [],
     guide=lambda site, cluster: [render_template("guide/containers.md", site=site, cluster=cluster)],

@@ -12,14 +12,6 @@ from slurmwright._base.fields import Fields, read_fields
 from slurmwright._base.inventory import Variables, structure
 from slurmwright._features.downloads import settings as downloads
 
-VARIABLES = (
-    "slurm_pyxis_package",
-    "slurm_enroot_package",
-    "slurm_enroot_caps_package",
-    "slurm_nvidia_container_mirror",
-    "slurm_nvidia_container_key_sha256",
-)
-
 _ENROOT_RELEASE = "https://github.com/NVIDIA/enroot/releases/download/v4.1.2"
 _DEFAULT_SOURCES = {
     "enroot": f"{_ENROOT_RELEASE}/enroot_4.1.2-1_amd64.deb",

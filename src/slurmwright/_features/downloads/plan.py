@@ -4,7 +4,6 @@ from typing import Any
 
 from slurmwright._cluster.feature import Feature
 from slurmwright._cluster.site import Site
-from slurmwright._features.downloads import settings
 from slurmwright._features.downloads.settings import CA_BUNDLE
 
 
@@ -24,7 +23,6 @@ def _plan_downloads(site: Site) -> dict[str, Any]:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     plan=lambda run: {"downloads": _plan_downloads(run.site)},
     packages=lambda run, host: ["ca-certificates"] if run.site.downloads.certificates else [],
 )

@@ -12,16 +12,6 @@ from slurmwright._base import values
 from slurmwright._base.faults import Report, did_you_mean
 from slurmwright._base.inventory import Variables, words, words_like
 
-VARIABLES = (
-    "slurm_accept_licenses",
-    "slurm_conda_mirror",
-    "slurm_pip_index",
-    "slurm_pip_wheels",
-    "slurm_proxy",
-    "slurm_no_proxy",
-    "slurm_ca_bundle",
-)
-
 LICENSES = {"nvidia": "NVIDIA's licence terms", "intel": "the Intel Simplified Software License"}
 CA_BUNDLE = "/etc/slurmwright/ca-bundle.pem"
 _ADDRESS = re.compile(r"https?://[A-Za-z0-9\[][A-Za-z0-9_.:\[\]-]*(/[A-Za-z0-9_.~%+@=/-]*)?")

@@ -80,7 +80,6 @@ def _find_faults(case: Case) -> Iterator[Finding]:
 
 
 FEATURE = Feature(
-    host_variables=settings.HOST_VARIABLES,
     read_settings=settings.managed_hosts,
     plan=_plan,
     plan_host=lambda run, host: {"firewall": run.survey.probes[host]["firewall"]},

@@ -175,8 +175,6 @@ def _summary(site: Site, survey: Survey) -> Iterator[str]:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
-    host_variables=settings.HOST_VARIABLES,
     check_hosts=_check_hosts,
     plan_host=_plan_host,
     packages=lambda run, host: ["ca-certificates"] if run.site.drivers.wishes else [],

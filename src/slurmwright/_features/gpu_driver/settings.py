@@ -13,14 +13,6 @@ from slurmwright._features.downloads.settings import Downloads
 from slurmwright._features.software.settings import check_license
 from slurmwright._slurm.gpu_generations import Generation
 
-VARIABLES = ("slurm_nvidia_mirror", "slurm_nvidia_key_sha256")
-HOST_VARIABLES = (
-    "slurm_manage_nvidia_driver",
-    "slurm_nvidia_driver_source",
-    "slurm_nvidia_driver_version",
-    "slurm_nvidia_driver_module",
-)
-
 _NVIDIAS_REPOSITORIES = "https://developer.download.nvidia.com/compute/cuda/repos"
 # The branches of Debian's non-free and their modules. Debian 12's open module does not install.
 _DEBIANS_BRANCHES: dict[str, dict[str, tuple[str, ...]]] = {

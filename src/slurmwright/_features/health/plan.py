@@ -46,7 +46,6 @@ def _checks(site: Site, model: Model, node: Node, probe: Probe) -> dict[str, Any
 
 
 FEATURE = Feature(
-    host_variables=settings.HOST_VARIABLES,
     check_inventory=lambda site, report: [settings.read_health_limits(n, site.variables) for n in site.nodes],
     plan_cluster=lambda site, survey, model: {"health": _plan_health(site, survey, model)},
 )

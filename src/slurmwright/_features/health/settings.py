@@ -6,8 +6,6 @@ from typing import Any
 from slurmwright._base import values
 from slurmwright._base.inventory import Variables, words
 
-HOST_VARIABLES = ("slurm_health_mounts", "slurm_health_disk_percent")
-
 
 @dataclass(frozen=True)
 class HealthLimits:

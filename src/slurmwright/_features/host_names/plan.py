@@ -85,8 +85,6 @@ def _find_faults(case: Case) -> Iterator[Finding]:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
-    host_variables=settings.HOST_VARIABLES,
     read_settings=settings.hosts_to_rename,
     plan_probe=_plan_probe,
     check_hosts=_check_names,

@@ -3,9 +3,6 @@
 from slurmwright._base import values
 from slurmwright._base.inventory import Variables
 
-VARIABLES = ("slurm_manage_hosts_file",)
-HOST_VARIABLES = ("slurm_set_hostname",)
-
 
 def manages_hosts_file(variables: Variables) -> bool:
     return variables.of_cluster("slurm_manage_hosts_file", values.truth, True)

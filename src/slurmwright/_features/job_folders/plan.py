@@ -4,7 +4,6 @@ from dataclasses import asdict
 
 from slurmwright._base.templating import render_template
 from slurmwright._cluster.feature import Feature, Plan, Run
-from slurmwright._features.job_folders import settings
 
 
 def _check_hosts(run: Run) -> None:
@@ -19,7 +18,6 @@ def _plan(run: Run) -> Plan:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     check_hosts=_check_hosts,
     plan=_plan,
     slurm_keys=lambda site, slurm, nodes: site.job_folders.slurm_settings,

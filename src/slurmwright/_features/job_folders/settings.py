@@ -10,8 +10,6 @@ from slurmwright._base.faults import Report
 from slurmwright._base.inventory import Variables
 from slurmwright._slurm.keys import Settings
 
-VARIABLES = ("slurm_job_tmpdir", "slurm_local_scratch")
-
 _HOME = "/usr/local/lib/slurmwright/"
 _SCRIPTS = {"Prolog": "prolog", "Epilog": "epilog", "TaskProlog": "task-prolog"}
 

@@ -12,15 +12,6 @@ from slurmwright._features.accounting.associations import login_names
 from slurmwright._slurm import config
 from slurmwright._slurm.keys import Settings
 
-VARIABLES = (
-    "slurm_ssh_adopt",
-    "slurm_admin_users",
-    "slurm_admin_groups",
-    "slurm_manage_login",
-    "slurm_login_limits",
-    "slurm_guide_notes",
-)
-
 
 @dataclass(frozen=True)
 class LoginLimits:

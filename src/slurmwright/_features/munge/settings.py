@@ -8,8 +8,6 @@ from typing import Any
 from slurmwright._base import values
 from slurmwright._base.inventory import Variables
 
-VARIABLES = ("slurm_munge_key", "slurm_new_cluster")
-
 
 @dataclass(frozen=True)
 class Munge:

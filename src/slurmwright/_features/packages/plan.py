@@ -5,7 +5,6 @@ from typing import Any
 
 from slurmwright._cluster import system_checks
 from slurmwright._cluster.feature import Feature, Run
-from slurmwright._features.packages import settings
 
 # On cgroup v2, slurmd asks systemd for its scope over dbus.
 _EVERYWHERE = ["dbus", "logrotate"]
@@ -39,6 +38,4 @@ def _plan_packages(run: Run, host: str) -> dict[str, Any]:
     }
 
 
-FEATURE = Feature(
-    variables=settings.VARIABLES, plan_host=lambda run, host: {"packages": _plan_packages(run, host)}
-)
+FEATURE = Feature(plan_host=lambda run, host: {"packages": _plan_packages(run, host)})

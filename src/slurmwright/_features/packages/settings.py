@@ -12,8 +12,6 @@ from slurmwright._base.inventory import Variables, structure, words_like
 from slurmwright._base.release import Release
 from slurmwright._features.downloads import settings as downloads
 
-VARIABLES = ("slurm_repository",)
-
 _SETTING = "slurm_repository"
 _KEY = re.compile(r"(?s)-----BEGIN PGP PUBLIC KEY BLOCK-----.*?-----END PGP PUBLIC KEY BLOCK-----")
 

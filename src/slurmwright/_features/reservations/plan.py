@@ -9,7 +9,6 @@ from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.feature import Feature
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
-from slurmwright._features.reservations import settings
 
 
 def plan_reservations(site: Site, survey: Survey, cluster: Cluster, report: Report) -> dict[str, Any] | None:
@@ -32,6 +31,5 @@ def plan_reservations(site: Site, survey: Survey, cluster: Cluster, report: Repo
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     guide=lambda site, cluster: [render_template("guide/reservations.md", site=site, fold=hostlist.fold)],
 )

@@ -16,8 +16,6 @@ from slurmwright._features.accounting.associations import login_names
 from slurmwright._features.accounting.limits import entity_name
 from slurmwright._slurm.keys import Settings
 
-VARIABLES = ("slurm_reservations", "slurm_prune_reservations")
-
 # Slurm's UNLIMITED ends after 365 days.
 _FOR_GOOD = "7300-00:00:00"
 _REPEATS = ("HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY")

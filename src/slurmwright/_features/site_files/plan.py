@@ -20,7 +20,6 @@ def _plan_cluster(site: Site, survey: Survey, model: Model) -> Plan:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     check_inventory=lambda site, report: settings.check_privacy(
         site.files, site.config, site.configless, report
     ),

@@ -14,8 +14,6 @@ from slurmwright._base.faults import Report
 from slurmwright._base.inventory import Variables, mapping
 from slurmwright._slurm.keys import Settings
 
-VARIABLES = ("slurm_files",)
-
 FOLDER = "/etc/slurm/"
 
 _SETTING = "slurm_files"

@@ -10,7 +10,7 @@ from slurmwright._cluster import system_checks
 from slurmwright._cluster.feature import Feature, Plan, Run
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
-from slurmwright._features.software import compatibility, prefixes, settings
+from slurmwright._features.software import compatibility, prefixes
 from slurmwright._features.storage.settings import holder_of
 
 
@@ -114,7 +114,6 @@ def _summary(site: Site, survey: Survey) -> list[str]:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     check_inventory=lambda site, report: compatibility.check_declared(site.software, site.nodes, report),
     plan_probe=_plan_probe,
     check_hosts=_check_hosts,

@@ -12,15 +12,6 @@ from slurmwright._base.inventory import Variables, mapping, words, words_like
 from slurmwright._features.downloads.settings import LICENSES, Downloads
 from slurmwright._features.software.entries import Entry, listed_items, read_entries
 
-VARIABLES = (
-    "slurm_software",
-    "slurm_software_root",
-    "slurm_default_modules",
-    "slurm_build_packages",
-    "slurm_mca_params",
-    "slurm_nccl_config",
-)
-
 BUILD_PACKAGES = [
     *("build-essential", "gfortran", "cmake", "ccache", "git", "pkg-config"),
     *("libgflags-dev", "libgoogle-glog-dev", "liblmdb-dev", "libleveldb-dev", "libsnappy-dev"),

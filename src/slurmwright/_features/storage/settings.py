@@ -14,8 +14,6 @@ from slurmwright._features.accounting.associations import login_names
 from slurmwright._features.storage import quotas
 from slurmwright._features.storage.quotas import Quotas
 
-VARIABLES = ("slurm_storage",)
-
 _SETTING = "slurm_storage"
 KINDS = ("home", "project", "scratch", "datasets", "software", "other")
 _ORIGINS = ("served_by", "source", "already_mounted")

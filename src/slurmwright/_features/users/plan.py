@@ -162,7 +162,6 @@ def _find_faults(case: Case) -> Iterator[Finding]:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     read_settings=settings.read_service_ids,
     plan_probe=lambda site: {"accounts": _what_to_look_up(site)},
     check_hosts=_accounts,

@@ -11,8 +11,6 @@ from slurmwright._base.faults import Report, did_you_mean
 from slurmwright._base.fields import Fields, read_fields
 from slurmwright._base.inventory import Variables, words
 
-VARIABLES = ("slurm_users", "slurm_groups", "slurm_uid", "slurm_gid", "slurm_munge_uid", "slurm_munge_gid")
-
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,31}")
 _RESERVED = ("root", "slurm", "munge")
 _PUBLIC_KEY = re.compile(r"(?:^|\s)((?:ssh|ecdsa|sk)-\S+)\s+([A-Za-z0-9+/=]+)(?:\s|$)")
@@ -151,4 +149,5 @@ def _refuse_shared_ids(variable: str, ids: dict[str, int], report: Report) -> No
 
 
 def read_service_ids(variables: Variables) -> dict[str, int | None]:
-    return {name: variables.of_cluster(name, account_id, None) for name in VARIABLES if name.endswith("id")}
+    names = ("slurm_uid", "slurm_gid", "slurm_munge_uid", "slurm_munge_gid")
+    return {name: variables.of_cluster(name, account_id, None) for name in names}

@@ -50,7 +50,6 @@ def _slurm_keys(site: Site, slurm: Settings, nodes: list[Node]) -> Settings:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     check_inventory=_check_inventory,
     check_hosts=_check_hosts,
     plan=lambda run: {"database": database.plan_database(run.site, run.survey)},

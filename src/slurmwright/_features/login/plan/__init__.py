@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from slurmwright._cluster.feature import Feature, Plan, Run
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.system_checks import system_of
-from slurmwright._features.login import settings
 from slurmwright._features.login.plan import access, guide
 from slurmwright._slurm.keys import Settings, with_items
 from slurmwright._slurm.nodes import Node
@@ -45,7 +44,6 @@ def _switched_on(site: Site) -> list[str]:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     plan=lambda run: {"trusted_by": access.plan_trust(run.site, run.survey, run.addresses)},
     plan_host=_plan_host,
     packages=_packages,

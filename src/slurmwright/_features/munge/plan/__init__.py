@@ -45,7 +45,6 @@ def _find_faults(case: Case) -> Iterator[Finding]:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     read_settings=settings.read_munge,
     check_hosts=_plan,
     plan=_plan,

@@ -8,7 +8,6 @@ from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.feature import Feature, Run
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
-from slurmwright._features.storage import settings
 from slurmwright._features.storage.plan import checks, mounts
 
 _RPCBIND, _RQUOTAD = "111", "875"
@@ -53,7 +52,6 @@ def _find_faults(case: Case) -> Iterator[Finding]:
 
 
 FEATURE = Feature(
-    variables=settings.VARIABLES,
     plan_probe=lambda site: {"storage": mounts.what_to_probe(site)},
     check_hosts=checks.check_storage,
     describe_changes=lambda run: lines_with_hosts(_withdrawals(run)),
