@@ -57,6 +57,7 @@ lint: $(READY)
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache --no-logo
 	.venv/bin/yamllint --strict .
 	.venv/bin/ansible-lint --offline
 	@if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not installed: workflow not checked"; fi

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 from ansible import context
 from ansible.errors import AnsibleError
@@ -119,8 +118,12 @@ class _Caught:
 def _caught_warnings() -> Iterator[_Caught]:
     # The display is the only place where Ansible says why it passed over something.
     caught = _Caught()
-    with mock.patch.multiple(Display(), warning=caught.warning, error_as_warning=caught.error_as_warning):
+    display = Display()
+    display.warning, display.error_as_warning = caught.warning, caught.error_as_warning
+    try:
         yield caught
+    finally:
+        del display.warning, display.error_as_warning
 
 
 def refuse_unreadable(subject: str, error: BaseException, report: Report) -> None:

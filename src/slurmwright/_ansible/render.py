@@ -1,8 +1,8 @@
 """`slurmwright render`: checks an inventory and writes Slurm's files, contacting no host."""
 
 from pathlib import Path
-from unittest import mock
 
+import ansible.vars.manager
 from ansible import constants
 from ansible.cli import CLI
 from ansible.errors import AnsibleError
@@ -52,10 +52,10 @@ def render(
     ]
 
 
-# For each host, Ansible would list its plugin folders just to clean an empty set of facts.
-@mock.patch("ansible.vars.manager.clean_facts", lambda facts: facts and clean_facts(facts), create=True)
 def _read(sources: list[str], vault_files: list[str], ask_vault: bool, report: Report) -> Inventory:
     init_plugin_loader()
+    # For each host, Ansible would list its plugin folders just to clean an empty set of facts.
+    ansible.vars.manager.clean_facts = lambda facts: facts and clean_facts(facts)
     loader = DataLoader()
     try:
         secrets = CLI.setup_vault_secrets(
