@@ -24,7 +24,7 @@ def test_a_readme_names_the_playbooks_tags_and_variables_of_its_role(pages):
     driver = pages[ROLES / "nvidia_driver/README.md"]
     assert "`site.yml`, `add_node.yml`, `maintain.yml`, `remove_node.yml`, `restore.yml`\n" in driver
     assert "- Tags: `nvidia_driver`\n" in driver
-    assert "| `slurm_nvidia_driver_version` \\* |" in driver
+    assert "| `slurm_nvidia_driver_version` |" in driver
     assert "- Playbooks: `doctor.yml`\n" in pages[ROLES / "doctor/README.md"]
 
 

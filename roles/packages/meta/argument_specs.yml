@@ -4,6 +4,9 @@ argument_specs:
     short_description: Installs Slurm, munge and all other packages in one step, and holds Slurm's version.
     author: Slurmwright
     options:
+      slurm_packages:
+        type: list
+        description: Extra packages to install, by their names on the host's system. Per host.
       slurm_build_packages:
         type: list
         description: >-

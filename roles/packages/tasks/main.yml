@@ -5,7 +5,7 @@
 
 - name: Check which packages are missing
   slurmwright_package_info:
-    packages: "{{ _packages_manages.packages }}"
+    packages: "{{ _slurm_host.packages.all }}"
     held: "{{ _packages_manages.held }}"
   register: _packages_state
 
@@ -45,6 +45,10 @@
       Would hold: {{ _packages_state.not_held | join(', ') or 'nothing' }}.
   changed_when: true
   when: (_packages_state.not_held + _packages_state.missing) | length > 0 and ansible_check_mode
+
+- name: Install the site's extra packages
+  ansible.builtin.include_tasks: extra.yml
+  when: _slurm_host.extra_packages | length > 0
 
 - name: Add this role's receipt
   ansible.builtin.set_fact:

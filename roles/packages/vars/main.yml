@@ -29,6 +29,6 @@ _packages_certificates:
     followed_by: "{{ _slurm_host.system.ca_bundle }}"
 
 _packages_manages:
-  packages: "{{ _slurm_host.packages.all }}"
+  packages: "{{ _slurm_host.packages.all + _slurm_host.extra_packages }}"
   held: "{{ _slurm_host.packages.held }}"
   files: "{{ _packages_sources[_packages_family] + _packages_trust }}"

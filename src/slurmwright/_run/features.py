@@ -11,6 +11,7 @@ _NAMES = (
     "host_names",
     "munge",
     "packages",
+    "extra_packages",
     "firewall",
     "confinement",
     "clocks",

@@ -1,0 +1,30 @@
+---
+- name: Check which of slurm_packages are missing
+  slurmwright_package_info:
+    packages: "{{ _slurm_host.extra_packages }}"
+    held: []
+  register: _packages_extra
+
+- name: Install slurm_packages
+  when: _packages_extra.missing | length > 0 and not ansible_check_mode
+  block:
+    - name: Install slurm_packages with apt, unless that would remove a package
+      ansible.builtin.apt:
+        name: "{{ _packages_extra.missing }}"
+        update_cache: true
+        install_recommends: false
+        fail_on_autoremove: true
+      when: _packages_family == "debian"
+
+    - name: Install slurm_packages with dnf
+      ansible.builtin.dnf:
+        name: "{{ _packages_extra.missing }}"
+        install_weak_deps: false
+        enablerepo: [crb, codeready-builder-for-rhel-9-x86_64-rpms]
+      when: _packages_family == "el"
+
+- name: Say which of slurm_packages would be installed
+  ansible.builtin.debug:
+    msg: "Would install: {{ _packages_extra.missing | join(', ') }}."
+  changed_when: true
+  when: _packages_extra.missing | length > 0 and ansible_check_mode
