@@ -129,6 +129,7 @@ def probe(host, number, overrides):
             "restore": None,
             "jobs": None,
             "drained": {},
+            "broken": {},
             "mismatched": [],
             "in_service": [],
         },

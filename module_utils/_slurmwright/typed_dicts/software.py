@@ -11,7 +11,7 @@ class Recipe(TypedDict, total=False):
     # Of the site's own install.
     path: str
     # Of a build from source.
-    sha256: str
+    sha256: str | None
     configure: list[str]
     system: str
     # Of conda's packages.

@@ -11,9 +11,10 @@ from typing import Any
 
 from slurmwright._ansible.variables import plain
 from slurmwright._base.digest import digest
+from slurmwright._base.typed_dicts.receipts import Receipt
 
 
-def receipt(manages: dict[str, Any], role_path: str, found: dict[str, Any] | None = None) -> dict[str, Any]:
+def receipt(manages: dict[str, Any], role_path: str, found: dict[str, Any] | None = None) -> Receipt:
     """`found` holds further items to measure, which are known only once the role has run."""
     data = plain(manages)
     role = Path(role_path)

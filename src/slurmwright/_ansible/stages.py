@@ -1,7 +1,7 @@
 """The stages that a task can ask `_slurm_plan` for. Each turns the run's variables into plain data."""
 
 import base64
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from slurmwright._base.inventory import Inventory
 from slurmwright._cluster.examination import Case, open_case
 from slurmwright._cluster.run_options import Request
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe, Survey, take_survey
+from slurmwright._cluster.survey import Survey, TaskResult, take_survey
 from slurmwright._doctor import diagnosis as doctor
 from slurmwright._features.accounting.plan import associations
 from slurmwright._features.backup import plan as backup
@@ -57,7 +57,7 @@ def hosts(call: Call) -> Result:
     plan = prepare.plan_hosts(call.inventory, site, survey, call.report)
     if waits:
         call.report.warn("slurm_ssh_adopt", access.ADOPTION_WAITS.format(why=waits))
-    return {"plan": plan | {"adoption_waits": waits, "applied": asdict(clone), "clone": str(clone)}}
+    return {"plan": plan | {"adoption_waits": waits, "applied": clone.record, "clone": str(clone)}}
 
 
 def cluster(call: Call) -> Result:
@@ -126,7 +126,7 @@ STAGES = {
 }
 
 
-def _survey(call: Call, results: dict[str, Probe]) -> tuple[Site, Survey, str | None]:
+def _survey(call: Call, results: dict[str, TaskResult]) -> tuple[Site, Survey, str | None]:
     """The last is why SSH into jobs must wait, if it must. The site then comes without it."""
     probes = results | _controller_outside_limit(call)
     site, survey = take_survey(call.site, call.request, probes, set(results), call.report)
@@ -134,17 +134,17 @@ def _survey(call: Call, results: dict[str, Probe]) -> tuple[Site, Survey, str | 
     return access.without_adoption(site) if waits else site, survey, waits
 
 
-def _case(call: Call, exams: dict[str, dict[str, Any]]) -> Case:
+def _case(call: Call, exams: dict[str, TaskResult]) -> Case:
     results = _registered(call, *_PROBES)
     return open_case(call.site, results | _controller_outside_limit(call), set(results), exams)
 
 
-def _controller_outside_limit(call: Call) -> dict[str, Probe]:
+def _controller_outside_limit(call: Call) -> dict[str, TaskResult]:
     probe = call.variables["_slurm_controller_probe"]
     return {} if probe.get("skipped") else {call.site.controller: plain(probe)}
 
 
-def _registered(call: Call, *names: str) -> dict[str, Probe]:
+def _registered(call: Call, *names: str) -> dict[str, TaskResult]:
     """For each host, the last of these results that it has."""
     results = {}
     for host in call.site.members:

@@ -4,8 +4,9 @@ import ipaddress
 from collections import defaultdict
 
 from slurmwright._base.faults import Report
+from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._cluster.survey import Survey
 
 
 def choose_addresses(site: Site, survey: Survey, report: Report) -> dict[str, str]:

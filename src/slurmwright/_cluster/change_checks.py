@@ -4,6 +4,7 @@ from typing import Any
 
 from slurmwright._base.faults import Report
 from slurmwright._base.inventory import CONTROLLER
+from slurmwright._base.typed_dicts.change import StateLocation, StateMove
 from slurmwright._cluster import change, group_members, rehearsal_conf
 from slurmwright._cluster.change import Change
 from slurmwright._cluster.members import short_name
@@ -28,8 +29,8 @@ def _joined(survey: Survey, files: dict[str, str]) -> dict[str, str]:
 
 
 def maybe_live(survey: Survey) -> list[dict[str, str]]:
-    unfinished = survey.live["unfinished"] or {}
-    both = (_joined(survey, unfinished.get("files", {})), live_files(survey))
+    unfinished = survey.live["unfinished"]
+    both = (_joined(survey, unfinished["files"] if unfinished else {}), live_files(survey))
     return [files for files in both if "slurm.conf" in files]
 
 
@@ -143,13 +144,16 @@ def for_roles(site: Site, survey: Survey, model: Model, planned: Change) -> dict
     }
 
 
-def _state_move(earlier: list[dict[str, str]], model: Model) -> dict[str, Any] | None:
+def _state_move(earlier: list[dict[str, str]], model: Model) -> StateMove | None:
     """Where slurmctld's saved state is and whose it is, before and after, if that changes."""
-    keys = {"folder": "StateSaveLocation", "cluster_name": "ClusterName"}
-    after = {name: model.cluster.settings[key] for name, key in keys.items()}
+    after = _state_location(model.cluster.settings)
     for files in (files for files in earlier if files != model.files):
         settings = read_files(files, model.cluster.release).settings
-        before = {name: settings.get(key, after[name]) for name, key in keys.items()}
+        before = _state_location(model.cluster.settings | settings)
         if before != after:
             return {"before": before, "after": after}
     return None
+
+
+def _state_location(settings: Settings) -> StateLocation:
+    return {"folder": settings["StateSaveLocation"], "cluster_name": settings["ClusterName"]}

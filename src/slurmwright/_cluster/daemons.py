@@ -5,6 +5,7 @@ from typing import Any
 
 from slurmwright._base.digest import digest
 from slurmwright._base.release import Release
+from slurmwright._base.typed_dicts.files import PathToCreate
 from slurmwright._cluster import restarts
 from slurmwright._cluster.change import Change
 from slurmwright._cluster.cluster import Cluster
@@ -85,6 +86,8 @@ def _paths(cluster: Cluster, host: str, folder_key: str, log_key: str, owner: st
     has_log = bool(log) and not PurePosixPath(log).is_relative_to("/dev")
     # A package with no scripts leaves this one to root. Any other may be a disk that is not mounted.
     is_claimed = folder == config.STATE_FOLDER
-    needed = [{"path": folder, "type": "folder", "owner": owner, "is_claimed": is_claimed}]
+    needed: list[PathToCreate] = [
+        {"path": folder, "type": "folder", "owner": owner, "is_claimed": is_claimed}
+    ]
     needed += [{"path": log, "type": "file", "owner": owner}] if has_log else []
     return {"log_file": log if has_log else None, "create_if_missing": needed}

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from slurmwright._base.release import KNOWN, Release
+from slurmwright._base.typed_dicts.doctor import Examination
+from slurmwright._base.typed_dicts.probe import ControllerProbe, Probe
 from slurmwright._base.values import BadValue
 from slurmwright._cluster import host_record
 from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.parse_conf import read_files
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe
+from slurmwright._cluster.survey import TaskResult, probes_among
 from slurmwright._slurm import config
 
 # Every host asking for every other would grow with the square of the cluster.
@@ -31,13 +33,13 @@ class Finding(NamedTuple):
 class Case:
     site: Site
     # The probes that failed, and those that did not.
-    silent: dict[str, Probe]
+    silent: dict[str, TaskResult]
     probes: dict[str, Probe]
-    # Empty while the controller is out of reach.
-    live: dict[str, Any]
+    # None while the controller is out of reach.
+    live: ControllerProbe | None
     cluster: Cluster
     known: host_record.Record
-    exams: dict[str, dict[str, Any]]
+    exams: dict[str, Examination]
     # The hosts in --limit. The controller is probed even if it is not among them.
     limit: set[str]
 
@@ -64,24 +66,28 @@ class Case:
 
 
 def open_case(
-    site: Site, results: dict[str, Probe], limit: set[str], exams: dict[str, dict[str, Any]]
+    site: Site, results: dict[str, TaskResult], limit: set[str], exams: dict[str, TaskResult]
 ) -> Case:
-    head = results.get(site.controller, {})
-    live = head.get("controller", {})
+    head = probes_among(site, results).get(site.controller)
+    live = head.get("controller") if head else None
     try:
-        known = host_record.load(live.get("record"))
+        known = host_record.load(live["record"] if live else None)
     except BadValue:
         known = {}
     site = site.without_nodes(frozenset(host for host, kept in known.items() if kept.is_removed))
-    probes = {host: results[host] for host in site.members if "system" in results.get(host, {})}
-    version = head.get("slurm", {}).get("version")
+    probes = probes_among(site, results)
+    version = head["slurm"]["version"] if head else None
     return Case(
         site=site,
         silent={host: results[host] for host in site.members if host in results and host not in probes},
         probes=probes,
         live=live,
-        cluster=read_files(live.get("files", {}), Release.parse(version) if version else KNOWN[-1]),
+        cluster=read_files(live["files"] if live else {}, Release.parse(version) if version else KNOWN[-1]),
         known=known,
-        exams={host: exam for host, exam in exams.items() if host in probes and "daemons" in exam},
+        exams={
+            host: cast(Examination, exam)
+            for host, exam in exams.items()
+            if host in probes and "daemons" in exam
+        },
         limit=limit,
     )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from slurmwright._base.typed_dicts.rehearsal import GroupLines
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
 
@@ -28,13 +29,13 @@ def describe_leavers(site: Site, survey: Survey) -> list[str]:
     ]
 
 
-def for_rehearsal(site: Site, survey: Survey) -> dict[str, dict[str, str]]:
-    """For the old side and the new, the lines of /etc/group that differ, by name."""
+def for_rehearsal(site: Site, survey: Survey) -> GroupLines:
     changes = _before_and_after(site, survey)
-    return {
-        side: {
+    old, new = (
+        {
             group: f"{group}:x:{site.accounts.groups[group]}:{','.join(sorted(members[number]))}"
             for group, members in changes.items()
         }
-        for number, side in enumerate(("old", "new"))
-    }
+        for number in (0, 1)
+    )
+    return {"old": old, "new": new}

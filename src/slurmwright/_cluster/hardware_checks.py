@@ -4,10 +4,11 @@ import re
 
 from slurmwright._base import hostlist
 from slurmwright._base.faults import Report, did_you_mean
+from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster.cluster import Cluster
-from slurmwright._cluster.survey import Probe
+from slurmwright._cluster.model import detected_hardware
 from slurmwright._slurm import gpus
-from slurmwright._slurm.hardware import Hardware, cpu_count
+from slurmwright._slurm.hardware import cpu_count
 from slurmwright._slurm.keys import number
 from slurmwright._slurm.nodes import Node
 
@@ -22,7 +23,7 @@ def check_node(cluster: Cluster, node: Node, probe: Probe, report: Report) -> No
         report.refuse("slurm_gpus", cause, "Correct File, or check the node's NVIDIA driver.", [node.name])
     if "config_overrides" in cluster.settings.get("SlurmdParameters", "").lower():
         return
-    real = Hardware.from_data(probe["hardware"])
+    real = detected_hardware(probe)
     for key, claimed, measured in (
         ("CPUs", cpu_count(node.settings), real.cpus),
         ("RealMemory", number(node.settings, "RealMemory"), real.memory_mb),

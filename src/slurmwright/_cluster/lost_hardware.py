@@ -1,8 +1,8 @@
 """Finds what a node has lost since it was recorded. Such a node keeps its line, and is drained."""
 
 from slurmwright._base import hostlist
+from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._base.values import BadValue
-from slurmwright._cluster.survey import Probe
 from slurmwright._slurm import gpus
 from slurmwright._slurm.hardware import Hardware, cpu_count, cpu_layout
 from slurmwright._slurm.keys import number

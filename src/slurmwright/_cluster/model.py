@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 from slurmwright._base.faults import Report
 from slurmwright._base.release import Release
+from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster import lost_hardware
 from slurmwright._cluster.addresses import choose_addresses
 from slurmwright._cluster.cluster import Cluster, build_cluster
 from slurmwright._cluster.host_record import KnownHost, Record
 from slurmwright._cluster.render_conf import render_files
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._cluster.survey import Survey
 from slurmwright._slurm.hardware import Hardware
 
 _INSTALL = "Install a driver, as slurm_manage_nvidia_driver: true does"
@@ -39,6 +40,12 @@ def has_readable_hardware(site: Site, host: str, probe: Probe, is_early: bool) -
     return bool(probe["hardware"]) and not awaits_driver
 
 
+def detected_hardware(probe: Probe) -> Hardware:
+    """For a node that has passed `has_readable_hardware`."""
+    assert probe["hardware"] is not None
+    return Hardware.from_data(probe["hardware"])
+
+
 def _update_record(
     site: Site, survey: Survey, is_early: bool, report: Report
 ) -> tuple[Record, dict[str, str]]:
@@ -55,7 +62,7 @@ def _update_record(
             elif fault := _fault(site, host, probe, hardware, report):
                 unfit[host] = fault
             else:
-                hardware = Hardware.from_data(probe["hardware"]).steadied_by(hardware)
+                hardware = detected_hardware(probe).steadied_by(hardware)
         identity = probe["identity"] if probe else survey.record[host].identity
         known[host] = KnownHost(addresses.get(host), hardware, identity=identity)
     # This outlasts the node's place in the inventory, since another checkout may still list it.
@@ -85,9 +92,7 @@ def _fault(site: Site, host: str, probe: Probe, recorded: Hardware | None, repor
             report.refuse("GPUs", fault, fix, [host])
     elif recorded and host not in site.operations.accepted_hardware:
         checks_size = "config_overrides" not in site.config.get("SlurmdParameters", "").lower()
-        fault = lost_hardware.find_loss(
-            site.nodes[host], Hardware.from_data(probe["hardware"]), recorded, checks_size
-        )
+        fault = lost_hardware.find_loss(site.nodes[host], detected_hardware(probe), recorded, checks_size)
         fix = f"Repair it and run site.yml, or take it as it is with -e slurm_accept_hardware={host}."
     if fault and recorded:
         report.warn("drained", f"{fault}. {fix}", [host])

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from slurmwright._base.faults import name_hosts
+from slurmwright._base.typed_dicts.nodes import JobOutcome, NodeOutOfService
 from slurmwright._slurm import drain_reasons
 
-# For each node, its `status` and `detail`, as module_utils/_slurmwright/test_jobs.py gives them.
-Outcomes = dict[str, dict[str, str]]
+Outcomes = dict[str, JobOutcome]
 _NOT_ASKED = "the run did not get to it"
 
 
-def not_run(why: str) -> dict[str, str]:
+def not_run(why: str) -> JobOutcome:
     return {"status": "not run", "detail": why}
 
 
@@ -48,7 +48,7 @@ def report_nodes(
     for result in ran:
         outcomes |= result["test_jobs"]
         faults |= result["faults"]
-    out_of_service = ran[-1]["out_of_service"]
+    out_of_service: dict[str, NodeOutOfService] = ran[-1]["out_of_service"]
     for node in expected:
         if node in out_of_service and node not in faults:
             outcomes.setdefault(node, not_run(f"it is out of service ({out_of_service[node]['reason']})"))

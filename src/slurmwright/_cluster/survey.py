@@ -3,16 +3,18 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from slurmwright._base.faults import Report
+from slurmwright._base.typed_dicts.probe import ControllerProbe, Probe
 from slurmwright._base.values import BadValue
 from slurmwright._cluster import host_record, scope
 from slurmwright._cluster.run_options import Request
 from slurmwright._cluster.site import Site
 from slurmwright._slurm.queue import Job, Queue, UnknownQueue, read_jobs
 
-Probe = dict[str, Any]
+# As Ansible registers it: what the module returned, or why it did not.
+TaskResult = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Survey:
     outside_limit: list[str]
     record: host_record.Record
     # The controller's files, queue and drains.
-    live: dict[str, Any]
+    live: ControllerProbe
     request: Request
     bystanders: frozenset[str]
 
@@ -75,14 +77,14 @@ class Survey:
 
 
 def take_survey(
-    site: Site, request: Request, results: dict[str, Probe], limit: set[str], report: Report
+    site: Site, request: Request, results: dict[str, TaskResult], limit: set[str], report: Report
 ) -> tuple[Site, Survey]:
     """The site comes back without the nodes that were removed."""
     known = _load_record(site.controller, results.get(site.controller, {}), report)
     removed = {host for host, kept in known.items() if kept.is_removed} - request.nodes_if("add_node")
     site = site.without_nodes(request.nodes_if("remove_node") | removed)
     site = site.without_hosts(request.nodes_if("remove_node") - site.lasting_hosts)
-    probes = {host: results[host] for host in site.members if "system" in results.get(host, {})}
+    probes = probes_among(site, results)
     for host in site.members:
         if host in results and host not in probes and not results[host].get("unreachable"):
             fix = "See that the host has python3, and that ansible_user is root or may use sudo."
@@ -99,7 +101,11 @@ def take_survey(
     )
 
 
-def _load_record(controller: str, result: Probe, report: Report) -> host_record.Record:
+def probes_among(site: Site, results: dict[str, TaskResult]) -> dict[str, Probe]:
+    return {host: cast(Probe, results[host]) for host in site.members if "system" in results.get(host, {})}
+
+
+def _load_record(controller: str, result: TaskResult, report: Report) -> host_record.Record:
     try:
         if "controller" in result:
             return host_record.load(result["controller"]["record"])
@@ -109,11 +115,11 @@ def _load_record(controller: str, result: Probe, report: Report) -> host_record.
     return {}
 
 
-def refuse_unreachable_controller(controller: str, result: Probe, report: Report) -> None:
+def refuse_unreachable_controller(controller: str, result: TaskResult, report: Report) -> None:
     fix = "Check ansible_host and ansible_user, and that ssh gets in with no question asked."
     cause = f"the controller cannot be reached: {why_unseen(result)}"
     report.refuse("slurm_controller", cause, fix, [controller])
 
 
-def why_unseen(result: Probe) -> str:
+def why_unseen(result: TaskResult) -> str:
     return " ".join(str(result.get("msg", "no answer")).removeprefix("Task failed: ").split()).rstrip(".")

@@ -7,8 +7,8 @@ from slurmwright._base import release, systems
 from slurmwright._base.faults import Report, name_hosts
 from slurmwright._base.release import Release
 from slurmwright._base.systems import System
+from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe
 from slurmwright._cluster.take_over import WAY_OVER
 
 

@@ -49,7 +49,7 @@ def diagnose(case: Case, tried: dict[str, Any]) -> dict[str, Any]:
         {"kind": kind, "hosts": hosts, "cause": cause, "fix": fix}
         for (kind, cause, fix), hosts in alike.items()
     ]
-    drained = case.live.get("drained", {})
+    drained = case.live["drained"] if case.live else {}
     skipped = [host for host in case.site.members if host not in case.exams]
     count = f"{len(findings)} fault{'s' * (len(findings) > 1)}:" if findings else "no fault."
     lines = [

@@ -45,7 +45,7 @@ def find_faults(
             fix = "Mend what Slurm names. Its log on the node, in /var/log/slurm/, says more."
             yield Finding("job_fails", node, outcomes[node]["detail"], fix)
     faulty = {finding.host for finding in found}
-    for node, reason in case.live.get("broken", {}).items():
+    for node, reason in case.live["broken"].items() if case.live else ():
         if node in case.exams and node not in faulty:
             cause = f"it is out of service, and not by an admin's choice: {reason or 'Slurm gives no reason'}"
             yield Finding("drained", node, cause, drain_reasons.how_to_lift(reason))

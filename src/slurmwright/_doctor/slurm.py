@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 
+from slurmwright._base.typed_dicts.probe import DetectedHardware
 from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.restarts import announcement
 from slurmwright._slurm import gpus
@@ -17,8 +18,8 @@ def find_faults(case: Case) -> Iterator[Finding]:
     yield from _daemons(case)
     yield from _files(case)
     for node in case.cluster.nodes:
-        if node.name in case.exams and case.probes[node.name].get("hardware"):
-            found = [*_memory(case, node), *_gpus(case, node)]
+        if node.name in case.exams and (hardware := case.probes[node.name].get("hardware")):
+            found = [*_memory(case, node, hardware), *_gpus(case, node, hardware)]
             yield from found
             if not found and (health := case.exams[node.name]["health"]):
                 fix = "Mend it. The health check then resumes the node by itself."
@@ -44,7 +45,7 @@ def _daemons(case: Case) -> Iterator[Finding]:
 
 
 def _files(case: Case) -> Iterator[Finding]:
-    if not (files := case.live.get("files")):
+    if not case.live or not (files := case.live["files"]):
         return
     if case.live["unfinished"]:
         yield Finding(
@@ -70,14 +71,14 @@ def _files(case: Case) -> Iterator[Finding]:
                 )
 
 
-def _memory(case: Case, node: Node) -> Iterator[Finding]:
-    given, real = number(node.settings, "RealMemory") or 0, case.probes[node.name]["hardware"]["memory_mb"]
+def _memory(case: Case, node: Node, hardware: DetectedHardware) -> Iterator[Finding]:
+    given, real = number(node.settings, "RealMemory") or 0, hardware["memory_mb"]
     if real < given and "config_overrides" not in case.cluster.settings.get("SlurmdParameters", "").lower():
         cause = f"slurm.conf gives it RealMemory={given}, but it has {real} MB"
         yield Finding("low_memory", node.name, cause, f"Check its memory, or {_accept(node)}")
 
 
-def _gpus(case: Case, node: Node) -> Iterator[Finding]:
+def _gpus(case: Case, node: Node, hardware: DetectedHardware) -> Iterator[Finding]:
     probe = case.probes[node.name]
     devices = {
         file for line in node.gpus for file in gpus.listed_files(line) if file.startswith("/dev/nvidia")
@@ -87,7 +88,7 @@ def _gpus(case: Case, node: Node) -> Iterator[Finding]:
     error, reboot_reason = probe["gpu_error"] or "", probe["nvidia"].get("reboot_reason")
     recorded = case.known[node.name].hardware if node.name in case.known else None
     cards = devices.intersection(card.file for card in (recorded.gpus if recorded else ()))
-    shown = {f"/dev/nvidia{card['minor']}" for card in probe["hardware"]["gpus"]}
+    shown = {f"/dev/nvidia{card['minor']}" for card in hardware["gpus"]}
     if reboot_reason or "version mismatch" in error:
         cause = f"NVIDIA's kernel module and libraries do not match: {reboot_reason or error}"
         fix = f"Run playbooks/maintain.yml -e nodes={node.name} -e slurm_maintain_reboot=true."

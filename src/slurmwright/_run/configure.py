@@ -3,6 +3,7 @@
 from typing import Any
 
 from slurmwright._base.faults import Report
+from slurmwright._base.typed_dicts.files import ManagedFile
 from slurmwright._cluster import (
     change_checks,
     daemons,
@@ -37,8 +38,8 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
 
     planned = drain_and_resume.plan_service(site, survey, model, change)
     return {
-        "files": [{"path": f"/etc/slurm/{name}", "content": text} for name, text in model.files.items()],
-        "record": {"path": host_record.PATH, "content": host_record.dump(model.record)},
+        "files": [ManagedFile(path=f"/etc/slurm/{name}", content=text) for name, text in model.files.items()],
+        "record": ManagedFile(path=host_record.PATH, content=host_record.dump(model.record)),
         "change": change_checks.for_roles(site, survey, model, change)
         | {"rehearsal": rehearsal.plan_rehearsal(site, survey, model, change, check_mode, report)},
         **daemons.plan_daemons(site, survey, model, change, releases),

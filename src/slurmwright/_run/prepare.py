@@ -6,6 +6,7 @@ from typing import Any
 from slurmwright._base.faults import Report, lines_with_hosts
 from slurmwright._base.inventory import CONTROLLER, Inventory
 from slurmwright._base.release import Release
+from slurmwright._base.typed_dicts.rehearsal import RehearsalPlan
 from slurmwright._cluster import (
     change_checks,
     daemons,
@@ -138,7 +139,7 @@ def _check_against_live(site: Site, survey: Survey, live: Cluster, report: Repor
     return node_operations.plan_errand(site, survey, live.node_names, report)
 
 
-def _refuse_harm_early(site: Site, survey: Survey, release: Release, report: Report) -> dict[str, Any] | None:
+def _refuse_harm_early(site: Site, survey: Survey, release: Release, report: Report) -> RehearsalPlan | None:
     """With the hardware as it is now. The second round looks again, and reports the model's own faults.
 
     Returns the plan for a rehearsal, if one can tell anything yet.

@@ -1,10 +1,10 @@
 """Plans the rehearsal, which module_utils/_slurmwright/rehearsal/ carries out on the controller."""
 
 import re
-from typing import Any
 
 from slurmwright._base import hostlist
 from slurmwright._base.faults import Report, name_hosts
+from slurmwright._base.typed_dicts.rehearsal import RehearsalPlan
 from slurmwright._cluster import change_checks, group_members
 from slurmwright._cluster.change import Change
 from slurmwright._cluster.model import Model
@@ -23,7 +23,7 @@ _SAFE_WAY = "Keep the old setting until these jobs have run, or change them with
 
 def plan_rehearsal(
     site: Site, survey: Survey, model: Model, change: Change, is_early: bool, report: Report
-) -> dict[str, Any]:
+) -> RehearsalPlan:
     """With `is_early`, remove_node.yml has not waited for its nodes' jobs yet."""
     cluster = model.cluster
     earlier = [*change_checks.maybe_live(survey), survey.live["last_good"]] if change.reconfigures else []

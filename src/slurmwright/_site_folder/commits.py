@@ -6,9 +6,9 @@ import socket
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from slurmwright._base.faults import Report
+from slurmwright._base.typed_dicts.probe import AppliedCommit
 
 _OVERRIDE = "To go back on purpose, add -e slurm_allow_older_commit=true."
 
@@ -24,6 +24,10 @@ class Clone:
     has_edits: bool
     # USER@HOST:FOLDER
     place: str
+
+    @property
+    def record(self) -> AppliedCommit:
+        return {"commit": self.commit, "has_edits": self.has_edits, "place": self.place}
 
     def __str__(self) -> str:
         state = (
@@ -50,8 +54,8 @@ def _git(folder: Path, *words: str) -> str:
     return done.stdout.strip()
 
 
-def check_clone(inventory: Path, applied: dict[str, Any] | None, may_go_back: bool, report: Report) -> Clone:
-    """`applied` is the Clone of the last run."""
+def check_clone(inventory: Path, applied: AppliedCommit | None, may_go_back: bool, report: Report) -> Clone:
+    """`applied` is the record of the last run."""
     folder = inventory if inventory.is_dir() else inventory.parent
     place, why_not = f"{getpass.getuser()}@{socket.gethostname()}:{folder}", ""
     try:

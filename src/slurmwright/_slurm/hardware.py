@@ -3,8 +3,8 @@
 import math
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
+from slurmwright._base.typed_dicts.probe import DetectedHardware
 from slurmwright._base.values import BadValue
 from slurmwright._slurm.keys import Settings, number
 
@@ -50,11 +50,14 @@ class Hardware:
     gpus: tuple[Card, ...] = ()
 
     @classmethod
-    def from_data(cls, data: dict[str, Any]) -> "Hardware":
-        counts = ("boards", "sockets", "cores_per_socket", "threads_per_core", "memory_mb")
+    def from_data(cls, data: DetectedHardware) -> "Hardware":
         cards = [Card(int(card["minor"]), str(card["name"]), bool(card["mig"])) for card in data["gpus"]]
         return cls(
-            **{name: int(data[name]) for name in counts},
+            boards=int(data["boards"]),
+            sockets=int(data["sockets"]),
+            cores_per_socket=int(data["cores_per_socket"]),
+            threads_per_core=int(data["threads_per_core"]),
+            memory_mb=int(data["memory_mb"]),
             gpus=tuple(sorted(cards, key=lambda card: card.minor)),
         )
 

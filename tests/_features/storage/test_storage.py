@@ -9,7 +9,10 @@ from ansible.module_utils._slurmwright.storage.mounts import Mount
 from hypothesis import given
 from hypothesis import strategies as st
 
-from builders import built, job, plan, refusal
+from builders import built, inventory, job, plan, refusal
+from slurmwright._base.faults import Report
+from slurmwright._features.storage.settings import sites_own_mounts
+from slurmwright._run.read_site import read_site
 
 PROJECT = Path(__file__).parents[3]
 HOME = {"home": {"served_by": "head"}}
@@ -224,3 +227,10 @@ def test_quota_options_go_into_the_disks_own_line(line, changed):
     module = runpy.run_path(str(PROJECT / "roles/file_server/library/slurmwright_enable_quotas.py"))
     others = "#/dev/a /srv ext4 rw\n/dev/c /srv/x ext4 rw 0 0\n"
     assert module["with_quota_options"](f"{others}{line}\n", "/srv") == f"{others}{changed}\n"
+
+
+def test_a_missing_file_system_of_the_sites_own_is_still_waited_for():
+    """maintain.yml goes on without it, since a reboot may be what it needs."""
+    site = read_site(inventory(slurm_storage={"home": {"already_mounted": True}}), None, Report())
+    missing = EMPTY | {"mount_point": None, "type": None}
+    assert list(sites_own_mounts(site.storage, {"/home": missing})) == ["/home"]

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 from slurmwright._base.faults import Report, name_hosts
+from slurmwright._base.typed_dicts.backup import RestorePlan
 from slurmwright._base.values import BadValue
 from slurmwright._cluster import machine_checks
 from slurmwright._cluster.change import OVERRIDE
@@ -34,7 +34,7 @@ def check_archive(path: str, setting: str, report: Report) -> Archive:
         raise report.refusal() from None
 
 
-def plan_restore(site: Site, survey: Survey, report: Report) -> dict[str, Any]:
+def plan_restore(site: Site, survey: Survey, report: Report) -> RestorePlan:
     setting, live, overwrite = "slurm_restore_from", survey.live, site.backups.overwrite
     archive = check_archive(site.backups.restore_from, setting, report)
     release = check_systems(site, survey.probes, report).get(site.controller)
@@ -71,10 +71,12 @@ def plan_restore(site: Site, survey: Survey, report: Report) -> dict[str, Any]:
         "made_at_seconds": archive.made_at_seconds,
         "cluster": site.name,
         "trial_files": [trial_files(read_files(files, archive.release)) for files in archive.configurations],
-        "database_port": site.accounting and site.accounting.dbd_settings["DbdPort"],
+        "database_port": site.accounting.dbd_settings["DbdPort"] if site.accounting else None,
         "running_jobs": [job.id for job in survey.jobs_on_nodes],
         "unasked_nodes": [
-            host for host in site.nodes if survey.probes.get(host, {}).get("running_jobs") is None
+            host
+            for host in site.nodes
+            if host not in survey.probes or survey.probes[host]["running_jobs"] is None
         ],
         "may_lose_jobs": site.operations.allow_job_loss,
         "restores_state": restores_state,
@@ -120,7 +122,7 @@ def _plan(run: Run) -> Plan:
 
 
 def _find_faults(case: Case) -> Iterator[Finding]:
-    if case.live.get("restore") == "cut short":
+    if case.live and case.live["restore"] == "cut short":
         yield Finding(
             "unfinished_restore", case.site.controller, _CUT_SHORT, _FINISH_RESTORE, stops_jobs=False
         )

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from slurmwright._base.faults import describe_sides
+from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.feature import Feature, Run
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe
 from slurmwright._features.clocks import settings
 
 # munge allows 300 s between any two hosts, and two hosts can be off in opposite directions.

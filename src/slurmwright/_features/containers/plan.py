@@ -1,9 +1,9 @@
 """Plans the install of enroot and pyxis."""
 
-from dataclasses import asdict
 from typing import Any
 
 from slurmwright._base.templating import render_template
+from slurmwright._base.typed_dicts.containers import ContainerPackage
 from slurmwright._cluster.feature import Feature, Run
 
 _CACHE = "/var/cache/slurmwright"
@@ -23,7 +23,13 @@ def _plan_containers(run: Run, host: str) -> dict[str, Any] | None:
     return {
         "cache": _CACHE,
         "packages": [
-            asdict(package) | {"is_remote": "://" in package.source, "path": f"{_CACHE}/{package.name}.deb"}
+            ContainerPackage(
+                name=package.name,
+                source=package.source,
+                is_remote="://" in package.source,
+                sha256=package.sha256,
+                path=f"{_CACHE}/{package.name}.deb",
+            )
             for package in containers.packages
         ],
         "folder": site.job_folders.for_enroot,

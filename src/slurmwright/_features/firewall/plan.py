@@ -71,7 +71,8 @@ def _find_faults(case: Case) -> Iterator[Finding]:
             port = ports[target][1]
             # A daemon that does not listen, or a name that does not resolve, is a finding of its own.
             if (
-                port in case.exams.get(other, {}).get("listening", ())
+                other in case.exams
+                and port in case.exams[other]["listening"]
                 and "name" not in why.partition(", ")[2]
             ):
                 cause = f"{daemon} listens on {other}, but cannot be reached from there: {why}"

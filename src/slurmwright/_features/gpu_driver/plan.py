@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import Any
 
 from slurmwright._base import versions
+from slurmwright._base.typed_dicts.probe import Nvidia, Probe
 from slurmwright._base.values import BadValue
 from slurmwright._cluster.feature import Feature, Plan, Run
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._cluster.survey import Survey
 from slurmwright._cluster.system_checks import require_x86_64, system_of
 from slurmwright._features.gpu_driver import settings
 from slurmwright._features.gpu_driver.settings import Choice, Wish
@@ -45,8 +46,7 @@ def _generations_of(site: Site, survey: Survey, host: str) -> set[Generation] | 
 
 
 def _present_version(probe: Probe) -> str | None:
-    version: str | None = probe.get("driver_version") or probe["nvidia"].get("installed")
-    return version
+    return probe.get("driver_version") or probe["nvidia"].get("installed")
 
 
 @lru_cache(maxsize=1)
@@ -107,7 +107,7 @@ def _plan(site: Site, wish: Wish, probe: Probe, cards: set[Generation], is_in_se
     return DriverPlan(choice, must_hold=True)
 
 
-def _check_kernel(found: dict[str, Any]) -> None:
+def _check_kernel(found: Nvidia) -> None:
     if found["secure_boot_rejects"]:
         raise BadValue(
             "Secure Boot is on, and the key that DKMS signs the module with is not enrolled",

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster.feature import Feature
 from slurmwright._cluster.model import Model
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._cluster.survey import Survey
 from slurmwright._features.health import settings
 from slurmwright._features.storage.settings import sites_own_mounts
 from slurmwright._slurm import config, drain_reasons, gpus

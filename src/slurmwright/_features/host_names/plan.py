@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from slurmwright._base.faults import name_hosts
+from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster.examination import NAMES_PER_NODE, Case, Finding
 from slurmwright._cluster.feature import Feature, Plan, Run
 from slurmwright._cluster.members import short_name
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe
 from slurmwright._features.host_names import settings
 
 

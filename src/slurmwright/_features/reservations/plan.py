@@ -1,17 +1,18 @@
 """Plans the reservations that slurmctld is to hold."""
 
-from typing import Any
-
 from slurmwright._base import hostlist
 from slurmwright._base.faults import Report
 from slurmwright._base.templating import render_template
+from slurmwright._base.typed_dicts.reservations import ReservationsPlan
 from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.feature import Feature
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
 
 
-def plan_reservations(site: Site, survey: Survey, cluster: Cluster, report: Report) -> dict[str, Any] | None:
+def plan_reservations(
+    site: Site, survey: Survey, cluster: Cluster, report: Report
+) -> ReservationsPlan | None:
     """None when there is nothing to make, to keep right or to take away."""
     wanted = {}
     for name, reservation in site.reservations.declared.items():

@@ -1,5 +1,6 @@
 """Which host gets which of the site's own files."""
 
+from slurmwright._base.typed_dicts.files import ManagedFile
 from slurmwright._cluster.feature import Feature, Plan
 from slurmwright._cluster.model import Model
 from slurmwright._cluster.site import Site
@@ -14,7 +15,7 @@ def private_files_for(site: Site, host: str) -> list[str]:
 
 def _plan_cluster(site: Site, survey: Survey, model: Model) -> Plan:
     return {
-        "site_files": [{"path": path, "content": text} for path, text in site.files.public.items()],
+        "site_files": [ManagedFile(path=path, content=text) for path, text in site.files.public.items()],
         "private_files": {"paths": list(site.files.private), "digest": site.files.digest},
     }
 

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from slurmwright._base import versions
+from slurmwright._base.typed_dicts.software import InstallCheck
 
 # In the order of installation.
 NAMES = ("cuda", "cudnn", "nccl", "mkl", "onednn", "magma", "openmpi", "python", "conda", "apptainer")
@@ -42,7 +43,7 @@ class Component:
     edits: list[dict[str, str]] = field(default_factory=list)
     # Files that every probe looks for, and a command that must succeed once after the install.
     key_files: list[str] = field(default_factory=list)
-    check: dict[str, Any] | None = None
+    check: InstallCheck | None = None
     # Other systems' names for them are in systems.yml.
     debian_packages: list[str] = field(default_factory=list)
     source_url: str | None = None

@@ -1,11 +1,12 @@
 """Checks the software against the hosts, and plans its install. gpu_driver checks it against the GPUs."""
 
 from collections import defaultdict
-from typing import Any
 
 from slurmwright._base import systems
 from slurmwright._base.faults import Report, describe_sides
 from slurmwright._base.templating import render_template
+from slurmwright._base.typed_dicts.probe import FoldersToProbe
+from slurmwright._base.typed_dicts.software import SoftwarePlan
 from slurmwright._cluster import system_checks
 from slurmwright._cluster.feature import Feature, Plan, Run
 from slurmwright._cluster.site import Site
@@ -19,7 +20,9 @@ def _plan_probe(site: Site) -> Plan:
     entries, local = site.software.entries, site.job_folders.for_jobs or site.job_folders.for_enroot
     installs = [entry.path for entry in entries if entry.path]
     return {
-        "folders": {"root": site.software.root if entries else None, "installs": installs, "local": local}
+        "folders": FoldersToProbe(
+            root=site.software.root if entries else None, installs=installs, local=local
+        )
     }
 
 
@@ -57,7 +60,7 @@ def _check_one_system(survey: Survey, report: Report) -> None:
         report.refuse("slurm_software", cause, "Run the same system on every host.")
 
 
-def _plan_software(site: Site, system: str) -> dict[str, Any] | None:
+def _plan_software(site: Site, system: str) -> SoftwarePlan | None:
     software, downloads = site.software, site.downloads
     if not software.entries:
         return None

@@ -4,12 +4,12 @@ module_utils/_slurmwright/software/ carries the recipes out.
 """
 
 import ipaddress
-from typing import Any
 
 from slurmwright._base import systems, versions
 from slurmwright._base.digest import digest
 from slurmwright._base.faults import closest
 from slurmwright._base.templating import MARKER, render_template
+from slurmwright._base.typed_dicts.software import PrefixPlan, Recipe
 from slurmwright._features.downloads.settings import CA_BUNDLE, Downloads
 from slurmwright._features.software import components
 from slurmwright._features.software.components import Component
@@ -26,8 +26,8 @@ _MCA_DEFAULTS = {
 
 def plan_prefixes(
     software: Software, downloads: Downloads, system: str, network: ipaddress.IPv4Network | None
-) -> list[dict[str, Any]]:
-    prefixes = []
+) -> list[PrefixPlan]:
+    prefixes: list[PrefixPlan] = []
     # Open MPI's build needs the toolkit in place.
     for entry in sorted(software.entries, key=lambda entry: entry.name != "cuda"):
         component = _component(entry, system)
@@ -85,12 +85,12 @@ def _series(entry: Entry) -> str:
     return ".".join(map(str, versions.parse(entry.version)[:2]))
 
 
-def _key(entry: Entry, recipe: dict[str, Any]) -> str:
+def _key(entry: Entry, recipe: Recipe) -> str:
     """A changed recipe gets a new folder, so jobs that use the old one go on."""
     return f"{entry.name}-{entry.label or 'newest'}-{digest(recipe)[:10]}"
 
 
-def _recipe(software: Software, entry: Entry, system: str) -> dict[str, Any]:
+def _recipe(software: Software, entry: Entry, system: str) -> Recipe:
     component = _component(entry, system)
     toolkit = entry if entry.name == "cuda" else software.toolkit_of(entry)
     if entry.path:

@@ -10,6 +10,7 @@ from slurmwright._base import values
 from slurmwright._base.faults import Report, did_you_mean
 from slurmwright._base.fields import Fields, named_entries, read_fields
 from slurmwright._base.inventory import FILE_SERVER, Variables, mapping, words_like
+from slurmwright._base.typed_dicts.probe import MountPoint
 from slurmwright._features.accounting.associations import login_names
 from slurmwright._features.storage import quotas
 from slurmwright._features.storage.quotas import Quotas
@@ -242,7 +243,8 @@ def holder_of(systems: list[FileSystem], path: str) -> FileSystem | None:
     return max((s for s in systems if is_within(path, s.path)), key=lambda s: len(s.path), default=None)
 
 
-def sites_own_mounts(systems: list[FileSystem], probed: dict[str, Any]) -> dict[str, str]:
+def sites_own_mounts(systems: list[FileSystem], probed: dict[str, MountPoint]) -> dict[str, str]:
     """The mount points that hold the file systems which the site mounts, each with its type."""
-    found = (probed.get(s.path) for s in systems if not s.is_ours_to_mount)
-    return {seen["mount_point"]: seen["type"] for seen in found if seen}
+    found = {s.path: probed[s.path] for s in systems if not s.is_ours_to_mount and s.path in probed}
+    # One that is missing has no mount point, and must still be waited for.
+    return {seen["mount_point"] or path: seen["type"] or "" for path, seen in found.items()}

@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict
 from functools import lru_cache
-from typing import Any
+from typing import Literal
 
 from slurmwright._base.faults import Report, describe_sides
+from slurmwright._base.typed_dicts.probe import AccountsToLookUp, Probe
+from slurmwright._base.typed_dicts.users import UnixAccounts, UnixUser
 from slurmwright._cluster import group_members
 from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.feature import Feature, Plan, Run
 from slurmwright._cluster.run_options import ALLOW_REMOVALS
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._cluster.survey import Survey
 from slurmwright._features.users import settings
 from slurmwright._features.users.settings import Accounts, User
 
@@ -25,7 +26,7 @@ _SERVICES = {"slurm": ("slurm", 64030), "munge": ("slurm_munge", 64031)}
 _RENUMBER = "usermod -u or groupmod -g, then chown its files"
 
 
-def _what_to_look_up(site: Site) -> dict[str, Any]:
+def _what_to_look_up(site: Site) -> AccountsToLookUp:
     """The probe leaves out accounts that are just as expected, which keeps its answer small."""
     declared = site.accounts
     return {
@@ -120,8 +121,7 @@ def _check_group_use(declared: Accounts, probes: dict[str, Probe], report: Repor
                 )
 
 
-def _users_with(survey: Survey, *states: str) -> list[str]:
-    """The states are those of lock_outs.probe in module_utils."""
+def _users_with(survey: Survey, *states: Literal["dropped", "locked"]) -> list[str]:
     return sorted(
         {name for probe in survey.probes.values() for state in states for name in probe["lock_outs"][state]}
     )
@@ -143,14 +143,29 @@ def _describe_changes(run: Run) -> list[str]:
 
 
 def _plan(run: Run) -> Plan:
-    return {"accounts": asdict(_accounts(run)) | {"dropped": _users_with(run.survey, "dropped", "locked")}}
+    accounts, dropped = _accounts(run), _users_with(run.survey, "dropped", "locked")
+    users = [
+        UnixUser(
+            name=user.name,
+            uid=user.uid,
+            group=user.group,
+            groups=user.groups,
+            comment=user.comment,
+            home=user.home,
+            shell=user.shell,
+            ssh_keys=user.ssh_keys,
+            system=user.system,
+        )
+        for user in accounts.users
+    ]
+    return {"accounts": UnixAccounts(users=users, groups=accounts.groups, dropped=dropped)}
 
 
 def _find_faults(case: Case) -> Iterator[Finding]:
     # The probe leaves out declared users whose ids are right.
     declared = case.site.accounts
     expected = {user.name: [user.uid, declared.groups[user.group]] for user in declared.users}
-    head = case.probes.get(case.site.controller, {"users": {}})["users"]
+    head = case.probes[case.site.controller]["users"] if case.site.controller in case.probes else {}
     for name, ids in head.items():
         if name in ("slurm", "munge") or ids[0] in _USERS_IDS:
             expected.setdefault(name, ids)

@@ -1,9 +1,8 @@
 """Plans the accounts, users and QOS that the database is to hold."""
 
-from typing import Any
-
 from slurmwright._base.faults import Report
 from slurmwright._base.release import KNOWN
+from slurmwright._base.typed_dicts.accounting import AssociationsPlan
 from slurmwright._cluster import change_checks
 from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.parse_conf import read_files
@@ -13,7 +12,9 @@ from slurmwright._features.accounting import preemption
 from slurmwright._features.accounting import settings as accounting
 
 
-def plan_associations(site: Site, survey: Survey, cluster: Cluster, report: Report) -> dict[str, Any] | None:
+def plan_associations(
+    site: Site, survey: Survey, cluster: Cluster, report: Report
+) -> AssociationsPlan | None:
     if site.accounting is None or site.controller not in survey.reached:
         return None
     declared, settings = site.accounting.associations, cluster.settings
@@ -27,7 +28,10 @@ def plan_associations(site: Site, survey: Survey, cluster: Cluster, report: Repo
         "wanted": {
             "qos": declared.qos,
             # A list, since the order counts.
-            "accounts": [{"name": name, **vars(account)} for name, account in declared.accounts.items()],
+            "accounts": [
+                {"name": name, "limits": account.limits, "users": account.users, "groups": account.groups}
+                for name, account in declared.accounts.items()
+            ],
             "default_accounts": declared.default_accounts,
             "catch_all": declared.catch_all,
             # What slurm_users and slurm_groups make. In check mode, the controller may not have it yet.

@@ -5,6 +5,8 @@ from typing import Any
 from slurmwright._base.faults import Report
 from slurmwright._base.inventory import CONTROLLER
 from slurmwright._base.templating import MARKER, render_template
+from slurmwright._base.typed_dicts.accounting import DatabaseServer
+from slurmwright._base.typed_dicts.files import ManagedFile
 from slurmwright._cluster import system_checks
 from slurmwright._cluster.members import short_name
 from slurmwright._cluster.site import Site
@@ -29,7 +31,12 @@ def plan_database(site: Site, survey: Survey) -> dict[str, Any] | None:
     if site.accounting is None:
         return None
     settings = site.accounting.dbd_settings
-    server = {key.lower(): settings[f"Storage{key}"] for key in ("Host", "Port", "User", "Loc")}
+    server: DatabaseServer = {
+        "host": settings["StorageHost"],
+        "port": settings["StoragePort"],
+        "user": settings["StorageUser"],
+        "loc": settings["StorageLoc"],
+    }
     certificates = None
     if site.accounting.verifies_server:
         certificates = site.downloads.certificates
@@ -53,7 +60,7 @@ def plan_database(site: Site, survey: Survey) -> dict[str, Any] | None:
         "memory_mb": site.accounting.memory_mb or max(min(quarter, _MOST_MEMORY_MB), 128),
         "has_given_password": site.accounting.password is not None,
         "server": server,
-        "ca_file": {"path": _CA_FILE, "content": certificates and f"{MARKER}\n{certificates}"},
+        "ca_file": ManagedFile(path=_CA_FILE, content=certificates and f"{MARKER}\n{certificates}"),
         "config": render_template("slurmdbd.conf", header=MARKER, settings=settings),
         "port": int(settings["DbdPort"]),
         "log_file": settings.get("LogFile"),

@@ -1,15 +1,16 @@
 """Plans SSH into jobs, and the caps on a login host."""
 
 from dataclasses import replace
-from typing import Any
 
 from slurmwright._base.release import KNOWN
 from slurmwright._base.systems import System
+from slurmwright._base.typed_dicts.login import Admins, TrustedHost
+from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster import change_checks
 from slurmwright._cluster.members import short_name
 from slurmwright._cluster.parse_conf import read_files
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._cluster.survey import Survey
 from slurmwright._slurm.queue import UnknownQueue
 
 ADOPTION_WAITS = (
@@ -43,17 +44,19 @@ def without_adoption(site: Site) -> Site:
     return replace(site, access=replace(site.access, adopts_ssh=False))
 
 
-def plan_admins(site: Site, system: System, probe: Probe) -> dict[str, list[str]]:
+def plan_admins(site: Site, system: System, probe: Probe) -> Admins:
     """Whoever runs Ansible is one, until someone else does."""
     groups = [system.admin_group] if site.access.admin_groups is None else site.access.admin_groups
     operators = [name for name, own in probe["operators"].items() if set(own).isdisjoint(groups)]
     return {"users": list(dict.fromkeys([*site.access.admin_users, *operators])), "groups": groups}
 
 
-def plan_trust(site: Site, survey: Survey, addresses: dict[str, str]) -> dict[str, Any]:
+def plan_trust(
+    site: Site, survey: Survey, addresses: dict[str, str]
+) -> dict[str, dict[str, TrustedHost | None]]:
     """The hosts that each side knows by their keys. For one that was not seen, the line that it has stays."""
 
-    def entry(host: str, names: list[str]) -> dict[str, list[str]] | None:
+    def entry(host: str, names: list[str]) -> TrustedHost | None:
         network = survey.probes[host]["network"] if host in survey.probes else None
         return {"names": list(dict.fromkeys(names)), "keys": network["host_keys"]} if network else None
 
@@ -73,7 +76,7 @@ def plan_trust(site: Site, survey: Survey, addresses: dict[str, str]) -> dict[st
     }
 
 
-def plan_caps(site: Site, host: str, probe: Probe) -> dict[str, Any] | None:
+def plan_caps(site: Site, host: str, probe: Probe) -> dict[str, object] | None:
     if not site.access.manages_login or host not in site.submit_hosts:
         return None
     limits = site.access.login_limits

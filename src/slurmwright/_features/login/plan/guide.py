@@ -6,6 +6,7 @@ from typing import Any
 
 from slurmwright._base import hostlist, values
 from slurmwright._base.templating import render_template
+from slurmwright._base.typed_dicts.files import ManagedFile
 from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.site import Site
 from slurmwright._slurm import gpus
@@ -142,6 +143,6 @@ def plan_guide(site: Site, cluster: Cluster) -> dict[str, Any]:
     files = guide_files(site, cluster) if site.access.manages_login else {}
     examples = (f"{FOLDER}/examples/{name}.sh" for name in EXAMPLES)
     return {
-        "files": [{"path": path, "content": text} for path, text in files.items()],
+        "files": [ManagedFile(path=path, content=text) for path, text in files.items()],
         "all_paths": [f"{FOLDER}/README.md", MESSAGE, *examples],
     }

@@ -28,7 +28,7 @@ def _plan_host(run: Run, host: str) -> Plan:
 
 
 def _find_faults(case: Case) -> Iterator[Finding]:
-    right = case.exams.get(case.site.controller, {}).get("key")
+    right = case.exams[case.site.controller]["key"] if case.site.controller in case.exams else None
     for host, exam in case.exams.items():
         if right and exam["key"] != right:
             cause = "its munge key differs from the controller's" if exam["key"] else "it has no munge key"
@@ -37,7 +37,7 @@ def _find_faults(case: Case) -> Iterator[Finding]:
             cause = "munged still holds an older key than /etc/munge/munge.key, which it reads only at start"
             yield Finding("munged_stale", host, cause, "Run systemctl restart munge there.")
 
-    for host, key in case.live.get("departed", {}).items():
+    for host, key in case.live["departed"].items() if case.live else ():
         if host not in case.site.members and key == case.probes[case.site.controller]["munge_key"]:
             yield Finding(
                 "key_at_large", host, departures.HOLDS_KEY, departures.HOW_TO_REVOKE, stops_jobs=False

@@ -1,13 +1,13 @@
 """Checks the shared file systems against the hosts, before any change."""
 
 from collections import defaultdict
-from typing import Any
 
 from slurmwright._base.faults import Report
+from slurmwright._base.typed_dicts.probe import MountPoint, Probe, ServedDisk
 from slurmwright._cluster.feature import Run
 from slurmwright._cluster.members import short_name
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe, Survey
+from slurmwright._cluster.survey import Survey
 from slurmwright._features.storage.plan import mounts
 from slurmwright._features.storage.settings import FileSystem, is_within
 from slurmwright._slurm.queue import UnknownQueue, name_jobs
@@ -62,9 +62,7 @@ def _check_silence(site: Site, host: str, silent: set[str], report: Report) -> N
             report.warn("storage", f"{point} gives no answer.", [host])
 
 
-def _check_mount_point(
-    system: FileSystem, host: str, seen: dict[str, Any], source: str, report: Report
-) -> None:
+def _check_mount_point(system: FileSystem, host: str, seen: MountPoint, source: str, report: Report) -> None:
     names = (system.server, short_name(system.server)) if system.server else ()
     path, is_same = system.path, seen["source"] in (source, *(f"{name}:{system.folder}" for name in names))
     if seen["is_in_sites_fstab"]:
@@ -83,7 +81,7 @@ def _check_mount_point(
 
 
 def _check_server_is_there(
-    system: FileSystem, host: str, seen: dict[str, Any], survey: Survey, report: Report
+    system: FileSystem, host: str, seen: MountPoint, survey: Survey, report: Report
 ) -> None:
     if system.server and system.server not in survey.reached and not seen["source"]:
         cause = f"{system.server} has to let the host in, and this run does not reach it"
@@ -122,7 +120,7 @@ def _check_server(systems: list[FileSystem], host: str, probe: Probe, report: Re
                 report.refuse("slurm_storage", cause, "Give each its own disk, or only one a quota.", [host])
 
 
-def _check_quotas(system: FileSystem, host: str, disk: dict[str, Any], report: Report) -> None:
+def _check_quotas(system: FileSystem, host: str, disk: ServedDisk, report: Report) -> None:
     point = disk["mount_point"]
     if disk["type"] not in ("ext4", "xfs"):
         cause = f"quotas need ext4 or XFS, and {point} is {disk['type']}"

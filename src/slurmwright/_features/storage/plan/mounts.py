@@ -1,12 +1,20 @@
 """Plans who serves, mounts and looks after each shared file system."""
 
-from dataclasses import asdict
 from typing import Any
 
+from slurmwright._base.typed_dicts.files import PathToCreate
+from slurmwright._base.typed_dicts.probe import FileSystemToProbe, Probe
+from slurmwright._base.typed_dicts.storage import (
+    DeclaredQuotas,
+    Export,
+    FstabLine,
+    KeptFileSystem,
+    QuotaLimits,
+)
 from slurmwright._cluster import path_checks
 from slurmwright._cluster.feature import Run
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Probe
+from slurmwright._features.storage.quotas import Quota, Quotas
 from slurmwright._features.storage.settings import FileSystem, is_within, sites_own_mounts
 
 # With nofail, the boot does not wait. roles/mounts keeps trying after it.
@@ -14,7 +22,7 @@ _AT_BOOT = ["nofail", "_netdev", "x-systemd.mount-timeout=60"]
 _WITH_FOLDERS = ("home", "project", "scratch")
 
 
-def what_to_probe(site: Site) -> list[dict[str, Any]]:
+def what_to_probe(site: Site) -> list[FileSystemToProbe]:
     return [
         {"path": s.path, "server": s.server, "folder": s.folder, "quotas": s.quota_kinds}
         for s in site.storage
@@ -25,9 +33,14 @@ def served_by(site: Site, host: str) -> list[FileSystem]:
     return [system for system in site.storage if system.server == host]
 
 
-def mount_of(system: FileSystem, host: str, addresses: dict[str, str]) -> dict[str, Any] | None:
+def mount_of(system: FileSystem, host: str, addresses: dict[str, str]) -> FstabLine | None:
     if system.server == host:
-        bind = {"source": system.folder, "path": system.path, "type": "none", "options": ["bind", "nofail"]}
+        bind: FstabLine = {
+            "source": system.folder,
+            "path": system.path,
+            "type": "none",
+            "options": ["bind", "nofail"],
+        }
         return bind if system.folder != system.path else None
     if not system.is_ours_to_mount:
         return None
@@ -45,7 +58,7 @@ def mount_of(system: FileSystem, host: str, addresses: dict[str, str]) -> dict[s
     }
 
 
-def mounts_of(site: Site, host: str, addresses: dict[str, str]) -> list[dict[str, Any]]:
+def mounts_of(site: Site, host: str, addresses: dict[str, str]) -> list[FstabLine]:
     return list(filter(None, (mount_of(system, host, addresses) for system in site.storage)))
 
 
@@ -81,14 +94,18 @@ def plan_for_host(run: Run, host: str) -> dict[str, Any]:
         "mounts": mounts,
         "awaited": [mount["path"] for mount in mounts] + list(sites_own_mounts(site.storage, paths)),
         "withdrawn": withdrawn_on(site, host, probe, addresses),
-        "lacks_mounts": any(not paths.get(mount["path"], {}).get("source") for mount in mounts),
+        "lacks_mounts": any(
+            mount["path"] not in paths or not paths[mount["path"]]["source"] for mount in mounts
+        ),
         "exports": [
-            {"folder": system.folder, "is_read_only": system.kind == "datasets", "quotas": system.quota_kinds}
+            Export(folder=system.folder, is_read_only=system.kind == "datasets", quotas=system.quota_kinds)
             for system in served_by(site, host)
         ],
         "has_exports": bool(probe["storage"]["exported"]),
         "lacks_quotas": any(
-            set(system.quota_kinds).difference(disks.get(system.folder, {}).get("quotas", ()))
+            set(system.quota_kinds).difference(
+                disks[system.folder]["quotas"] if system.folder in disks else ()
+            )
             for system in served_by(site, host)
         ),
         "served_folders": _served_folders(site, host),
@@ -99,7 +116,7 @@ def plan_for_host(run: Run, host: str) -> dict[str, Any]:
     }
 
 
-def _served_folders(site: Site, host: str) -> list[dict[str, str]]:
+def _served_folders(site: Site, host: str) -> list[PathToCreate]:
     """A controller's root is squashed, so the server makes slurmctld's state folder for it."""
     owners, state = {}, site.state_folder
     for system in served_by(site, host):
@@ -109,7 +126,7 @@ def _served_folders(site: Site, host: str) -> list[dict[str, str]]:
     return [{"path": path, "type": "folder", "owner": owner} for path, owner in owners.items()]
 
 
-def _for_keeper(site: Site, system: FileSystem) -> dict[str, Any]:
+def _for_keeper(site: Site, system: FileSystem) -> KeptFileSystem:
     own_groups = {user.name for user in site.accounts.users if user.group == user.name}
     shared = [group for group in site.accounts.groups if group not in own_groups]
     return {
@@ -118,7 +135,20 @@ def _for_keeper(site: Site, system: FileSystem) -> dict[str, Any]:
         "path": system.path,
         "folder": system.folder,
         "groups": list(dict.fromkeys([*shared, *system.groups])),
-        "quotas": {"user": asdict(system.user_quotas), "group": asdict(system.group_quotas)},
+        "quotas": {
+            "user": _declared_quotas(system.user_quotas),
+            "group": _declared_quotas(system.group_quotas),
+        },
+    }
+
+
+def _declared_quotas(quotas: Quotas) -> DeclaredQuotas:
+    def limits(quota: Quota) -> QuotaLimits:
+        return {"megabytes": quota.megabytes, "files": quota.files}
+
+    return {
+        "default": limits(quotas.default) if quotas.default else None,
+        "by_name": {name: limits(quota) for name, quota in quotas.by_name.items()},
     }
 
 
