@@ -140,7 +140,7 @@ def probe(host, number, overrides):
 
 
 def plan(stage="hosts", probes=None, down=(), outside=(), check_mode=False, run=("site", None), **options):
-    """The plan of a round, with its warnings under "warnings". `run` is the playbook and its `nodes`."""
+    """The plan of a stage, with its warnings under "warnings". `run` is the playbook and its `nodes`."""
     report, given = Report(), inventory(**options)
     site, request = read_site(given, None, report), read_request(*run, given.groups, report)
     report.raise_if_refused()
@@ -204,3 +204,11 @@ def with_cards(*cards, **state):
 
 def on_system(system, probes):
     return {host: probes.get(host, {}) | {"system": {"id": system}} for host in ("head", "n1", "n2")}
+
+
+EVERYTHING = {
+    **dict.fromkeys(["slurm_accounting", "slurm_ssh_adopt", "slurm_manage_login"], True),
+    "slurm_storage": {"home": {"served_by": "head", "user_quota": "1G"}},
+    "slurm_software": ["all"],
+    **LICENSED,
+}

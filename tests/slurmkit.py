@@ -421,7 +421,7 @@ class Database:
 
 
 def accounts_for(qos=None, named_qos=(), groups=(), default_accounts=None, **options):
-    """What slurmwright._hosts.associations makes. `members` has the users of each account."""
+    """What plan_associations makes. `members` has the users of each account."""
     accounts = [
         {"name": name, "limits": {"Parent": "root"}, "groups": list(groups), "users": {u: {} for u in users}}
         for name, users in options.pop("members", {}).items()
@@ -494,7 +494,7 @@ def listen_on(host, *ports):
 
 
 def plan_for(*edits, **parts):
-    """What slurmwright._hosts.rehearsal makes for these edits of slurm.conf."""
+    """What plan_rehearsal makes for these edits of slurm.conf."""
     return {
         "old": [{"slurm.conf": conf(), "gres.conf": ""}],
         "new": {"slurm.conf": conf(*edits), "gres.conf": ""},

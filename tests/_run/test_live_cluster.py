@@ -1,4 +1,4 @@
-"""Both rounds of checks, against a cluster that is already built."""
+"""The checks of both stages, against a cluster that is already built."""
 
 import json
 from pathlib import Path

@@ -1,27 +1,15 @@
-"""Other systems, a site's own Slurm, and firewalls. Ubuntu and EL get no further than these plans."""
+"""Other systems, and a site's own Slurm. Ubuntu and EL get no further than these plans."""
 
-import ipaddress
 from pathlib import Path
 
 import pytest
 import yaml
-from ansible.module_utils._slurmwright import firewall
 from ansible.module_utils._slurmwright.login import pam
 from ansible.module_utils._slurmwright.system import read_rpms
-from hypothesis import given
-from hypothesis import strategies as st
 
-from builders import LICENSED, built, on_system, plan, refusal, with_cards
+from builders import EVERYTHING, LICENSED, on_system, plan, refusal, with_cards
 from slurmwright._base.systems import supported
-from slurmwright._features.firewall.plan import networks
 from slurmwright._lab import image
-
-EVERYTHING = {
-    **dict.fromkeys(["slurm_accounting", "slurm_ssh_adopt", "slurm_manage_login"], True),
-    "slurm_storage": {"home": {"served_by": "head", "user_quota": "1G"}},
-    "slurm_software": ["all"],
-    **LICENSED,
-}
 
 
 def packages(system, host, **options):
@@ -116,17 +104,6 @@ def test_the_driver_comes_from_nvidia(system, folder, wanted):
     assert (install["packages"], install["repository"]["url"].split("/")[-2]) == (wanted, folder)
 
 
-def test_selinux_gets_only_what_the_features_need():
-    probes = {host: {"system": {"id": "rocky9.4", "has_selinux": True}} for host in ("head", "n1", "n2")}
-    assert plan(probes=probes, slurm_ssh_adopt=False)["hosts"]["n1"]["confinement"] is None
-    hosts = plan(probes=probes, **EVERYTHING)["hosts"]
-    needs = [
-        (hosts[h]["confinement"]["booleans"], hosts[h]["confinement"]["lets_sshd_adopt"])
-        for h in ("head", "n1")
-    ]
-    assert needs == [(["ssh_keysign"], False), (["use_nfs_home_dirs"], True)]
-
-
 def test_adoption_on_el_comes_first_and_can_be_undone():
     stack = (
         "account required pam_nologin.so\naccount    include  password-auth\nsession include  password-auth\n"
@@ -150,40 +127,3 @@ def test_a_locked_rpm_counts_as_held():
         "slurm": False,
         "slurm-slurmd": True,
     }
-
-
-def test_each_host_opens_only_its_own_ports():
-    probes = {host: {"firewall": "ufw"} for host in ("head", "login", "n1", "n2")}
-    options = {"groups": {"slurm_login": ["login"]}, "hosts": {"n2": {"slurm_manage_firewall": False}}}
-    ports = plan(probes=probes, slurm_time_servers=["head"], **options, **EVERYTHING)["firewalls"]["ports"]
-    profiles = {
-        host: firewall.ufw_profile(firewall.merged(own, "32768\t60999\n")) for host, own in ports.items()
-    }
-    assert {host: profile.split("ports=")[1].strip() for host, profile in profiles.items()} == {
-        "head": "111,875,2049,6817,6819,32768:60999/tcp|111,123,875/udp",
-        "login": "32768:60999/tcp",
-        "n1": "22,1024:65535/tcp",
-    }
-
-
-def test_the_live_ports_stay_open_while_a_change_may_be_rolled_back():
-    made = plan(probes=built({"head": {"firewall": "ufw"}}), slurm_config={"SlurmctldPort": 7002})[
-        "firewalls"
-    ]
-    assert made["ports"]["head"]["tcp"] == ["7002", "ephemeral", "6817"]
-    assert made["final_ports"]["head"]["tcp"] == ["7002", "ephemeral"]
-
-
-def test_other_nodes_are_asked_about_firewalls_only_where_the_cluster_has_one():
-    def asked(**probes):
-        made = plan(nodes=["n1", "n2", "n3"], probes=built(probes), run=("add_node", "n3"))
-        return set(made["firewalls"]["ports"])
-
-    assert asked() == set()
-    assert asked(head={"firewall": "firewalld"}) == {"head", "n1", "n2"}
-
-
-@given(st.sets(st.integers(0, 40)))
-def test_the_rules_cover_the_members_and_no_other_address(numbers):
-    members = {f"192.0.2.{number}" for number in numbers}
-    assert {str(address) for rule in networks(members) for address in ipaddress.ip_network(rule)} == members

@@ -72,7 +72,7 @@ def cluster(call: Call) -> Result:
     if "jobs" in call.variables.get("_slurm_change", {}):
         probes[call.site.controller]["controller"]["jobs"] = plain(call.variables["_slurm_change"]["jobs"])
     site, survey = take_survey(call.site, call.request, probes, set(results), call.report)
-    # Jobs come and go during a run, so the first round decides.
+    # Jobs come and go during a run, so the stage `hosts` decides.
     if call.variables["_slurm_hosts"]["plan"]["adoption_waits"]:
         site = access.without_adoption(site)
     return {"plan": configure.plan_cluster(site, survey, call.check_mode, call.report)}

@@ -1,4 +1,4 @@
-"""Collects every fault of a round of checks, so that one refusal lists them all."""
+"""Collects every fault of a stage's checks, so that one refusal lists them all."""
 
 import difflib
 import functools

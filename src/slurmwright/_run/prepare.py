@@ -140,7 +140,7 @@ def _check_against_live(site: Site, survey: Survey, live: Cluster, report: Repor
 
 
 def _refuse_harm_early(site: Site, survey: Survey, release: Release, report: Report) -> RehearsalPlan | None:
-    """With the hardware as it is now. The second round looks again, and reports the model's own faults.
+    """With the hardware as it is now. `plan_cluster` looks again, and reports the model's own faults.
 
     Returns the plan for a rehearsal, if one can tell anything yet.
     """

@@ -1,4 +1,7 @@
+import base64
+
 import pytest
+from ansible.module_utils._slurmwright.munge import munge_key as on_hosts
 
 from builders import built, job, plan, refusal
 from slurmwright._slurm import drain_reasons
@@ -47,3 +50,32 @@ def test_a_node_that_misses_the_rotation_is_drained_until_site_yml_reaches_it():
     admit = plan("cluster", built(live={"drained": {"n2": drain_reasons.OLD_KEY}}))["service"]["admit"]
     assert admit["nodes"] == ["n2"]
     assert drain_reasons.OLD_KEY in admit["lifts"]
+
+
+@pytest.mark.parametrize(
+    ("held", "source", "holder", "needy"),
+    [
+        ({}, "new", "head", ["head", "n1", "n2"]),
+        ({"n2": "a"}, "held", "n2", ["head", "n1"]),
+        ({"head": "a", "n1": "b", "n2": "b"}, "held", "head", ["n1", "n2"]),
+    ],
+)
+def test_where_the_munge_key_comes_from(held, source, holder, needy):
+    made = plan(probes={host: {"munge_key": key} for host, key in held.items()})
+    assert made["munge"] == {"source": source, "holder": holder}
+    assert [host for host, own in made["hosts"].items() if own["needs_munge_key"]] == needy
+
+
+def test_no_key_is_made_while_a_member_might_hold_one():
+    assert "n2 could not be asked" in refusal(plan, down=["n2"])
+    assert plan(down=["n2"], slurm_new_cluster=True)["munge"]["source"] == "new"
+
+
+def test_a_supplied_key_is_recognised_on_hosts_and_not_changed_under_a_limit():
+    key = bytes(range(64))
+    options = {
+        "slurm_munge_key": base64.encodebytes(key).decode(),
+        "probes": {"head": {"munge_key": "old"}, "n1": {"munge_key": on_hosts.fingerprint(key)}},
+    }
+    assert [own["needs_munge_key"] for own in plan(**options)["hosts"].values()] == [True, False, True]
+    assert "without --limit" in refusal(plan, outside=["n2"], **options)

@@ -1,7 +1,5 @@
-"""Job folders, SSH into jobs, login hosts, the guide and job containers, as far as no host is needed."""
+"""SSH into jobs, login hosts and the guide, and bad input for what researchers use."""
 
-import hashlib
-import json
 import re
 
 import pytest
@@ -42,11 +40,6 @@ def test_bad_input_is_refused_with_its_cause(variables, words):
     assert words in refusal(**variables)
 
 
-def test_a_change_of_the_sites_own_script_is_a_change_of_slurm_conf():
-    made = plan("cluster", built(**TMPDIR), slurm_config={"TaskProlog": "/bin/false"}, **TMPDIR)
-    assert made["change"]["is_guarded"]
-
-
 def test_adoption_keeps_the_sites_prolog_flags():
     assert cluster(slurm_config={"PrologFlags": "X11"}, **ADOPT).settings["PrologFlags"] == "X11,Contain"
 
@@ -63,17 +56,6 @@ def test_adoption_waits_for_jobs_that_span_nodes():
         **ADOPT,
     )
     assert "strand 2 (ada, running)." in text
-
-
-def test_our_prolog_goes_live_on_every_node_or_holds_the_others():
-    assert "Run site.yml once with no --limit" in refusal(plan, probes=built(), outside=["n2"], **TMPDIR)
-    busy = built(live={"jobs": job(1, nodes="n2")})
-    assert "scripts that n2 lacks" in refusal(plan, probes=busy, down=["n2"], **TMPDIR)
-    holds = plan("cluster", built(), down=["n2"], **TMPDIR)["service"]["holds"]
-    assert list(holds) == ["n2"]
-    back = built(live={"drained": holds}, **TMPDIR)
-    assert plan("cluster", back, **TMPDIR)["service"]["admit"]["nodes"] == ["n2"]
-    assert plan("cluster", built(**TMPDIR), outside=["n2"], **TMPDIR)["service"]["holds"] == {}
 
 
 @pytest.mark.parametrize("groups", [[], ["sudo", "staff"]])
@@ -117,15 +99,3 @@ def test_the_guide_promises_only_what_the_cluster_has():
     assert files.keys() == {"README.md", "50-slurmwright", "hello.sh", "array.sh"}
     assert not re.search(r"--gres|sacct|SLURM_TMPDIR|module|ssh NODE", files["README.md"])
     assert "\nAsk {{ us }}\nat $(home)\n" in files["README.md"]
-
-
-def test_a_new_pyxis_restarts_slurmd_and_enroot_has_a_default_source(tmp_path):
-    digests = set()
-    for content in (b"one", b"two"):
-        (path := tmp_path / content.decode()).write_bytes(content)
-        pyxis = {"path": str(path), "checksum": f"sha256:{hashlib.sha256(content).hexdigest().upper()}"}
-        given = {"slurm_pyxis_package": pyxis, "slurm_enroot_package": json.dumps(SOME_SUM)}
-        digests.add(plan("cluster", **given)["slurmd"]["n1"]["start_digest"])
-    assert len(digests) == 2
-    enroot, _ = plan(**given)["hosts"]["n1"]["containers"]["packages"]
-    assert enroot["source"].endswith("/v4.1.2/enroot_4.1.2-1_amd64.deb")
