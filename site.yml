@@ -4,6 +4,9 @@
 # The model checks every variable once. Ansible's own check (rolespec_validate) would repeat that for each role
 # and host, and would reject values as people type them, such as an empty one. A public role's variables would be
 # merged into those of every task.
+#
+# Each of the two long plays gets only the hosts that have work in it. So an entry there imports a role whose tasks
+# run once, or whose first task for each host is `meta: end_role` with the condition that the host has no work.
 
 - name: Check the inventory
   ansible.builtin.import_playbook: playbooks/_check_inventory.yml
@@ -20,11 +23,19 @@
     - name: Probe the hosts
       ansible.builtin.import_role: {name: preflight, rolespec_validate: false, public: false}
       tags: always
+    - name: Select the hosts that have something to prepare
+      ansible.builtin.add_host: {name: "{{ item }}", groups: _slurm_to_prepare}
+      loop: "{{ query('_hosts_with_work', '_slurm_to_prepare') }}"
+      changed_when: false
+      tags: always
 
 - name: Prepare the hosts
-  hosts: _slurm_reached
+  hosts: _slurm_to_prepare
   gather_facts: false
   become: true
+  vars: &host_variables
+    _slurm_host: "{{ _slurm_hosts.plan.hosts[inventory_hostname] }}"
+    _slurm_receipts: []
   # A failure stops the run for all, but a node that drops out does not.
   max_fail_percentage: 0
   tasks:
@@ -99,25 +110,44 @@
     - name: Set per-user limits on login hosts
       ansible.builtin.import_role: {name: login, rolespec_validate: false, public: false}
       tags: login
+    - name: Detect the hardware of hosts that have just got Slurm or a GPU driver
+      ansible.builtin.import_role: {name: hardware, tasks_from: probe, rolespec_validate: false, public: false}
+      tags: [slurm, verify, accounting, login]
 
 - name: Update the other nodes after add_node.yml or remove_node.yml
-  hosts: slurm_compute:!_slurm_reached
+  hosts: slurm_compute
   gather_facts: false
   become: true
   tasks:
-    - name: Set host names and /etc/hosts
+    - name: Update /etc/hosts and the firewall
       ansible.builtin.import_role: {name: bystanders, rolespec_validate: false, public: false}
       tags: host_names
 
-- name: Configure and start Slurm
-  hosts: "~^_slurm_(reached|followers)$"
+- name: Plan Slurm's config
+  hosts: "~^slurm_(controller|login|compute|file_server)$"
   gather_facts: false
-  become: true
-  any_errors_fatal: true
   tasks:
-    - name: Detect hardware and plan Slurm's config
+    - name: Plan Slurm's config and check it against the hardware
       ansible.builtin.import_role: {name: hardware, rolespec_validate: false, public: false}
       tags: [slurm, verify, accounting, login]
+    # A roll-back must reach every host, since a bad config can stop a slurmd that got no file from us.
+    - name: Select the hosts that have something to configure
+      ansible.builtin.add_host: {name: "{{ item }}", groups: _slurm_to_configure}
+      loop: "{{ query('_hosts_with_work', '_slurm_to_configure', followers=true, everyone=_is_risky) }}"
+      vars:
+        _is_risky: >-
+          {{ _slurm_cluster is defined
+             and (_slurm_cluster.plan.change.is_guarded or _slurm_cluster.plan.change.has_hazards) }}
+      changed_when: false
+      tags: always
+
+- name: Configure and start Slurm
+  hosts: _slurm_to_configure
+  gather_facts: false
+  become: true
+  vars: *host_variables
+  any_errors_fatal: true
+  tasks:
     - name: Rehearse the change on a copy of the queue
       ansible.builtin.import_role: {name: rehearsal, rolespec_validate: false, public: false}
       tags: slurm
@@ -159,6 +189,9 @@
         - name: Save receipts
           ansible.builtin.import_role: {name: receipts, rolespec_validate: false, public: false}
           tags: always
+        - name: Check that login hosts reach the controller
+          ansible.builtin.import_role: {name: verify, tasks_from: login, rolespec_validate: false, public: false}
+          tags: [slurm, verify]
         - name: Verify nodes and run test jobs
           ansible.builtin.import_role: {name: verify, rolespec_validate: false, public: false}
           tags: [slurm, verify]

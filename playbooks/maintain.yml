@@ -31,6 +31,9 @@
   gather_facts: false
   become: true
   any_errors_fatal: true
+  vars:
+    _slurm_host: "{{ _slurm_hosts.plan.hosts[inventory_hostname] }}"
+    _slurm_receipts: []
   tasks:
     - name: Drain the nodes and wait for their jobs
       ansible.builtin.import_role: {name: drain, rolespec_validate: false}

@@ -59,7 +59,7 @@
       ansible.builtin.import_role: {name: munge_rotation, rolespec_validate: false}
 
 - name: Check the result
-  hosts: "~^slurm_(controller|login|compute|file_server)$"
+  hosts: _slurm_to_configure
   gather_facts: false
   become: true
   tasks:

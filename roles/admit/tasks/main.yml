@@ -1,8 +1,8 @@
 ---
 # The caller sets _admit: the nodes, and what plan_admission in _hosts/service.py gives.
-- name: Skip if no node waits to be resumed
+- name: Skip hosts that do not wait to be resumed
   ansible.builtin.meta: end_role
-  when: ansible_check_mode or _admit.nodes | length == 0
+  when: ansible_check_mode or inventory_hostname not in _admit.nodes
 
 - name: Run the health check on each node that is to take jobs
   ansible.builtin.command: /usr/local/sbin/slurmwright-health --report
@@ -10,7 +10,6 @@
   changed_when: false
   # 1 means that it found faults, which the next task weighs.
   failed_when: _admit_health.rc not in [0, 1] or _admit_health.stderr != ""
-  when: inventory_hostname in _admit.nodes
 
 - name: Run a test job on each node, and resume those that pass
   slurmwright_admit_nodes:

@@ -29,17 +29,21 @@
   ignore_unreachable: true
   when: _slurm_inventory.plan.controller not in ansible_play_hosts_all
 
-- name: Include the other nodes, if this Slurm release must restart them
+- name: Find the other nodes that this Slurm release must restart, or give new files
+  _slurm_plan:
+    stage: followers
+  register: _slurm_followers_needed
+  run_once: true
   when: _slurm_inventory.plan.spared | length > 0
-  block:
-    - name: Find the other nodes that need a restart or new files
-      _slurm_plan:
-        stage: followers
-      register: _slurm_followers_needed
-      run_once: true
 
-    - name: Probe those nodes
-      slurmwright_probe: *probe
-      register: _slurm_follower_probe
-      ignore_unreachable: true
-      when: inventory_hostname in _slurm_followers_needed.plan
+# One host stays for the tasks that run once.
+- name: Skip the hosts that need no further probe
+  ansible.builtin.meta: end_role
+  when: >-
+    inventory_hostname not in _slurm_followers_needed.plan | default({}) and inventory_hostname != ansible_play_hosts[0]
+
+- name: Probe those other nodes
+  slurmwright_probe: *probe
+  register: _slurm_follower_probe
+  ignore_unreachable: true
+  when: inventory_hostname in _slurm_followers_needed.plan | default({})

@@ -1,12 +1,16 @@
 ---
+- name: Skip hosts that are no controller
+  ansible.builtin.meta: end_role
+  when: _slurm_host.rank == "other" or ansible_check_mode
+
 - name: Remove the files of a restore that never began
   slurmwright_restore:
     step: discard
-  when: _slurm_hosts.plan.discards_restore and _slurm_host.rank == "primary" and not ansible_check_mode
+  when: _slurm_hosts.plan.discards_restore and _slurm_host.rank == "primary"
 
 - name: Stop here unless restore.yml has passed its checks
   ansible.builtin.meta: end_role
-  when: not _slurm_hosts.plan.is_restoring or _slurm_host.rank == "other" or ansible_check_mode
+  when: not _slurm_hosts.plan.is_restoring
 
 - name: Stop slurmctld, a backup's first, so that it does not take over
   ansible.builtin.systemd_service:

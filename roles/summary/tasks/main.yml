@@ -12,9 +12,7 @@
   run_once: true
 
 # remove_node.yml first cleans the nodes that it has removed.
-- name: Skip if the playbook has more to do
-  ansible.builtin.meta: end_role
-  when: _slurm_playbook | default('site') == 'remove_node'
-
 - name: Fail if a node cannot take jobs
   ansible.builtin.import_tasks: verdict.yml
+  run_once: true
+  when: _slurm_playbook | default('site') != 'remove_node'

@@ -1,6 +1,6 @@
 ---
 - name: Explain nodes that do not work
-  ansible.builtin.include_tasks: ../../verify/tasks/explain.yml
+  ansible.builtin.import_tasks: ../../verify/tasks/explain.yml
   vars:
     _verify_outcome: "{{ _summary_nodes }}"
   when: _summary_nodes.faults | default({}) | length > 0

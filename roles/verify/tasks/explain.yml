@@ -1,15 +1,16 @@
 ---
-- name: Read slurmd's log
+# A node that had no work is not in the play.
+- name: Read slurmd's log on the first few faulty nodes
   slurmwright_daemon_log:
     name: slurmd
-    log_file: "{{ _slurm_cluster.plan.slurmd[inventory_hostname].log_file | default('/var/log/slurm/slurmd.log') }}"
-  register: _verify_log
+    log_file: "{{ _slurm_cluster.plan.slurmd[item].log_file | default('/var/log/slurm/slurmd.log') }}"
+  loop: "{{ (_verify_outcome.faults | default({}) | list)[:3] | select('in', _slurm_hosts.plan.hosts) }}"
+  delegate_to: "{{ item }}"
+  run_once: true
+  register: _verify_logs
   ignore_unreachable: true
-  when: inventory_hostname in _verify_outcome.faults
-  tags: always
 
 - name: Fail with the daemons' log lines
   ansible.builtin.fail:
     msg: "{{ lookup('_template', 'faults.j2', role='verify') | trim }}"
   run_once: true
-  tags: always

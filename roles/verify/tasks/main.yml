@@ -1,9 +1,4 @@
 ---
-- name: Check that login hosts reach the controller
-  ansible.builtin.command: sinfo --summarize
-  changed_when: false
-  when: not ansible_check_mode and 'slurm_login' in group_names and 'slurm_controller' not in group_names
-
 - name: Wait for the nodes to register, and run test jobs
   slurmwright_verify_nodes:
     nodes: "{{ _slurm_cluster.plan.verify.nodes }}"
@@ -21,11 +16,9 @@
   when: not ansible_check_mode
 
 # Other faults fail the run after its summary.
-- name: Stop here unless a change has broken the cluster
-  ansible.builtin.meta: end_role
-  when: not _verify.must_roll_back | default(false)
-
-- name: Explain nodes that do not work
-  ansible.builtin.include_tasks: explain.yml
+- name: Explain the nodes that the change has broken
+  ansible.builtin.import_tasks: explain.yml
   vars:
     _verify_outcome: "{{ _verify }}"
+  run_once: true
+  when: _verify.must_roll_back | default(false)

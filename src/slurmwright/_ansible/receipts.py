@@ -18,11 +18,6 @@ def receipt(manages: dict[str, Any], role_path: str, found: dict[str, Any] | Non
     """`found` holds further items to measure, which are known only once the role has run."""
     data = plain(manages)
     role = Path(role_path)
-    # The modules are part of what a role does.
-    code = [
-        _folder_digest(folder)
-        for folder in (role, role.parents[1] / "library", role.parents[1] / "module_utils")
-    ]
     stated = {
         "packages": data.get("packages", []),
         "paths": [file["path"] for file in data.get("files", [])] + data.get("other_paths", []),
@@ -33,7 +28,7 @@ def receipt(manages: dict[str, Any], role_path: str, found: dict[str, Any] | Non
     }
     return {
         "role": role.name,
-        "digest": digest([code, data]),
+        "digest": digest([_code_digests(role), data]),
         "measure": {kind: names + plain(found or {}).get(kind, []) for kind, names in stated.items()},
     }
 
@@ -41,7 +36,17 @@ def receipt(manages: dict[str, Any], role_path: str, found: dict[str, Any] | Non
 def is_settled(manages: dict[str, Any], role_path: str, settled: dict[str, str]) -> bool:
     """`settled` holds the digests of the host's receipts in which the probe found no drift."""
     kept = settled.get(Path(role_path).name)
+    # Read here, in Ansible's main process, so that no worker has to read it again for its receipt.
+    _code_digests(Path(role_path))
     return kept is not None and kept == receipt(manages, role_path)["digest"]
+
+
+def _code_digests(role: Path) -> list[str]:
+    """The shared modules are part of what a role does."""
+    return [
+        _folder_digest(folder)
+        for folder in (role, role.parents[1] / "library", role.parents[1] / "module_utils")
+    ]
 
 
 @functools.cache

@@ -61,8 +61,8 @@ def hosts(call: Call) -> Result:
 
 
 def cluster(call: Call) -> Result:
-    results, groups = _registered(call, *_PROBES), call.variables["groups"]
-    planned = {*groups.get("_slurm_reached", ()), *groups.get("_slurm_followers", ())}
+    results = _registered(call, *_PROBES)
+    planned = set(call.variables["_slurm_hosts"]["plan"]["hosts"])
     results |= {
         host: {"unreachable": True} for host in planned.difference(call.variables["ansible_play_hosts"])
     }

@@ -117,7 +117,7 @@ def _plan_host(run: Run, host: str) -> dict[str, Any]:
         "rank": "primary" if host == site.controller else "backup" if host in site.controllers else "other",
         "is_node": host in site.nodes,
         "fetches_files": daemons.fetches_files(site, host),
-        "group": "_slurm_followers" if host in run.survey.bystanders else "_slurm_reached",
+        "is_follower": host in run.survey.bystanders,
         "settled": {} if host in site.never_skipped else probe["settled"],
         "has_run": probe["has_run"],
         "address": run.addresses.get(host),

@@ -135,7 +135,7 @@ def test_a_node_that_serves_takes_part_when_another_is_added():
     storage = {"home": {"served_by": "n1"}}
     probes = built(slurm_storage=storage)
     made = plan(nodes=["n1", "n2", "n3"], probes=probes, run=("add_node", "n3"), slurm_storage=storage)
-    assert [made["hosts"][node]["group"] for node in ("n1", "n2")] == ["_slurm_reached", "_slurm_followers"]
+    assert [made["hosts"][node]["is_follower"] for node in ("n1", "n2")] == [False, True]
 
 
 @pytest.mark.parametrize(
