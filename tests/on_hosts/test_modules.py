@@ -17,6 +17,12 @@ MODULES = sorted([*PROJECT.glob("library/*.py"), *PROJECT.glob("roles/*/library/
 each_module = pytest.mark.parametrize("path", MODULES, ids=lambda path: path.stem)
 
 
+def with_imports(tasks):
+    """A role may import a file of another role's tasks, which does not bring that role's modules along."""
+    names = re.findall(r"(?m)_tasks: (\S+\.yml)$", text := tasks.read_text())
+    return text + "".join(with_imports(tasks.parent / name) for name in names if "/" in name)
+
+
 @each_module
 def test_a_module_lies_in_the_one_role_that_uses_it_or_else_is_shared(path):
     """A receipt covers the role's own folder and library/, so it would miss a change in another role."""
@@ -24,7 +30,7 @@ def test_a_module_lies_in_the_one_role_that_uses_it_or_else_is_shared(path):
     users = {
         tasks.parents[1]
         for tasks in PROJECT.glob("roles/*/tasks/*.yml")
-        if re.search(rf"(?m)^ +{name}:", tasks.read_text())
+        if re.search(rf"(?m)^ +{name}:", with_imports(tasks))
     }
     assert users
     assert path.parents[1] == (PROJECT if len(users) > 1 else users.pop())

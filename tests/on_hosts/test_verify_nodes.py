@@ -6,9 +6,8 @@ from ansible.module_utils._slurmwright.change import journal
 
 from clusterkit import Node, refused
 from hostkit import fails
-from library import slurmwright_verify_nodes
+from library import slurmwright_daemon_log, slurmwright_verify_nodes
 from roles.admit.library import slurmwright_admit_nodes
-from roles.verify.library import slurmwright_daemon_log
 from slurmwright._slurm import drain_reasons
 
 RAN, FAILED, NOT_RUN = ({"status": status, "detail": "job"} for status in ("ran", "failed", "not run"))
