@@ -26,11 +26,12 @@ def load_inventory(names: list[str], loader: DataLoader, report: Report) -> Inve
     ]
     sources.check_files(files, report)
     report.raise_if_refused()
-    manager = InventoryManager(loader, names, parse=False)
+    parser = _ParseOnce(loader)
+    manager = InventoryManager(parser, names, parse=False)
     for path in files:
         with _caught_warnings() as caught:
             try:
-                _parse(manager, loader, path, caught, report)
+                _parse(manager, parser, path, caught, report)
             except AnsibleError as error:
                 refuse_unreadable(str(path), error, report)
     report.raise_if_refused()
@@ -41,6 +42,22 @@ def load_inventory(names: list[str], loader: DataLoader, report: Report) -> Inve
     _check_unread(names, manager, loader, report)
     report.raise_if_refused()
     return manager
+
+
+class _ParseOnce(DataLoader):
+    """Each inventory plugin that tries a file would parse it anew, and then copy all of it."""
+
+    def __init__(self, loader: DataLoader) -> None:
+        # It shares the vault's passwords and the base folder.
+        vars(self).update(vars(loader))
+        self._parsed: dict[str, Any] = {}
+
+    def load_from_file(self, file_name: str, *_args: Any, **_options: Any) -> Any:
+        if file_name not in self._parsed:
+            self._parsed[file_name] = super().load_from_file(
+                file_name, cache="none", unsafe=True, trusted_as_template=True
+            )
+        return self._parsed[file_name]
 
 
 def _check_unread(names: list[str], manager: InventoryManager, loader: DataLoader, report: Report) -> None:
@@ -87,7 +104,7 @@ def _parse(
 ) -> None:
     is_yaml = sources.is_yaml(path) and not sources.is_program(path)
     # Ansible would go on to read broken YAML as INI, and might even succeed.
-    if is_yaml and not loader.load_from_file(str(path), cache="none"):
+    if is_yaml and not loader.load_from_file(str(path.absolute())):
         return
     if not manager.parse_source(os.fspath(path.absolute())) or (is_yaml and "yaml" in caught.failures):
         meant = "yaml" if is_yaml else "toml" if path.suffix == ".toml" else "ini"
