@@ -187,3 +187,14 @@ def test_the_pci_bus_tells_a_card_without_a_driver(tmp_path, vendor, kind, is_gp
     (tmp_path / "card/class").write_text(kind + "\n")
     (tmp_path / "card/device").write_text("0x1db1\n")
     assert pci_devices(tmp_path) == (["1db1"] * is_gpu, False)
+
+
+def test_a_fault_in_a_value_that_nodes_share_names_them_all():
+    assert "slurm_node.Sockets (n[1-2])" in refusal(slurm_node={"Sockets": 0})
+
+
+def test_a_nodes_own_value_is_not_taken_for_its_groups():
+    made = cluster(
+        nodes=["n1", "n2", "n3"], slurm_node={"Weight": 1}, hosts={"n2": {"slurm_node": {"Weight": 2}}}
+    )
+    assert [node.settings["Weight"] for node in made.nodes] == ["1", "2", "1"]

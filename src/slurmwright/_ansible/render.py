@@ -1,5 +1,6 @@
 """`slurmwright render`: checks an inventory and writes Slurm's files, contacting no host."""
 
+import gc
 from pathlib import Path
 
 import ansible.vars.manager
@@ -53,6 +54,8 @@ def render(
 
 
 def _read(sources: list[str], vault_files: list[str], ask_vault: bool, report: Report) -> Inventory:
+    # A large inventory is a million lasting objects, which Python would keep searching for garbage.
+    gc.set_threshold(100_000)
     init_plugin_loader()
     # For each host, Ansible would list its plugin folders just to clean an empty set of facts.
     ansible.vars.manager.clean_facts = lambda facts: facts and clean_facts(facts)

@@ -19,11 +19,15 @@ class Report:
     def __init__(self) -> None:
         self._faults: dict[tuple[str, str], list[str]] = {}
         self._warnings: dict[tuple[str, str], list[str]] = {}
+        # Repeated ones too.
+        self.finding_count = 0
 
     def refuse(self, setting: str, cause: str, fix: str, hosts: Iterable[str] = ()) -> None:
+        self.finding_count += 1
         self._faults.setdefault((setting, f"{cause}.\n  Fix: {fix}"), []).extend(hosts)
 
     def warn(self, setting: str, message: str, hosts: Iterable[str] = ()) -> None:
+        self.finding_count += 1
         self._warnings.setdefault((setting, message), []).extend(hosts)
 
     @property

@@ -43,6 +43,10 @@ class Variables:
     def of_host(self, host: str, name: str, convert: Callable[[Any], _T], default: _T) -> _T:
         return self._convert(name, self._by_host[host].get(name), convert, default, [host])
 
+    def source_of(self, host: str, *names: str) -> tuple[int, ...]:
+        """The same for hosts that have these values from the same groups."""
+        return tuple(id(self._by_host[host].get(name)) for name in names)
+
     def hosts_where(self, name: str, default: bool) -> set[str]:
         return {host for host in self.hosts if self.of_host(host, name, values.truth, default)}
 

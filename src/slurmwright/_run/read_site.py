@@ -42,7 +42,7 @@ from slurmwright._run.features import FEATURES
 from slurmwright._run.variables import refuse_unknown
 from slurmwright._slurm import config
 from slurmwright._slurm.keys import KeyReader, Settings
-from slurmwright._slurm.nodes import read_node
+from slurmwright._slurm.nodes import read_nodes
 from slurmwright._slurm.partitions import read_partitions
 
 
@@ -80,7 +80,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         name=_choose_name(setting("slurm_cluster_name", _cluster_name, None), slurm_config, report),
         controllers=list(groups.get(CONTROLLER, ())),
         logins=sorted(groups.get(LOGIN, ()), key=natural_order),
-        nodes={host: read_node(host, variables, reader) for host in members if host in compute},
+        nodes=read_nodes([host for host in members if host in compute], variables, reader),
         members=members,
         partitions=partitions,
         config=slurm_config,

@@ -39,7 +39,20 @@ class Node:
     other_gres: list[Settings] = field(default_factory=list)
 
 
-def read_node(host: str, variables: Variables, reader: KeyReader) -> DeclaredNode:
+def read_nodes(hosts: list[str], variables: Variables, reader: KeyReader) -> dict[str, DeclaredNode]:
+    """A group's values are read once, unless they have a fault or a warning, which must name each host."""
+    nodes = {}
+    faultless: dict[tuple[int, ...], DeclaredNode] = {}
+    for host in hosts:
+        source = variables.source_of(host, "slurm_node", "slurm_gpus", "slurm_gres")
+        findings = reader.report.finding_count
+        nodes[host] = faultless.get(source) or _read_node(host, variables, reader)
+        if reader.report.finding_count == findings:
+            faultless[source] = nodes[host]
+    return nodes
+
+
+def _read_node(host: str, variables: Variables, reader: KeyReader) -> DeclaredNode:
     given = variables.of_host(host, "slurm_node", structure, None)
     settings = without_empty(reader.read("node", given, "slurm_node", (host,)))
     for key, value in list(settings.items()):
