@@ -4,7 +4,7 @@ from ansible.module_utils._slurmwright.hardware import parse_gpus
 from hypothesis import given
 from hypothesis import strategies as st
 
-from builders import hardware, lines, refusal
+from builders import cluster, hardware, lines, refusal
 from slurmwright._slurm.hardware import Card, Hardware
 
 T4, A100 = "Tesla T4", "NVIDIA A100-SXM4-40GB"
