@@ -173,7 +173,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     options, listed = module.params, module.params["controller_names"]
-    packages, samples = system.installed_packages(), installation.shipped_samples()
+    packages, samples = receipts.installed_packages(), installation.shipped_samples()
     shared = probe_storage(options["storage"], options["host"])
     installed = installation.probe_slurm(packages, samples, with_plugins=options["is_controller"])
     users, groups = passwd.probe_accounts(options["accounts"])

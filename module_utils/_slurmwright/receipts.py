@@ -18,11 +18,12 @@ from ansible.module_utils._slurmwright.users import ssh_keys
 FOLDER = system.STATE / "receipts"
 FORMAT = 1
 
-_packages = functools.lru_cache(maxsize=None)(system.installed_packages)
+# The probe shares this listing.
+installed_packages = functools.lru_cache(maxsize=None)(system.installed_packages)
 
 
 def _package(name: str) -> Any:
-    return list(_packages().get(name, ()))
+    return list(installed_packages().get(name, ()))
 
 
 def _path(name: str) -> Any:
