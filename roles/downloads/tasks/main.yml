@@ -1,7 +1,9 @@
 ---
-- name: Skip hosts that are up to date
+- name: Skip clusters with no mirror or certificates of their own, and hosts that are up to date
   ansible.builtin.meta: end_role
-  when: _downloads_manages | _is_settled(role_path, _slurm_host.settled)
+  when: >-
+    not (_downloads.certificates or _downloads.pip or 'downloads' in _slurm_host.has_run)
+    or _downloads_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Set up the site's certificates and pip's index
   slurmwright_files:
