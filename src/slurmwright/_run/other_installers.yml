@@ -11,7 +11,8 @@ Set its keys in slurm_cgroup_config.: [cgroup_conf_template]
 Set its keys in slurm_dbd_config.: [dbd_conf_template, db_username]
 Set slurm_database_password, from a vault.: [db_password]
 Remove it. The munge key is made for you, or comes from slurm_munge_key.: [password, configure_munge]
-Remove it. GPUs are detected, or declared in slurm_gpus.: [gres_config, gres_conf_template, manage_gpus, autodetect_nvml]
+Remove it. GPUs are detected, or declared in slurm_gpus.:
+  [gres_config, gres_conf_template, manage_gpus, autodetect_nvml]
 Name the file in slurm_files.: [acct_gather_config]
 Remove it. Slurm comes from the system's packages, or from slurm_repository.:
   [version, upgrade, downgrade, src_url, force_rebuild, install_prefix, include_hwloc, include_pmix]
