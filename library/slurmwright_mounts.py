@@ -51,7 +51,7 @@ def _mount(module: AnsibleModule[Options], mount: Mount) -> None:
     options = ",".join(mount.options + ["retry=0"] * mount.is_remote)
     try:
         run("mount", "-t", mount.type, "-o", options, mount.source, mount.path, timeout=90)
-        complaint = "it is not in the kernel's table"
+        complaint = "it is not in /proc/mounts"
     except Failed as failure:
         complaint = failure.complaint
     if mount.path not in mounts.mounted():

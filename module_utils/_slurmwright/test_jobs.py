@@ -212,13 +212,13 @@ def _run_alone(settings: dict[str, str], name: str, job: _Job) -> Outcome:
     if _is_kept_out(errors, settings):
         if job.has_gpu:
             return _run_alone(settings, name, job._replace(has_gpu=False))
-        return Outcome(Status.NOT_RUN, f"the site's rules keep the user {job.user} out ({words})")
+        return Outcome(Status.NOT_RUN, f"the cluster's access rules keep the user {job.user} out ({words})")
     if _REFUSED in errors:
         node = slurm.node_states(name).get(name)
         if _TRY_LATER.search(errors) and (job.is_beside_others or (node is not None and node.is_busy)):
             return _NO_ROOM
         if settings.get("TopologyPlugin") in ("topology/tree", "topology/block"):
-            words += ". See that topology.conf lists the node"
+            words += ". Check that topology.conf lists the node"
     return Outcome(Status.FAILED, f"a test {job.title} failed: {words}")
 
 

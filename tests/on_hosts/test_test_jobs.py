@@ -130,7 +130,7 @@ def test_a_node_that_the_topology_lacks_fails_even_behind_a_job_filter(cluster, 
     cluster.trouble["n2"] = [NO_SUCH_NODE]
     status, detail = try_all()["n2"]
     assert status is Status.FAILED
-    assert detail.endswith("is not available. See that topology.conf lists the node")
+    assert detail.endswith("is not available. Check that topology.conf lists the node")
 
 
 def test_a_spank_plugin_that_does_not_load_is_explained(cluster):
@@ -202,7 +202,9 @@ def test_a_rule_about_the_user_is_no_fault_and_no_pass(cluster, answer, filters)
     cluster.settings["JobSubmitPlugins"] = filters
     cluster.trouble["n2"] = [answer]
     words = answer.err.removeprefix("srun: error: ").strip()
-    assert try_all()["n2"] == Outcome(Status.NOT_RUN, f"the site's rules keep the user slurm out ({words})")
+    assert try_all()["n2"] == Outcome(
+        Status.NOT_RUN, f"the cluster's access rules keep the user slurm out ({words})"
+    )
 
 
 def test_a_user_who_may_have_no_gpu_runs_a_plain_job(cluster):

@@ -216,9 +216,9 @@ class TestAdmission:
             (fails("no"), "a test job failed: no. It stays drained."),
             (
                 refused("Invalid account"),
-                "no test job ran, since the site's rules keep the user slurm out "
+                "no test job ran, since the cluster's access rules keep the user slurm out "
                 "(Unable to allocate resources: Invalid account). It stays drained. "
-                "Run this again later, or let it in untested with -e slurm_test_jobs=false.",
+                "Run this again later, or resume it untested with -e slurm_test_jobs=false.",
             ),
         ],
     )

@@ -32,7 +32,7 @@ def begin() -> None:
     try:
         run("scontrol", "create", "reservation", _NAME, *terms)
     except Failed as failure:
-        cause = "Slurm would not hold jobs back for the time of the change"
+        cause = "Slurm would not hold jobs back during the change"
         raise Refused(f"{cause}: {failure.complaint}") from None
 
 

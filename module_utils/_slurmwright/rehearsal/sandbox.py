@@ -66,7 +66,7 @@ def _leave_the_host(folder: Path) -> None:
     libc = ctypes.CDLL(None, use_errno=True)
     libc.prctl(_DIE_WITH_PARENT, signal.SIGKILL)
     if libc.unshare(_NAMESPACES):
-        raise CannotRun(f"this host cannot set a process apart ({os.strerror(ctypes.get_errno())})")
+        raise CannotRun(f"this host cannot create Linux namespaces ({os.strerror(ctypes.get_errno())})")
     # Only the next child is in the new process table.
     if first := os.fork():
         os.waitpid(first, 0)
@@ -114,4 +114,4 @@ def _set_up(*commands: list[str]) -> None:
         try:
             run(*command)
         except Failed as failure:
-            raise CannotRun(f"this host cannot set a process apart ({failure.complaint})") from None
+            raise CannotRun(f"this host cannot create Linux namespaces ({failure.complaint})") from None

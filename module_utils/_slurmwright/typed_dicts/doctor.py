@@ -7,7 +7,7 @@ from typing import TypedDict
 
 class DaemonState(TypedDict):
     is_active: bool
-    # It is owed a restart.
+    # It still needs a restart.
     is_behind: bool
 
 

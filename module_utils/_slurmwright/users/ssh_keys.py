@@ -35,7 +35,7 @@ def _read(path: Path) -> bytes:
     if not path.exists():
         return b""
     if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
-        raise OSError(f"{path} is not a plain file of a sensible size")
+        raise OSError(f"{path} is not a regular file, or is too large")
     return path.read_bytes()
 
 

@@ -43,7 +43,7 @@ from ansible.module_utils._slurmwright.daemon_logs import last_words
 from ansible.module_utils._slurmwright.test_jobs import Status
 from ansible.module_utils.basic import AnsibleModule
 
-_UNTESTED = "It stays drained. Run this again later, or let it in untested with -e slurm_test_jobs=false."
+_UNTESTED = "It stays drained. Run this again later, or resume it untested with -e slurm_test_jobs=false."
 
 
 class Options(TypedDict):

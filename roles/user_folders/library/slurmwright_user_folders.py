@@ -120,7 +120,7 @@ def main() -> None:
         if barred:
             module.warn(
                 f"The server of {system['path']} does not let this host's root make {len(barred)} folders: "
-                f"{', '.join(barred[:20])}. Make them on the server, or do not squash this one host's root."
+                f"{', '.join(barred[:20])}. Make them on the server, or give this host no_root_squash."
             )
     module.exit_json(changed=bool(done), diff={"prepared": "\n".join(done)})
 

@@ -9,7 +9,7 @@ from slurmwright._base.inventory import COMPUTE, Variables
 from slurmwright._base.values import BadValue
 
 ALLOW_REMOVALS = (
-    "See that no file of variables is missing or cut short. If it is meant, add -e slurm_allow_removals=true."
+    "Check that no group_vars file is missing or truncated. If it is meant, add -e slurm_allow_removals=true."
 )
 
 

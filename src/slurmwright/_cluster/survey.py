@@ -87,7 +87,7 @@ def take_survey(
     probes = probes_among(site, results)
     for host in site.members:
         if host in results and host not in probes and not results[host].get("unreachable"):
-            fix = "See that the host has python3, and that ansible_user is root or may use sudo."
+            fix = "Check that the host has python3, and that ansible_user is root or may use sudo."
             report.refuse("probe", f"it failed: {why_unseen(results[host])}", fix, [host])
     report.raise_if_refused()
     return site, Survey(
@@ -116,7 +116,7 @@ def _load_record(controller: str, result: TaskResult, report: Report) -> host_re
 
 
 def refuse_unreachable_controller(controller: str, result: TaskResult, report: Report) -> None:
-    fix = "Check ansible_host and ansible_user, and that ssh gets in with no question asked."
+    fix = "Check ansible_host and ansible_user, and that ssh logs in without a prompt."
     cause = f"the controller cannot be reached: {why_unseen(result)}"
     report.refuse("slurm_controller", cause, fix, [controller])
 

@@ -29,7 +29,7 @@ def check_take_over(site: Site, survey: Survey, live: Settings, report: Report) 
     for host in hand_built:
         for cause in survey.probes[host]["slurm"]["in_the_way"]:
             report.refuse(
-                "slurm_take_over", cause, "Go back to the package's own way, and restart it.", [host]
+                "slurm_take_over", cause, "Go back to the package's defaults, and restart the daemon.", [host]
             )
     if site.controller in hand_built:
         _check_controller(site, survey, live, report)
@@ -44,7 +44,7 @@ def _check_controller(site: Site, survey: Survey, live: Settings, report: Report
         if found not in config.FIXED[key] and f"auth/{found}" not in config.FIXED[key]:
             report.refuse(
                 "slurm_take_over",
-                f"the cluster has {key}={found}, and we take only {config.FIXED[key][0]}",
+                f"the cluster has {key}={found}, and Slurmwright supports only {config.FIXED[key][0]}",
                 way,
             )
     if survey.outside_limit or survey.request.nodes:

@@ -42,10 +42,10 @@ def find_faults(
             cause = f"its test job could not be tried: {tried.get('msg', 'the controller gave no answer')}"
             yield Finding("not_examined", node, cause.rstrip("."), "Run the doctor again.")
         elif outcomes[node]["status"] == "failed":
-            fix = "Mend what Slurm names. Its log on the node, in /var/log/slurm/, says more."
+            fix = "Fix the error that Slurm reports. Its log on the node, in /var/log/slurm/, says more."
             yield Finding("job_fails", node, outcomes[node]["detail"], fix)
     faulty = {finding.host for finding in found}
     for node, reason in case.live["broken"].items() if case.live else ():
         if node in case.exams and node not in faulty:
-            cause = f"it is out of service, and not by an admin's choice: {reason or 'Slurm gives no reason'}"
+            cause = f"it is down or drained, and no admin did that: {reason or 'Slurm gives no reason'}"
             yield Finding("drained", node, cause, drain_reasons.how_to_lift(reason))

@@ -22,7 +22,7 @@ def find_faults(case: Case) -> Iterator[Finding]:
             found = [*_memory(case, node, hardware), *_gpus(case, node, hardware)]
             yield from found
             if not found and (health := case.exams[node.name]["health"]):
-                fix = "Mend it. The health check then resumes the node by itself."
+                fix = "Fix the fault. The health check then resumes the node by itself."
                 yield Finding("unhealthy", node.name, health, fix)
 
 
@@ -41,7 +41,7 @@ def _daemons(case: Case) -> Iterator[Finding]:
                 fix = f"Run site.yml, which starts it or shows why it fails, as does journalctl -u {name}."
                 yield Finding("stopped_daemon", host, f"{name} is not running", fix)
             elif exam["daemons"][name]["is_behind"]:
-                yield Finding("stale_config", host, f"{name} is owed a restart", "Run site.yml.")
+                yield Finding("stale_config", host, f"{name} still needs a restart", "Run site.yml.")
 
 
 def _files(case: Case) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ OLD_KEY = "slurmwright: has an old munge key, until site.yml reaches it"
 def how_to_lift(reason: str) -> str:
     """For a drain that a fault caused."""
     if reason.startswith(HEALTH):
-        return "Mend it. The health check then resumes the node by itself."
+        return "Fix the fault. The health check then resumes the node by itself."
     if reason.startswith((NEW, HARDWARE, BEHIND, OLD_KEY)):
         return "Mend it, and run site.yml, which checks the node and resumes it."
     return "Mend it, and run scontrol update NodeName=NODE State=RESUME."

@@ -82,7 +82,7 @@ def test_a_change_that_cannot_hold_jobs_back_fails_and_can_be_rolled_back(host):
     host.programs.script("scontrol create", fails("Access denied"))
     result = open_change(host)
     assert (result["failed"], result["id"]) == (True, journal.load()["id"])
-    assert "would not hold jobs back for the time of the change: Access denied" in result["msg"]
+    assert "would not hold jobs back during the change: Access denied" in result["msg"]
 
 
 @pytest.mark.parametrize(("state", "kept"), [("active", OLD), ("failed", "last good")])
