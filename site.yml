@@ -23,11 +23,32 @@
     - name: Probe the hosts
       ansible.builtin.import_role: {name: preflight, rolespec_validate: false, public: false}
       tags: always
-    - name: Select the hosts that have something to prepare
+    - &select_hosts_to_prepare
+      name: Select the hosts that have something to prepare
       ansible.builtin.add_host: {name: "{{ item }}", groups: _slurm_to_prepare}
       loop: "{{ query('_hosts_with_work', '_slurm_to_prepare') }}"
       changed_when: false
       tags: always
+
+- name: Run the site's own roles (first)
+  hosts: "~^slurm_(controller|login|compute|file_server)$"
+  gather_facts: false
+  become: true
+  vars: {_site_roles_hook: first}
+  tasks:
+    - &unless_site_roles
+      name: Stop here unless a host has such roles
+      ansible.builtin.meta: end_play
+      when: _slurm_hosts.plan.site_roles.steps[_site_roles_hook] | length == 0
+      tags: always
+    - &site_roles
+      name: Run the site's roles
+      ansible.builtin.import_role: {name: site_roles, rolespec_validate: false, public: false}
+      tags: site_roles
+    - name: Probe the hosts again, as those roles have left them
+      ansible.builtin.import_role: {name: preflight, tasks_from: again, rolespec_validate: false, public: false}
+      tags: always
+    - *select_hosts_to_prepare
 
 - name: Prepare the hosts
   hosts: _slurm_to_prepare
@@ -112,6 +133,20 @@
       tags: login
     - name: Detect the hardware of hosts that have just got Slurm or a GPU driver
       ansible.builtin.import_role: {name: hardware, tasks_from: probe, rolespec_validate: false, public: false}
+      tags: [slurm, verify, accounting, login]
+
+- name: Run the site's own roles (before_slurm)
+  hosts: "~^slurm_(controller|login|compute|file_server)$"
+  gather_facts: false
+  become: true
+  vars: {_site_roles_hook: before_slurm}
+  tasks:
+    - *unless_site_roles
+    - *site_roles
+    - name: Detect the hardware again, since those roles may have installed a GPU driver
+      ansible.builtin.import_role: {name: hardware, tasks_from: probe, rolespec_validate: false, public: false}
+      vars:
+        _hardware_may_differ: "{{ inventory_hostname in _slurm_hosts.plan.site_roles.steps.before_slurm }}"
       tags: [slurm, verify, accounting, login]
 
 - name: Update the other nodes after add_node.yml or remove_node.yml

@@ -39,14 +39,22 @@
       ansible.builtin.import_role: {name: drain, rolespec_validate: false}
       vars:
         _drain: "{{ _slurm_hosts.plan.errand.drain | combine({'nodes': ansible_play_batch}) }}"
+    - name: Run the site's own roles (first)
+      ansible.builtin.import_role: {name: site_roles, rolespec_validate: false, public: false}
+      vars: {_site_roles_hook: first}
     - name: Upgrade packages
       ansible.builtin.import_role: {name: maintenance, rolespec_validate: false}
     - name: Configure mirrors and CA certificates
       ansible.builtin.import_role: {name: downloads, rolespec_validate: false}
     - name: Install the NVIDIA driver
       ansible.builtin.import_role: {name: nvidia_driver, rolespec_validate: false}
-    - name: Reboot if asked, and start slurmd
-      ansible.builtin.import_role: {name: maintenance, tasks_from: restart, rolespec_validate: false}
+    - name: Reboot if asked
+      ansible.builtin.import_role: {name: maintenance, tasks_from: reboot, rolespec_validate: false}
+    - name: Run the site's own roles (before_slurm)
+      ansible.builtin.import_role: {name: site_roles, rolespec_validate: false, public: false}
+      vars: {_site_roles_hook: before_slurm}
+    - name: Start slurmd
+      ansible.builtin.import_role: {name: maintenance, tasks_from: start, rolespec_validate: false}
     - name: Test and resume the nodes
       ansible.builtin.import_role: {name: admit, rolespec_validate: false}
       vars:

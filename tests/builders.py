@@ -1,5 +1,7 @@
 """Builds sites, probes and plans without Ansible or hosts."""
 
+from dataclasses import replace
+
 import pytest
 
 from slurmwright._base.faults import Refusal, Report
@@ -139,8 +141,20 @@ def probe(host, number, overrides):
     return found
 
 
-def plan(stage="hosts", probes=None, down=(), outside=(), check_mode=False, run=("site", None), **options):
-    """The plan of a stage, with its warnings under "warnings". `run` is the playbook and its `nodes`."""
+def plan(
+    stage="hosts",
+    probes=None,
+    down=(),
+    outside=(),
+    check_mode=False,
+    run=("site", None),
+    site_roles=None,
+    **options,
+):
+    """The plan of a stage, with its warnings under "warnings". `run` is the playbook and its `nodes`.
+
+    `site_roles` makes the Progress of the site's own roles, from the site.
+    """
     report, given = Report(), inventory(**options)
     site, request = read_site(given, None, report), read_request(*run, given.groups, report)
     report.raise_if_refused()
@@ -150,6 +164,8 @@ def plan(stage="hosts", probes=None, down=(), outside=(), check_mode=False, run=
         if host not in down and (host not in outside or host == site.controller)
     }
     site, survey = take_survey(site, request, results, set(site.members) - set(outside), report)
+    if site_roles:
+        survey = replace(survey, site_roles=site_roles(site))
     made = {
         "hosts": lambda: plan_hosts(given, site, survey, report),
         "cluster": lambda: plan_cluster(site, survey, check_mode, report),

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from slurmwright._base.automation import our_roles
 from tools import variables_page
 
 _PROJECT = Path(__file__).resolve().parents[1]
@@ -76,7 +77,7 @@ def pages() -> dict[Path, str]:
             tags[name] |= its_tags
             if playbook.name not in playbooks[name]:
                 playbooks[name].append(playbook.name)
-    roles = sorted(path.parents[1] for path in _ROLES.glob("*/meta/argument_specs.yml"))
+    roles = our_roles()
     index = [
         f"| [{r.name}]({r.name}) | {variables_page.spec_of(r.name)['short_description']} |" for r in roles
     ]

@@ -1,8 +1,9 @@
 ---
-- name: Skip hosts that have got neither Slurm nor a GPU driver in this run
+- name: Skip hosts that cannot have got Slurm or a GPU driver in this run
   ansible.builtin.meta: end_role
   when: >-
-    ansible_check_mode or (_packages_state.missing | default([]) | length == 0 and _nvidia_driver_state is undefined)
+    ansible_check_mode or not _hardware_may_differ
+    | default(_packages_state.missing | default([]) | length > 0 or _nvidia_driver_state is defined)
 
 - name: Probe the host again
   slurmwright_probe:

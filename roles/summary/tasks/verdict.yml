@@ -5,6 +5,12 @@
     _verify_outcome: "{{ _summary_nodes }}"
   when: _summary_nodes.faults | default({}) | length > 0
 
+- name: Fail if a site role has failed
+  ansible.builtin.fail:
+    msg: "{{ _slurm_cluster.plan.failed_site_roles }}"
+  run_once: true
+  when: _slurm_cluster.plan.failed_site_roles | default("") != ""
+
 - name: Fail while a host that has left holds the munge key
   ansible.builtin.fail:
     msg: "All changes are made, but one thing is left.\n- {{ _slurm_hosts.plan.keys_at_large }}"

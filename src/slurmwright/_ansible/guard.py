@@ -7,6 +7,7 @@ from ansible import context
 from ansible.plugins.inventory import BaseInventoryPlugin
 
 from slurmwright._ansible import sources
+from slurmwright._ansible.role_search import put_our_roles_first
 from slurmwright._base.faults import Refusal, Report
 
 
@@ -15,6 +16,8 @@ class InventoryGuard(BaseInventoryPlugin):
     _measured: ClassVar[set[Path]] = set()
 
     def verify_file(self, path: str) -> bool:
+        # Of our code, only this runs before Ansible reads a checkout's playbook.
+        put_our_roles_first()
         report = Report()
         if Path(path).is_file():
             sources.check_files([Path(path)], report)

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins.loader import add_all_plugin_dirs
 from ansible.plugins.lookup import LookupBase
 
+from slurmwright._ansible.role_search import put_our_roles_first
 from slurmwright._base import automation
 from slurmwright._site_folder import installed
 
@@ -19,8 +19,6 @@ class PlaybookLookup(LookupBase):
                 f"This Slurmwright has no playbook {', '.join(terms)} of format {format}. "
                 "Fix: Upgrade the package to the release that made this site folder."
             )
-        home = automation.HOME
-        add_all_plugin_dirs(str(home))
-        # First, so that a role named munge from Galaxy does not stand in for ours.
-        constants.DEFAULT_ROLES_PATH.insert(0, str(home / "roles"))
+        add_all_plugin_dirs(str(automation.HOME))
+        put_our_roles_first()
         return [str(known[name]) for name in terms]

@@ -6,6 +6,7 @@ from ansible.plugins.action import ActionBase
 
 from slurmwright._ansible import stages
 from slurmwright._ansible.loading import load_inventory
+from slurmwright._ansible.role_search import check_site_roles
 from slurmwright._ansible.variables import plain, read_inventory, refuse_lasting_switches
 from slurmwright._base.faults import Refusal, Report
 from slurmwright._cluster.run_options import read_request
@@ -40,6 +41,11 @@ class PlanAction(ActionBase):
         )
         refuse_lasting_switches(inventory, self._task.get_variable_manager().extra_vars, report)
         site = read_site(inventory, None, report)
+        if checks_files and site.site_roles:
+            sources = plain(task_vars["ansible_inventory_sources"])
+            check_site_roles(
+                site.site_roles, sources, self._task.get_variable_manager(), self._loader, report
+            )
         playbook = str(task_vars.get("_slurm_playbook", "site"))
         # A site's own playbook may well have a variable of this name for something else.
         named = (

@@ -1,7 +1,7 @@
 """The stages that a task can ask `_slurm_plan` for. Each turns the run's variables into plain data."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from slurmwright._features.login.plan import access
 from slurmwright._features.munge.plan.key import plan_rotation
 from slurmwright._features.munge.settings import read_munge
 from slurmwright._features.site_files.plan import private_files_for
+from slurmwright._features.site_roles import plan as site_roles
 from slurmwright._run import configure, prepare
 from slurmwright._site_folder.commits import check_clone
 
@@ -71,7 +72,7 @@ def cluster(call: Call) -> Result:
     probes = results | _controller_outside_limit(call)
     if "jobs" in call.variables.get("_slurm_change", {}):
         probes[call.site.controller]["controller"]["jobs"] = plain(call.variables["_slurm_change"]["jobs"])
-    site, survey = take_survey(call.site, call.request, probes, set(results), call.report)
+    site, survey = _take_survey(call, probes, set(results))
     # Jobs come and go during a run, so the stage `hosts` decides.
     if call.variables["_slurm_hosts"]["plan"]["adoption_waits"]:
         site = access.without_adoption(site)
@@ -129,9 +130,26 @@ STAGES = {
 def _survey(call: Call, results: dict[str, TaskResult]) -> tuple[Site, Survey, str | None]:
     """The last is why SSH into jobs must wait, if it must. The site then comes without it."""
     probes = results | _controller_outside_limit(call)
-    site, survey = take_survey(call.site, call.request, probes, set(results), call.report)
+    site, survey = _take_survey(call, probes, set(results))
     waits = access.why_adoption_waits(site, survey, plain(call.variables["ansible_run_tags"]))
     return access.without_adoption(site) if waits else site, survey, waits
+
+
+def _take_survey(call: Call, probes: dict[str, TaskResult], limit: set[str]) -> tuple[Site, Survey]:
+    hostvars = call.variables["hostvars"]
+    progress = site_roles.read_progress(
+        call.site,
+        {
+            host: plain(hostvars.raw_get(host).get("_site_roles_unfinished", {}))
+            for host in call.site.site_roles
+        },
+        plain(call.variables["ansible_run_tags"]),
+        plain(call.variables["ansible_skip_tags"]),
+        call.check_mode,
+    )
+    site_roles.stop_if_needed(call.site, call.request, progress)
+    site, survey = take_survey(call.site, call.request, probes, limit, call.report)
+    return site, replace(survey, site_roles=progress)
 
 
 def _case(call: Call, exams: dict[str, TaskResult]) -> Case:

@@ -1,7 +1,9 @@
 """Plans which nodes this run keeps from users' jobs, and which it checks and lets back in."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from slurmwright._base.faults import Report
 from slurmwright._cluster import change_checks
 from slurmwright._cluster.change import Change
 from slurmwright._cluster.model import Model
@@ -22,45 +24,34 @@ def drains_to_keep(site: Site, survey: Survey, change: Change) -> dict[str, str]
     return drained
 
 
-def plan_service(site: Site, survey: Survey, model: Model, change: Change) -> dict[str, Any]:
-    nodes, prepared = model.cluster.node_names, set(survey.prepared)
-    new = nodes.difference(survey.reached) if change.is_first else change.added_nodes
+def plan_service(site: Site, survey: Survey, model: Model, change: Change, report: Report) -> dict[str, Any]:
+    nodes, roles = model.cluster.node_names, survey.site_roles
+    new = nodes - set(survey.reached).difference(roles.unproven) if change.is_first else change.added_nodes
     holds = dict.fromkeys(change_checks.nodes_without_scripts(survey, model), drain_reasons.BEHIND)
-    holds |= dict.fromkeys(new, drain_reasons.NEW) | {
-        n: drain_reasons.HARDWARE + why for n, why in model.unfit.items()
-    }
+    holds |= dict.fromkeys(new, drain_reasons.NEW)
+    holds |= {name: drain_reasons.HARDWARE + why for name, why in model.unfit.items()}
+    holds |= {name: drain_reasons.SITE_ROLE + role for name, role in roles.failed.items() if name in nodes}
     kept = drains_to_keep(site, survey, change)
 
     def lifts(name: str) -> tuple[str, ...]:
         accepted = [drain_reasons.HEALTH] * (name in site.operations.accepted_hardware)
         recalled = [drain_reasons.REMOVAL] * (name in survey.request.nodes_if("add_node"))
-        return (
-            drain_reasons.NEW,
-            drain_reasons.BEHIND,
-            drain_reasons.OLD_KEY,
-            drain_reasons.HARDWARE,
-            *accepted,
-            *recalled,
-        )
+        return *drain_reasons.LIFTED_BY_A_RUN, *accepted, *recalled
 
     waiting = {name for name, reason in kept.items() if reason.startswith(lifts(name))}
+    candidates = (new | waiting) & nodes.intersection(survey.prepared) - model.unfit.keys()
+    if unproven := candidates & roles.unproven - roles.failed.keys():
+        message = "it stays drained until all of its site roles have run. Run without --tags and --skip-tags."
+        report.warn("slurm_site_roles", message, unproven)
     return {
         "holds": {
             name: why for name, why in sorted(holds.items()) if survey.live["drained"].get(name) != why
         },
-        "takes_over": [drain_reasons.HEALTH, drain_reasons.HARDWARE],
+        "takes_over": [drain_reasons.HEALTH, drain_reasons.HARDWARE, drain_reasons.SITE_ROLE],
         "admit": plan_admission(
-            site,
-            [
-                drain_reasons.NEW,
-                drain_reasons.BEHIND,
-                drain_reasons.OLD_KEY,
-                drain_reasons.HARDWARE,
-                drain_reasons.HEALTH,
-                drain_reasons.REMOVAL,
-            ],
+            site, [*drain_reasons.LIFTED_BY_A_RUN, drain_reasons.HEALTH, drain_reasons.REMOVAL]
         )
-        | {"nodes": sorted((new | waiting) & nodes & prepared - model.unfit.keys())},
+        | {"nodes": sorted(candidates - roles.unproven)},
         "drains_to_keep": kept,
     }
 
@@ -73,7 +64,8 @@ def plan_verification(
     # A change must be rolled back before slurmctld gives up on the nodes that it silenced.
     patience = config.effective(cluster.settings, "SlurmdTimeout", cluster.release)
     latest = int(patience) // 2 if change.reconfigures and patience.isdecimal() else 0
-    unvisited = {
+    unvisited: dict[str, Iterable[str]] = {
+        "a site role failed there": survey.site_roles.failed.keys(),
         "it cannot be reached": survey.unreachable,
         "it is outside --limit": set(survey.outside_limit) - survey.bystanders,
         "this playbook leaves it alone": survey.bystanders,

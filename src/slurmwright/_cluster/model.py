@@ -36,7 +36,8 @@ def model_cluster(site: Site, survey: Survey, release: Release, is_early: bool, 
 
 
 def has_readable_hardware(site: Site, host: str, probe: Probe, is_early: bool) -> bool:
-    awaits_driver = is_early and host in site.drivers.wishes and probe["nvidia"].get("has_smi") is False
+    may_get_driver = host in site.drivers.wishes or host in site.site_roles
+    awaits_driver = is_early and may_get_driver and probe["nvidia"].get("has_smi") is False
     return bool(probe["hardware"]) and not awaits_driver
 
 

@@ -47,7 +47,7 @@ def _plan_removal(site: Site, survey: Survey, in_slurm: frozenset[str], report: 
             "Give that work to another host first.",
             others,
         )
-    takes_over = [drain_reasons.NEW, drain_reasons.HARDWARE, drain_reasons.HEALTH, drain_reasons.MAINTENANCE]
+    takes_over = [*drain_reasons.LIFTED_BY_A_RUN, drain_reasons.HEALTH, drain_reasons.MAINTENANCE]
     return {
         "nodes": sorted(nodes),
         "drain": _drain(site, drain_reasons.REMOVAL, takes_over)

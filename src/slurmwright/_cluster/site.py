@@ -19,6 +19,7 @@ from slurmwright._features.login.settings import Access
 from slurmwright._features.packages.settings import Repository
 from slurmwright._features.reservations.settings import Reservations
 from slurmwright._features.site_files.settings import SiteFiles
+from slurmwright._features.site_roles.settings import Hooks
 from slurmwright._features.software.settings import Software
 from slurmwright._features.storage.settings import FileSystem
 from slurmwright._features.users.settings import Accounts
@@ -69,6 +70,7 @@ class Site:
     file_servers: frozenset[str]
     repository: Repository | None
     files: SiteFiles
+    site_roles: dict[str, Hooks]
     takes_over: bool
     removed: frozenset[str] = frozenset()
     # The listed hosts that this run removes, and that are no nodes.

@@ -1,7 +1,7 @@
 """What the probe saw on each host (see library/slurmwright_probe.py), and which hosts it did not see."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
 
@@ -11,6 +11,7 @@ from slurmwright._base.values import BadValue
 from slurmwright._cluster import host_record, scope
 from slurmwright._cluster.run_options import Request
 from slurmwright._cluster.site import Site
+from slurmwright._features.site_roles.settings import Progress
 from slurmwright._slurm.queue import Job, Queue, UnknownQueue, read_jobs
 
 # As Ansible registers it: what the module returned, or why it did not.
@@ -28,6 +29,7 @@ class Survey:
     live: ControllerProbe
     request: Request
     bystanders: frozenset[str]
+    site_roles: Progress = field(default_factory=Progress)
 
     @cached_property
     def reached(self) -> list[str]:

@@ -36,7 +36,7 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
     change = change_checks.check_change(site, survey, model, report)
     report.raise_if_refused()
 
-    planned = drain_and_resume.plan_service(site, survey, model, change)
+    planned = drain_and_resume.plan_service(site, survey, model, change, report)
     return {
         "files": [ManagedFile(path=f"/etc/slurm/{name}", content=text) for name, text in model.files.items()],
         "record": ManagedFile(path=host_record.PATH, content=host_record.dump(model.record)),

@@ -27,6 +27,7 @@ _NAMES = (
     "backup",
     "health",
     "site_files",
+    "site_roles",
 )
 FEATURES: tuple[Feature, ...] = tuple(
     import_module(f"slurmwright._features.{name}.plan").FEATURE for name in _NAMES

@@ -35,6 +35,7 @@ from slurmwright._features.login.settings import read_access
 from slurmwright._features.packages.settings import read_repository
 from slurmwright._features.reservations.settings import read_reservations
 from slurmwright._features.site_files.settings import read_site_files
+from slurmwright._features.site_roles.settings import read_site_roles
 from slurmwright._features.software.settings import read_software
 from slurmwright._features.storage.settings import read_storage
 from slurmwright._features.users.settings import read_accounts
@@ -109,6 +110,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         backups=read_backups(variables),
         storage=storage,
         files=read_site_files(variables, inventory.decrypt, containers is not None, report),
+        site_roles=read_site_roles(variables),
         takes_over=takes_over,
         repository=read_repository(variables, report),
         file_servers=frozenset(groups.get(FILE_SERVER, ())).union(s.server for s in storage if s.server),

@@ -16,7 +16,7 @@ def describe(site: Site, cluster: Cluster, survey: Survey, left_out: frozenset[s
     ]
     switched_on = [name for feature in FEATURES for name in feature.switched_on(site)]
     absent = {
-        "Unreachable": survey.unreachable,
+        "Unreachable": set(survey.unreachable) - survey.site_roles.failed.keys(),
         "Outside --limit": set(survey.outside_limit) - survey.bystanders,
         "Removed, until add_node.yml brings it back": site.removed & site.listed_nodes,
         "Left out of slurm.conf": left_out,

@@ -18,8 +18,8 @@ def _load(path: Path) -> Any:
 
 VARIABLES = tuple(
     name
-    for spec in sorted(automation.HOME.glob("roles/*/meta/argument_specs.yml"))
-    for name in _load(spec)["argument_specs"]["main"]["options"]
+    for role in automation.our_roles()
+    for name in _load(role / "meta/argument_specs.yml")["argument_specs"]["main"]["options"]
 )
 SECRETS = ("slurm_munge_key", "slurm_database_password")
 # These allow harm, and so are taken from -e alone.

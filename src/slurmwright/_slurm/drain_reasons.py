@@ -10,12 +10,15 @@ MAINTENANCE = "slurmwright: maintenance"
 REMOVAL = "slurmwright: being removed"
 BEHIND = "slurmwright: lacks the job scripts, until site.yml reaches it"
 OLD_KEY = "slurmwright: has an old munge key, until site.yml reaches it"
+SITE_ROLE = "slurmwright: a site role failed: "
+# site.yml checks a node that has one of these, and resumes it.
+LIFTED_BY_A_RUN = (NEW, HARDWARE, BEHIND, OLD_KEY, SITE_ROLE)
 
 
 def how_to_lift(reason: str) -> str:
     """For a drain that a fault caused."""
     if reason.startswith(HEALTH):
         return "Fix the fault. The health check then resumes the node by itself."
-    if reason.startswith((NEW, HARDWARE, BEHIND, OLD_KEY)):
+    if reason.startswith(LIFTED_BY_A_RUN):
         return "Mend it, and run site.yml, which checks the node and resumes it."
     return "Mend it, and run scontrol update NodeName=NODE State=RESUME."

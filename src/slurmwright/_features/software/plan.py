@@ -35,6 +35,8 @@ def _check_hosts(run: Run) -> None:
     _check_one_system(survey, report)
     lacking: dict[str, list[str]] = {}
     for host, probe in survey.probes.items():
+        if host in survey.site_roles.awaiting_first:
+            continue
         if (mount := probe["software"]["unmounted"]) and mount not in probe["storage"]["ours"]:
             cause = f"{mount} is in /etc/fstab but not mounted, so the software would land on the local disk"
             report.refuse("slurm_software_root", cause, "Mount it.", [host])

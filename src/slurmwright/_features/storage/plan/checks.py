@@ -21,7 +21,7 @@ def check_storage(run: Run) -> None:
     if survey.is_maintenance:
         return
     for host in survey.prepared:
-        probe = survey.probes[host]
+        probe, awaits_roles = survey.probes[host], host in survey.site_roles.awaiting_first
         withdrawn = mounts.withdrawn_on(site, host, probe, addresses)
         _check_silence(site, host, set(probe["storage"]["silent"]).difference(withdrawn), report)
         for system in site.storage:
@@ -43,9 +43,10 @@ def check_storage(run: Run) -> None:
             elif mount:
                 _check_mount_point(system, host, seen, mount["source"], report)
                 _check_server_is_there(system, host, seen, survey, report)
-            elif not system.server and seen["mount_point"] in (None, "/"):
+            elif not system.server and seen["mount_point"] in (None, "/") and not awaits_roles:
                 cause = f"{system.path} is missing, or lies on the host's own system disk"
-                report.refuse(system.setting("already_mounted"), cause, "Mount it there first.", [host])
+                fix = "Mount it there, by hand or with a role under slurm_site_roles.first."
+                report.refuse(system.setting("already_mounted"), cause, fix, [host])
         _check_server(mounts.served_by(site, host), host, probe, report)
     _check_withdrawals(site, survey, addresses, report)
 
