@@ -12,6 +12,7 @@ from slurmwright._base.faults import Refusal, Report
 
 
 class InventoryGuard(BaseInventoryPlugin):
+    NAME = "_slurm_guard"
     # A folder may hold many inventory files, which share its group_vars and host_vars.
     _measured: ClassVar[set[Path]] = set()
 

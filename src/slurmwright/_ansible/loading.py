@@ -49,7 +49,7 @@ class _ParseOnce(DataLoader):
 
     def __init__(self, loader: DataLoader) -> None:
         # It shares the vault's passwords and the base folder.
-        vars(self).update(vars(loader))
+        self.__dict__.update(loader.__dict__)
         self._parsed: dict[str, Any] = {}
 
     def load_from_file(self, file_name: str, *_args: Any, **_options: Any) -> Any:

@@ -1,0 +1,1 @@
+../plugins/loader.py

@@ -1,0 +1,12 @@
+"""Our Jinja filters, by the names that the roles use."""
+
+from collections.abc import Callable
+from typing import Any
+
+from slurmwright._ansible.receipts import is_settled, receipt
+from slurmwright._cluster.node_report import report_nodes
+
+
+class Filters:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"_receipt": receipt, "_is_settled": is_settled, "_report_nodes": report_nodes}
