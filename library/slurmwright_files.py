@@ -40,24 +40,9 @@ options:
     type: str
 """
 
-import grp
-import os
-import shutil
-import stat
-from pathlib import Path
 from typing import TypedDict
 
-from ansible.module_utils._slurmwright import hand_edits
-from ansible.module_utils._slurmwright.change import undo
-from ansible.module_utils._slurmwright.files import (
-    diff_entry,
-    keep_copy,
-    make_parents,
-    mode_for,
-    write_atomically,
-    write_together,
-)
-from ansible.module_utils._slurmwright.system import read_text
+from ansible.module_utils._slurmwright import managed_files
 from ansible.module_utils._slurmwright.typed_dicts.files import ManagedFile, PathToCreate
 from ansible.module_utils.basic import AnsibleModule
 
@@ -69,51 +54,6 @@ class Options(TypedDict):
     remove: list[str]
     private: dict[str, str]
     change: str | None
-
-
-def _content(file: ManagedFile) -> str:
-    following = read_text(file["followed_by"]) if "followed_by" in file else None
-    return (file["content"] or "") + (following or "")
-
-
-def _access(content: str, is_private: bool) -> tuple[int, int]:
-    """The mode and the gid."""
-    if not is_private:
-        return mode_for(content), 0
-    # In check mode, a bare host lacks the group.
-    return mode_for(content) & 0o750, next(
-        (group.gr_gid for group in grp.getgrall() if group.gr_name == "slurm"), 0
-    )
-
-
-def _has_right_attributes(path: Path, access: tuple[int, int]) -> bool:
-    status = path.stat()
-    return (stat.S_IMODE(status.st_mode), status.st_gid, status.st_uid) == (*access, 0)
-
-
-def _diff(path: Path, old: str | None, new: str, is_private: bool) -> dict[str, str]:
-    was_private = path.exists() and not path.stat().st_mode & stat.S_IROTH
-    if is_private or was_private:
-        return {"prepared": f"write {path}, whose content is not shown"}
-    return diff_entry(path, old, new)
-
-
-def _is_missing(item: PathToCreate) -> bool:
-    path = Path(item["path"])
-    if item.get("is_claimed") and path.is_dir() and path.stat().st_uid == 0:
-        return not any(path.iterdir())
-    return not path.exists()
-
-
-def _create(item: PathToCreate) -> None:
-    path = Path(item["path"])
-    make_parents(path)
-    if item["type"] == "folder":
-        path.mkdir(exist_ok=True)
-    else:
-        path.touch()
-    shutil.chown(path, item["owner"], item["owner"])
-    path.chmod(0o755 if item["type"] == "folder" else 0o600)
 
 
 def main() -> None:
@@ -128,43 +68,17 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    files = {Path(file["path"]): _content(file) for file in module.params["files"] if file["content"]}
-    private = {Path(path): content for path, content in module.params["private"].items()}
-    files |= private
-    access = {path: _access(content, path in private) for path, content in files.items()}
-    unwanted = [Path(file["path"]) for file in module.params["files"] if not file["content"]]
-    withdrawn = [path for path in unwanted if hand_edits.is_marked(read_text(path) or "")]
-    withdrawn += [path for path in map(Path, module.params["remove"]) if path.exists()]
-    outdated = {path: old for path, content in files.items() if (old := read_text(path)) != content}
-    misowned = [
-        path for path in files if path not in outdated and not _has_right_attributes(path, access[path])
-    ]
-    diff = [_diff(path, old, files[path], path in private) for path, old in outdated.items()]
-    missing = [item for item in module.params["create_if_missing"] if _is_missing(item)]
-    in_the_way = [path for path in map(Path, module.params["put_away"]) if path.exists()]
-    if not module.check_mode:
-        hand_edits.keep_unless_ours(*outdated, *withdrawn)
-        if module.params["change"]:
-            touched = [*outdated, *withdrawn, *in_the_way]
-            undo.remember(module.params["change"], {str(path): read_text(path) for path in touched})
-        for item in missing:
-            _create(item)
-        for path in in_the_way:
-            keep_copy(path)
-            path.unlink()
-        for path in withdrawn:
-            path.unlink()
-        write_together({path: files[path] for path in outdated if path not in private})
-        for path in outdated.keys() & private.keys():
-            write_atomically(path, files[path].encode(), 0o600)
-        for path in (*misowned, *(outdated.keys() & private.keys())):
-            os.chown(path, 0, access[path][1])
-            path.chmod(access[path][0])
-    diff += [{"prepared": f"reset the owner and mode of {path}"} for path in misowned]
-    diff += [{"prepared": f"create {item['path']}"} for item in missing]
-    diff += [{"prepared": f"put away {path}"} for path in in_the_way]
-    diff += [{"prepared": f"remove {path}"} for path in withdrawn]
-    module.exit_json(changed=bool(diff), written=[str(path) for path in outdated], diff=diff)
+    options = module.params
+    written, diff = managed_files.update(
+        options["files"],
+        module.check_mode,
+        create_if_missing=options["create_if_missing"],
+        put_away=options["put_away"],
+        remove=options["remove"],
+        private_files=options["private"],
+        change=options["change"],
+    )
+    module.exit_json(changed=bool(diff), written=written, diff=diff)
 
 
 if __name__ == "__main__":

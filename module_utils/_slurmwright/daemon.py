@@ -14,6 +14,11 @@ from ansible.module_utils._slurmwright.system import Failed, Refused, is_older_t
 _WAIT_SECONDS = 90
 
 
+def describe(name: str, steps: list[str]) -> list[dict[str, str]]:
+    """For Ansible's --diff."""
+    return [{"prepared": f"{name}: {', '.join(steps)}"}] if steps else []
+
+
 class Daemon(NamedTuple):
     """Each fault raises Refused, with the daemon's own log lines."""
 

@@ -1,5 +1,7 @@
 """Restarting and reloading a daemon when it is due and never otherwise, and failing with its own words."""
 
+from pathlib import Path
+
 import pytest
 
 from hostkit import HANGS, fails
@@ -55,10 +57,8 @@ def test_only_the_steps_that_are_due_are_taken_and_none_in_check_mode(
     predicted = bring_up(host, check_mode=True, **options)
     assert systemd.steps == []
     assert bring_up(host, **options) == predicted
-    assert (predicted["changed"], predicted["diff"]) == (
-        bool(steps),
-        {"prepared": f"slurmd: {', '.join(steps)}"},
-    )
+    assert predicted["changed"] is bool(steps)
+    assert predicted["diff"] == [{"prepared": f"slurmd: {', '.join(steps)}"}] * bool(steps)
     assert systemd.steps == [step if step == "daemon-reload" else f"{step} slurmd" for step in steps]
 
 
@@ -68,9 +68,40 @@ def test_a_restart_that_an_interrupted_run_owes_is_made_once_and_needs_no_reload
     assert (systemd.steps, host.programs.ran("scontrol")) == (["daemon-reload", "restart slurmd"], [])
 
 
+@pytest.mark.parametrize(
+    ("read_at_start", "steps"), [([FILE], ["daemon-reload", "restart slurmd"]), ([], [])]
+)
+def test_files_are_written_first_and_only_one_read_at_start_restarts_the_daemon(
+    host, systemd, unit, read_at_start, steps
+):
+    options = {"files": [{"path": FILE, "content": "new"}], "read_at_start": read_at_start}
+    predicted = bring_up(host, check_mode=True, **options)
+    assert (Path(FILE).read_text(), systemd.steps) == ("edited", [])
+    assert bring_up(host, **options) == predicted
+    assert predicted["changed"]
+    assert (Path(FILE).read_text(), systemd.steps) == ("new", steps)
+    assert not bring_up(host, **options)["changed"]
+
+
+def test_the_files_of_a_daemon_that_fails_can_be_put_back(host, unit):
+    host.programs.script("systemctl restart", fails())
+    folder = {"path": "/var/spool/slurmd", "type": "folder", "owner": "root"}
+    files = [{"path": FILE, "content": "new"}]
+    result = bring_up(host, restart=True, files=files, create_if_missing=[folder], change="c1")
+    assert (result["failed"], result["is_daemons_fault"], result["changed"]) == (True, True, True)
+    assert Path(folder["path"]).is_dir()
+    assert "edited" in Path("/var/lib/slurmwright/undo.json").read_text()
+
+
+def test_a_rival_is_stopped_before_the_daemon_starts(host, systemd, unit):
+    unit["ActiveState"] = "inactive"
+    assert bring_up(host, instead_of="rival")["changed"]
+    assert systemd.steps == ["stop rival", "disable rival", "daemon-reload", "restart slurmd"]
+
+
 def test_a_newer_file_is_reloaded_once(host, systemd, unit):
     edit(host)
-    assert bring_up(host, check_mode=True, **RELOADING)["diff"] == {"prepared": "slurmd: reload"}
+    assert bring_up(host, check_mode=True, **RELOADING)["diff"] == [{"prepared": "slurmd: reload"}]
     assert [bring_up(host, **RELOADING)["changed"] for _ in range(2)] == [True, False]
     assert (systemd.steps, host.programs.ran("scontrol")) == ([], ["scontrol reconfigure"])
 
@@ -115,13 +146,11 @@ def test_a_daemon_that_dies_of_its_reload_fails_at_once(host, unit, death):
     assert bring_up(host, reload=True, **RELOADING)["msg"].startswith("slurmd stopped by itself.")
 
 
-def test_a_daemon_is_ready_when_it_listens_and_answers(host, unit):
-    host.programs.script("sinfo", fails(), fails(), "")
-    ready, started = {"ready_port": 6818, "ready_command": ["sinfo"]}, host.clock.elapsed
+def test_a_daemon_is_ready_when_it_listens(host, unit):
+    ready, started = {"ready_port": 6818}, host.clock.elapsed
     listen_on(host, 22)
     assert "is not ready after 90 s" in bring_up(host, **ready)["msg"]
     assert host.clock.elapsed - started == pytest.approx(90, abs=0.3)
     listen_on(host, 22, 6818)
     assert not bring_up(host, **ready)["failed"]
-    assert len(host.programs.ran("sinfo")) == 3
     assert host.clock.elapsed - started < 91

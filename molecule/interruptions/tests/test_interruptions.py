@@ -40,8 +40,7 @@ def test_the_lock_of_a_control_machine_that_died_runs_out(lab):
         "change : Record the working nodes",
         "slurmctld : Set up the service",
         "slurmctld : Start or reconfigure",
-        "slurmd : Set up the service",
-        "slurmd : Start slurmd",
+        "slurmd : Set up and start slurmd",
     ],
 )
 def test_a_run_killed_anywhere_leaves_a_working_cluster_and_the_next_one_finishes(lab, task):

@@ -5,15 +5,12 @@
     inventory_hostname not in _slurm_cluster.plan.health
     or _health_check_manages | _is_settled(role_path, _slurm_host.settled)
 
-- name: Install the health check and this node's expected hardware
-  slurmwright_files:
-    files: "{{ _health_check_manages.files }}"
-    change: "{{ _slurm_change.id | default(omit) }}"
-
-- name: Enable the health check after each start of slurmd
+- name: Install the health check, and have it run after each start of slurmd
   slurmwright_daemon:
     name: slurmwright-return
     at_boot_only: true
+    files: "{{ _health_check_manages.files }}"
+    change: "{{ _slurm_change.id | default(omit) }}"
 
 - name: Add this role's receipt
   ansible.builtin.set_fact:

@@ -4,12 +4,8 @@
   when: not _slurm_host.is_node or _logouts_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Keep a job's shared memory and runtime folder when its owner logs out
-  slurmwright_files:
-    files: "{{ _logouts_manages.files }}"
-
-- name: Reload systemd and logind
   slurmwright_logind:
-  when: not ansible_check_mode
+    files: "{{ _logouts_manages.files }}"
 
 - name: Add this role's receipt
   ansible.builtin.set_fact:

@@ -6,18 +6,11 @@
     and _munge_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Start munged with the cluster's key
-  slurmwright_daemon:
-    name: "{{ _munge_manages.services | first }}"
+  slurmwright_munged:
     # A new key is in place on the controller before the others install it.
     restart: >-
       {{ _slurm_host.munged_is_stale or _munge_key_installed.is_new | default(false)
          or _slurm_hosts.plan.munge.source == "new" }}
-    ready_command: [munge, --no-input]
-    log_file: /var/log/munge/munged.log
-
-- name: Check that munged has loaded that key
-  slurmwright_check_munged:
-  when: not ansible_check_mode
 
 - name: Check that all hosts have the same munge key
   ansible.builtin.import_tasks: prove.yml

@@ -12,16 +12,11 @@
   changed_when: true
   when: _nvidia_driver_state.initrd_is_stale
 
-- name: Set up the unit that makes the device files before slurmd starts
-  slurmwright_files:
-    files: "{{ _nvidia_driver_unit_files }}"
-  register: _nvidia_driver_unit
-
-- name: Load the driver
+- name: Load the driver, with a unit that makes the device files before slurmd starts
   slurmwright_daemon:
     name: "{{ _nvidia_driver_manages.services | first }}"
+    files: "{{ _nvidia_driver_unit_files }}"
     read_at_start: "{{ _nvidia_driver_unit_files | map(attribute='path') }}"
-    restart: "{{ _nvidia_driver_unit.written | length > 0 }}"
     at_boot_only: "{{ _nvidia_driver_state.reboot_reason is not none }}"
 
 - name: Say that a reboot is due

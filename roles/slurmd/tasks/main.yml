@@ -5,18 +5,13 @@
     inventory_hostname not in _slurm_cluster.plan.slurmd
     or (not _slurmd_has_work and _slurmd_manages | _is_settled(role_path, _slurm_host.settled))
 
-- name: Set up the service, its folders and its log rotation
-  slurmwright_files:
+- name: Set up and start slurmd
+  slurmwright_daemon:
+    name: "{{ _slurmd_manages.services | first }}"
     files: "{{ _slurmd_manages.files }}"
     create_if_missing: "{{ _slurmd_manages.create_if_missing }}"
     change: "{{ _slurm_change.id | default(omit) }}"
-  register: _slurmd_files
-
-- name: Start slurmd
-  slurmwright_daemon:
-    name: "{{ _slurmd_manages.services | first }}"
     read_at_start: ["{{ _slurmd_drop_in }}"]
-    restart: "{{ _slurmd_drop_in in _slurmd_files.written }}"
     ready_port: "{{ _slurmd.port }}"
     read_at_reload: "{{ _slurm_cluster.plan.files | map(attribute='path') if _slurmd.local_files_digest else [] }}"
     # A reconfigure of the controller has reached every node.
@@ -27,7 +22,8 @@
   # A node that did not work before the change is no reason to roll it back. Its fault is reported later.
   failed_when:
     - _slurmd_run.msg is defined
-    - _slurm_change.id is undefined or inventory_hostname in _slurm_change.witnesses
+    - _slurmd_run.is_daemons_fault is undefined or _slurm_change.id is undefined
+      or inventory_hostname in _slurm_change.witnesses
 
 # Only now, since a slurmd that ran on them until this restart would have missed them.
 - name: Move away local config files that would hide the controller's

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from ansible.module_utils._slurmwright import process
 
@@ -29,6 +31,15 @@ def test_logind_is_told_until_it_confirms(host):
 def test_one_that_does_not_confirm_fails_the_run(host, answer):
     host.programs.script(ASK, answer)
     assert "does not confirm RemoveIPC=no" in host.run_module(slurmwright_logind)["msg"]
+
+
+def test_its_files_are_written_before_the_reload_but_not_in_check_mode(host):
+    host.programs.script(ASK, "b false\n")
+    host.programs.script("systemctl daemon-reload", lambda call: Path("/etc/logind.conf").read_text())
+    files = [{"path": "/etc/logind.conf", "content": "RemoveIPC=no"}]
+    assert host.run_module(slurmwright_logind, check_mode=True, files=files)["changed"]
+    assert host.programs.ran() == []
+    assert [host.run_module(slurmwright_logind, files=files)["changed"] for _ in range(2)] == [True, False]
 
 
 def test_one_that_does_not_run_is_not_started(host):

@@ -5,7 +5,7 @@ import pytest
 from ansible.module_utils._slurmwright.munge import munge_key
 
 from hostkit import HANGS, fails
-from roles.munge.library import slurmwright_check_munged
+from roles.munge.library import slurmwright_munged
 from roles.munge_key.library import slurmwright_munge_key
 from slurmwright._features.munge.plan.key import fingerprint
 
@@ -16,6 +16,12 @@ REAL_CREDENTIAL = (
     "MUNGE:AwAFAAD9Hu6HsUmc1oEzN+30UNu97ddzhjvlgEcM2Of8QHvLUgcAC3LA"
     "vj2fBKwUAAtrNIVaAAAAAQAAAAAAAAAA//////////8AAAAA:\n"
 )
+
+
+@pytest.fixture
+def munged(host, systemd):
+    host.programs.script("munge --no-input")
+    return systemd.unit("munge")
 
 
 def install(host, key, **options):
@@ -55,33 +61,53 @@ def test_another_key_counts_only_on_a_hand_built_cluster(host):
 
 
 @pytest.mark.parametrize(("in_file", "expected"), [("k" * 32, True), ("j" * 32, False), (None, False)])
+@pytest.mark.usefixtures("munged")
 def test_munged_is_known_by_its_signature(host, in_file, expected):
     host.programs.script(SIGN, REAL_CREDENTIAL)
     if in_file:
         host.write(KEY, in_file)
     assert munge_key.munged_holds_key() is expected
     assert host.programs.ran() == [SIGN]
-    assert host.run_module(slurmwright_check_munged)["failed"] is not expected
+    assert host.run_module(slurmwright_munged)["failed"] is not expected
 
 
 @pytest.mark.parametrize("answer", [fails(), HANGS])
+@pytest.mark.usefixtures("munged")
 def test_a_silent_munged_holds_no_known_key(host, answer):
     host.programs.script(SIGN, answer)
     assert munge_key.munged_holds_key() is None
     assert host.clock.elapsed <= 20
     assert (
-        "munged does not hold the key in /etc/munge/munge.key"
-        in host.run_module(slurmwright_check_munged)["msg"]
+        "munged does not hold the key in /etc/munge/munge.key" in host.run_module(slurmwright_munged)["msg"]
     )
 
 
+@pytest.mark.usefixtures("munged")
 def test_a_working_munged_ends_a_killed_rotation(host):
     host.programs.script(SIGN, REAL_CREDENTIAL)
     host.write(KEY, "k" * 32)
-    assert not host.run_module(slurmwright_check_munged)["changed"]
+    assert not host.run_module(slurmwright_munged)["changed"]
     host.write("/etc/munge/rotation/old", "old")
-    assert host.run_module(slurmwright_check_munged)["changed"]
+    assert host.run_module(slurmwright_munged)["changed"]
     assert list(host.files("/etc/munge")) == ["munge.key"]
+
+
+@pytest.mark.parametrize(("state", "restart"), [("inactive", False), ("active", True)])
+def test_munged_is_started_and_waited_for_but_not_in_check_mode(host, systemd, munged, state, restart):
+    munged["ActiveState"] = state
+    host.programs.script("munge --no-input", fails(), fails(), "")
+    host.programs.script(SIGN, REAL_CREDENTIAL)
+    host.write(KEY, "k" * 32)
+    predicted = host.run_module(slurmwright_munged, check_mode=True, restart=restart)
+    assert (predicted["changed"], systemd.steps) == (True, [])
+    assert host.run_module(slurmwright_munged, restart=restart) == predicted
+    assert systemd.steps == ["daemon-reload", "restart munge"]
+    assert host.programs.ran("munge") == [*["munge --no-input"] * 3, SIGN]
+
+
+def test_a_munged_that_does_not_start_fails_with_its_own_words(host, munged):
+    host.programs.script("systemctl restart", fails())
+    assert host.run_module(slurmwright_munged, restart=True)["msg"].endswith("error: its last words")
 
 
 def test_a_key_that_is_not_ours_is_kept_and_one_of_ours_is_not(host):
