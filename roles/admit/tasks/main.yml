@@ -1,5 +1,5 @@
 ---
-# The caller sets _admit: the nodes, and what plan_admission in _hosts/service.py gives.
+# The caller sets _admit: the nodes, and what plan_admission in _cluster/drain_and_resume.py gives.
 - name: Skip hosts that do not wait to be resumed
   ansible.builtin.meta: end_role
   when: ansible_check_mode or inventory_hostname not in _admit.nodes
