@@ -8,7 +8,7 @@ from ansible.plugins.inventory import BaseInventoryPlugin
 
 from slurmwright._ansible import sources
 from slurmwright._ansible.role_search import put_our_roles_first
-from slurmwright._base.faults import Refusal, Report
+from slurmwright._base.faults import Report
 
 
 class InventoryGuard(BaseInventoryPlugin):
@@ -29,9 +29,7 @@ class InventoryGuard(BaseInventoryPlugin):
                 # A pipe can be read only once.
                 files = [*sources.variable_files(folder), *filter(Path.is_file, extra)]
                 sources.check_variable_files(files, report)
-        try:
-            report.raise_if_refused()
-        except Refusal as refusal:
+        if report.has_faults:
             # After any ordinary exception, Ansible would hand the file to the next plugin.
-            raise SystemExit(str(refusal)) from None
+            raise SystemExit(str(report.refusal()))
         return False

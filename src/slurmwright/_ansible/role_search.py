@@ -4,7 +4,6 @@ Ansible has one search path, for a role, its dependencies and whatever it includ
 playbook is read. While a site's roles run, it holds the site's folders instead.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -21,6 +20,7 @@ from ansible.vars.manager import VariableManager
 
 from slurmwright._base.automation import HOME, ROLES, is_our_role
 from slurmwright._base.faults import Report, did_you_mean
+from slurmwright._base.grouping import grouped
 from slurmwright._features.site_roles.settings import SETTING, Hooks
 
 
@@ -111,10 +111,7 @@ def check_site_roles(
     report: Report,
 ) -> None:
     """Loads each role as the run will, with its dependencies."""
-    hosts_by_role = defaultdict(list)
-    for host, hooks in site_roles.items():
-        for name in chain(*hooks.values()):
-            hosts_by_role[name].append(host)
+    hosts_by_role = grouped((name, host) for host, own in site_roles.items() for name in chain(*own.values()))
     search = SiteSearch(loader, sources)
     search.begin()
     try:

@@ -7,6 +7,7 @@ import re
 import string
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ansible.inventory.manager import IGNORED
@@ -72,13 +73,9 @@ def check_files(files: Iterable[Path], report: Report) -> None:
 
 def check_variable_files(files: Iterable[Path], report: Report) -> None:
     for path in files:
-        try:
+        # Ansible says that a file cannot be read, if any host needs it.
+        with report.refusing(str(path)), suppress(OSError):
             yaml_size.check(_content(path))
-        except OSError:
-            # Ansible says so, if any host needs the file.
-            continue
-        except BadValue as bad:
-            report.refuse(str(path), bad.cause, bad.fix)
 
 
 def _content(path: Path) -> bytes:

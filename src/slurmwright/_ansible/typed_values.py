@@ -18,7 +18,6 @@ from slurmwright._ansible import sources
 from slurmwright._base import misread_values, yaml_size
 from slurmwright._base.faults import Report
 from slurmwright._base.misread_values import Misreading
-from slurmwright._base.values import BadValue
 from slurmwright._run.variables import SECRETS, VARIABLES
 
 _TEMPLATE = re.compile(r"(?s)\{[{%].*?(?:[%}]\}|$)")
@@ -101,15 +100,11 @@ class TypedValues:
             return ""
 
     def _compose(self, place: str, text: str) -> yaml.Node | None:
-        try:
+        with self._report.refusing(place), suppress(yaml.YAMLError, UnicodeError):
             # A vault could not be measured before it was decrypted.
             yaml_size.check(text)
             node: yaml.Node | None = yaml.compose(text, yaml_size.LOADER)
             return node
-        except BadValue as bad:
-            self._report.refuse(place, bad.cause, bad.fix)
-        except (yaml.YAMLError, UnicodeError):
-            pass
         return None
 
     def _add_yaml(self, place: str, text: str, mappings: Iterable[yaml.Node | None]) -> None:

@@ -2,9 +2,12 @@
 
 import difflib
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from slurmwright._base import hostlist
+from slurmwright._base.grouping import grouped
+from slurmwright._base.values import BadValue
 
 _LONGEST_HOSTLIST = 300
 
@@ -25,6 +28,14 @@ class Report:
     def refuse(self, setting: str, cause: str, fix: str, hosts: Iterable[str] = ()) -> None:
         self.finding_count += 1
         self._faults.setdefault((setting, f"{cause}.\n  Fix: {fix}"), []).extend(hosts)
+
+    @contextmanager
+    def refusing(self, setting: str, hosts: Iterable[str] = ()) -> Iterator[None]:
+        """A BadValue ends the block, and counts as a fault of this setting."""
+        try:
+            yield
+        except BadValue as bad:
+            self.refuse(setting, bad.cause, bad.fix, hosts)
 
     def warn(self, setting: str, message: str, hosts: Iterable[str] = ()) -> None:
         self.finding_count += 1
@@ -87,7 +98,4 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 def lines_with_hosts(found: Iterable[tuple[str, str]]) -> list[str]:
     """Each line once, from pairs of a line and a host. The line's last HOSTS stands for the hosts."""
-    hosts_by_line: dict[str, list[str]] = {}
-    for line, host in found:
-        hosts_by_line.setdefault(line, []).append(host)
-    return [name_hosts(hosts).join(line.rsplit("HOSTS", 1)) for line, hosts in hosts_by_line.items()]
+    return [name_hosts(hosts).join(line.rsplit("HOSTS", 1)) for line, hosts in grouped(found).items()]

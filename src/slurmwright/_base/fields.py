@@ -22,14 +22,12 @@ def read_fields(
     read: dict[str, Any] = {}
     for typed, value in entry.items():
         key = spellings.get(str(typed).strip().lower(), str(typed))
-        try:
+        with report.refusing(f"{setting}.{key if key.isprintable() else repr(key)}"):
             if key not in fields:
                 fix = f"{did_you_mean(key, fields)}The fields are {', '.join(fields)}."
                 raise values.BadValue("there is no such field", fix)
             if not values.is_empty(value) and read.setdefault(key, new := fields[key](value)) != new:
                 raise values.BadValue("it is given twice, with different values", "Keep one.")
-        except values.BadValue as bad:
-            report.refuse(f"{setting}.{key if key.isprintable() else repr(key)}", bad.cause, bad.fix)
     return read
 
 
@@ -39,11 +37,8 @@ def named_entries(
     """The entries whose names can be used, and are not two spellings of one."""
     typed_as: dict[str, Any] = {}
     for typed, entry in given.items():
-        try:
+        with report.refusing(setting):
             name = read_name(typed)
             if typed_as.setdefault(name, typed) != typed:
                 raise values.BadValue(f"{typed_as[name]} and {typed} are one name to Slurm", "Keep one.")
-        except values.BadValue as bad:
-            report.refuse(setting, bad.cause, bad.fix)
-        else:
             yield name, entry

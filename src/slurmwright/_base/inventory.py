@@ -1,7 +1,6 @@
 """An inventory as plain data, and the variables that Slurmwright reads from it."""
 
 import functools
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -79,13 +78,10 @@ class Variables:
     def _convert(
         self, name: str, value: Any, convert: Callable[[Any], _T], default: _T, hosts: list[str]
     ) -> _T:
-        if values.is_empty(value):
-            return default
-        try:
-            return convert(value)
-        except values.BadValue as bad:
-            self.report.refuse(name, bad.cause, bad.fix, hosts)
-            return default
+        if not values.is_empty(value):
+            with self.report.refusing(name, hosts):
+                return convert(value)
+        return default
 
 
 def structure(value: Any) -> Any:
@@ -127,8 +123,4 @@ def words(value: Any) -> list[str]:
 
 
 def words_like(value: Any, pattern: str, what: str, fix: str) -> list[str]:
-    found = words(value)
-    for word in found:
-        if not re.fullmatch(pattern, word):
-            raise values.BadValue(f"{word!r} is not {what}", fix)
-    return found
+    return [values.like(word, pattern, what, fix) for word in words(value)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 _TRUTH = dict.fromkeys(["yes", "true", "on", "up", "1"], True) | dict.fromkeys(
@@ -45,6 +46,26 @@ def one_line(value: Any) -> str:
     return line
 
 
+def like(word: str, pattern: str, what: str, fix: str) -> str:
+    if not re.fullmatch(pattern, word):
+        raise BadValue(f"{word!r} is not {what}", fix)
+    return word
+
+
+def one_of(*choices: str) -> Callable[[Any], str]:
+    fix = f"Write {', '.join(choices[:-1])} or {choices[-1]}."
+    return lambda value: like(one_line(value).lower(), "|".join(choices), "a choice here", fix)
+
+
+def local_file(path: str | Path) -> bytes:
+    """One on the control machine that the inventory names."""
+    try:
+        return Path(path).expanduser().read_bytes()
+    except OSError as error:
+        fix = "Name a file on the machine that runs Ansible."
+        raise BadValue(f"{path} cannot be read: {error.strerror}", fix) from None
+
+
 def phrase(value: Any) -> str:
     line = one_line(value)
     if '"' in line:
@@ -83,9 +104,7 @@ def _number_up_to(high: int) -> Callable[[Any], str]:
 
 def _decimal(value: Any) -> str:
     digits = str(value).strip().removesuffix("%")
-    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", digits):
-        raise BadValue(f"{value!r} is not a number", "Write one, such as 95 or 97.5.")
-    return digits
+    return like(digits, r"[0-9]+(\.[0-9]+)?", "a number", "Write one, such as 95 or 97.5.")
 
 
 def _memory(value: Any) -> str:
@@ -127,12 +146,8 @@ def seconds(time: str) -> float:
 
 def path(value: Any) -> str:
     # These paths are also written into logrotate's and systemd's files.
-    location = one_line(value)
-    if not re.fullmatch(r"/[A-Za-z0-9_@%+./-]*", location):
-        raise BadValue(
-            f"{location!r} is not a plain absolute path", "Start with /, and use letters, digits and ._-+@%."
-        )
-    return location
+    fix = "Start with /, and use letters, digits and ._-+@%."
+    return like(one_line(value), r"/[A-Za-z0-9_@%+./-]*", "a plain absolute path", fix)
 
 
 def _word(yes: str | None, no: str, allowed: str) -> Callable[[Any], str]:

@@ -1,9 +1,9 @@
 """Picks each host's address in the cluster."""
 
 import ipaddress
-from collections import defaultdict
 
 from slurmwright._base.faults import Report
+from slurmwright._base.grouping import grouped
 from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
@@ -19,10 +19,7 @@ def choose_addresses(site: Site, survey: Survey, report: Report) -> dict[str, st
             address = survey.record[host].address
         if address:
             addresses[host] = address
-    users = defaultdict(list)
-    for host, address in addresses.items():
-        users[address].append(host)
-    for address, hosts in users.items():
+    for address, hosts in grouped((address, host) for host, address in addresses.items()).items():
         if len(hosts) > 1:
             fix = "Check ansible_host, and set slurm_network to the network that joins the hosts."
             report.refuse("slurm_network", f"these hosts share the address {address}", fix, hosts)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from slurmwright._base.faults import Report, name_hosts
+from slurmwright._base.grouping import grouped
 from slurmwright._base.release import Release
 from slurmwright._cluster import restarts
 from slurmwright._cluster.cluster import Cluster
@@ -130,10 +131,11 @@ def _differences(live: Cluster, new: Cluster) -> list[str]:
         lines += [f"{verb} the node {name_hosts(names)}."] if names else []
     before = {node.name: node.settings for node in live.nodes}
     altered = _altered_nodes(live, new)
-    alike: dict[str, list[str]] = {}
-    for node in (node for node in new.nodes if node.name in altered):
-        what = ", ".join(_changed(before[node.name], node.settings)) or "other lines in gres.conf"
-        alike.setdefault(what, []).append(node.name)
+    alike = grouped(
+        (", ".join(_changed(before[node.name], node.settings)) or "other lines in gres.conf", node.name)
+        for node in new.nodes
+        if node.name in altered
+    )
     lines += [f"On {name_hosts(names)}, set {what}." for what, names in alike.items()]
     old, planned = (_partitions(cluster, live.node_names & new.node_names) for cluster in (live, new))
     lines += [f"Remove the partition {name}." for name in old if name not in planned]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from slurmwright._base.faults import Report
 from slurmwright._base.release import Release
-from slurmwright._base.values import BadValue
 from slurmwright._cluster.host_record import KnownHost, Record
 from slurmwright._cluster.members import short_name
 from slurmwright._cluster.site import Site
@@ -61,11 +60,9 @@ def build_cluster(
         if name in left_out:
             continue
         detected = known.get(name, KnownHost()).hardware
-        try:
+        lines = []
+        with report.refusing("slurm_gpus", [name]):
             lines = gpus.resolve(declared.gpus, detected.gpus if detected else None)
-        except BadValue as bad:
-            report.refuse("slurm_gpus", bad.cause, bad.fix, [name])
-            lines = []
         settings = node_settings(declared, detected, _address(site, known, name), lines)
         nodes.append(Node(name, settings, lines, declared.other_gres))
     head = {"ClusterName": site.name, "SlurmctldHost": _slurmctld_host(site, known, site.controller)}

@@ -1,7 +1,6 @@
 """Who joins and leaves the declared Unix groups. Partitions and reservations may admit by those."""
 
-from collections import defaultdict
-
+from slurmwright._base.grouping import grouped
 from slurmwright._base.typed_dicts.rehearsal import GroupLines
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
@@ -12,12 +11,9 @@ def _before_and_after(site: Site, survey: Survey) -> dict[str, tuple[set[str], s
     if site.controller not in survey.reached:
         return {}
     present, declared = survey.probes[site.controller]["members"], {u.name for u in site.accounts.users}
-    wanted = defaultdict(set)
-    for user in site.accounts.users:
-        for group in user.groups:
-            wanted[group].add(user.name)
+    wanted = grouped((group, user.name) for user in site.accounts.users for group in user.groups)
     before = {group: set(present.get(group, ())) for group in site.accounts.groups}
-    after = {group: members - declared | wanted[group] for group, members in before.items()}
+    after = {group: members - declared | set(wanted.get(group, ())) for group, members in before.items()}
     return {group: (before[group], after[group]) for group in before if before[group] != after[group]}
 
 

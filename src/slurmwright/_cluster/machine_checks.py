@@ -1,8 +1,7 @@
 """Checks that each host is the machine that the cluster knows, and that the controller has the queue."""
 
-from collections import defaultdict
-
 from slurmwright._base.faults import Report, name_hosts
+from slurmwright._base.grouping import grouped
 from slurmwright._base.inventory import CONTROLLER
 from slurmwright._cluster.change import OVERRIDE
 from slurmwright._cluster.change_checks import controller_aliases
@@ -17,9 +16,7 @@ _HOW_TO_MOVE = (
 
 
 def check_identities(site: Site, survey: Survey, report: Report) -> None:
-    names = defaultdict(list)
-    for host, probe in survey.probes.items():
-        names[probe["identity"]].append(host)
+    names = grouped((probe["identity"], host) for host, probe in survey.probes.items())
     for hosts in (hosts for hosts in names.values() if len(hosts) > 1):
         fix = "Check ansible_host. If they are clones of one image, give each its own /etc/machine-id."
         report.refuse("identity", "these names lead to one machine", fix, hosts)

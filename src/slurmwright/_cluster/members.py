@@ -1,9 +1,9 @@
 """The inventory's hosts: their groups, their names and their addresses."""
 
 import re
-from collections import defaultdict
 
 from slurmwright._base.faults import Report, closest
+from slurmwright._base.grouping import grouped
 from slurmwright._base.hostlist import MAX_NODES, natural_order
 from slurmwright._base.inventory import COMPUTE, CONTROLLER, GROUPS, LOGIN
 from slurmwright._slurm.keys import Settings
@@ -53,11 +53,12 @@ def check_host_names(members: list[str], report: Report) -> None:
 
 
 def check_addresses(nodes: dict[str, DeclaredNode], report: Report) -> None:
-    users = defaultdict(list)
-    for host, node in nodes.items():
-        for key in ("NodeAddr", "NodeHostname"):
-            if key in node.settings:
-                users[key, node.settings[key]].append(host)
+    users = grouped(
+        ((key, node.settings[key]), host)
+        for host, node in nodes.items()
+        for key in ("NodeAddr", "NodeHostname")
+        if key in node.settings
+    )
     for (key, address), hosts in users.items():
         if len(hosts) > 1:
             report.refuse(f"slurm_node.{key}", f"these nodes share {address}", "Set it for each host.", hosts)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from slurmwright._base.faults import name_hosts
+from slurmwright._base.grouping import grouped
 from slurmwright._base.typed_dicts.nodes import JobOutcome, NodeOutOfService
 from slurmwright._slurm import drain_reasons
 
@@ -16,10 +17,10 @@ def not_run(why: str) -> JobOutcome:
 
 
 def describe_test_jobs(outcomes: Outcomes) -> list[str]:
-    alike: dict[tuple[str, str], list[str]] = {}
-    for node, outcome in outcomes.items():
-        detail = "" if outcome["status"] == "failed" else outcome["detail"]
-        alike.setdefault((outcome["status"], detail), []).append(node)
+    alike = grouped(
+        ((outcome["status"], "" if outcome["status"] == "failed" else outcome["detail"]), node)
+        for node, outcome in outcomes.items()
+    )
     wording = {
         "ran": "A test {detail} ran on {nodes}.",
         "not run": "No test job ran on {nodes}: {detail}.",

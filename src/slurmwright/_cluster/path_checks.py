@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import PurePosixPath
 
 from slurmwright._base.faults import Report
+from slurmwright._base.grouping import grouped
 from slurmwright._cluster.site import Site
 from slurmwright._features.storage.settings import FileSystem, is_within
 from slurmwright._slurm import config
@@ -200,9 +200,7 @@ def _hosts(place: _Place, site: Site) -> Collection[str]:
 
 
 def _check_overlaps(places: list[_Place], site: Site, report: Report) -> None:
-    by_path = defaultdict(list)
-    for place in places:
-        by_path[place.path].append(place)
+    by_path = grouped((place.path, place) for place in places)
     for inner in places:
         for path in (inner.path, *map(str, PurePosixPath(inner.path).parents)):
             outer = next((each for each in by_path.get(path, ()) if _clashes(inner, each)), None)

@@ -81,7 +81,7 @@ def read_request(playbook: str, given: Any, groups: dict[str, list[str]], report
     compute = frozenset(groups.get(COMPUTE, ()))
     if playbook == "maintain" and given is None:
         return Request(playbook, compute, are_named=False)
-    try:
+    with report.refusing("nodes"):
         text = "" if given is None else values.text(given)
         if playbook == "remove_node":
             # The admin may have taken it out of the inventory first.
@@ -91,7 +91,5 @@ def read_request(playbook: str, given: Any, groups: dict[str, list[str]], report
             nodes = node_selection.known_nodes(text, groups, compute)
         if not nodes:
             raise BadValue("no node is named", "Add -e nodes=HOSTLIST, such as -e 'nodes=gpu[05-08]'.")
-    except BadValue as bad:
-        report.refuse("nodes", bad.cause, bad.fix)
-        return Request(playbook)
-    return Request(playbook, nodes)
+        return Request(playbook, nodes)
+    return Request(playbook)

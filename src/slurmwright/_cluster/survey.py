@@ -1,13 +1,12 @@
 """What the probe saw on each host (see library/slurmwright_probe.py), and which hosts it did not see."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
 
 from slurmwright._base.faults import Report
+from slurmwright._base.grouping import grouped
 from slurmwright._base.typed_dicts.probe import ControllerProbe, Probe
-from slurmwright._base.values import BadValue
 from slurmwright._cluster import host_record, scope
 from slurmwright._cluster.run_options import Request
 from slurmwright._cluster.site import Site
@@ -61,10 +60,9 @@ class Survey:
     @cached_property
     def jobs_on_nodes(self) -> list[Job]:
         """Those that the hosts in this run say they run, whatever slurmctld holds."""
-        nodes = defaultdict(set)
-        for host, probe in self.probes.items():
-            for job in probe["running_jobs"] or ():
-                nodes[job].add(host)
+        nodes = grouped(
+            (job, host) for host, probe in self.probes.items() for job in probe["running_jobs"] or ()
+        )
         return [Job(job, "", "RUNNING", frozenset(hosts)) for job, hosts in nodes.items()]
 
     @cached_property
@@ -108,12 +106,10 @@ def probes_among(site: Site, results: dict[str, TaskResult]) -> dict[str, Probe]
 
 
 def _load_record(controller: str, result: TaskResult, report: Report) -> host_record.Record:
-    try:
+    with report.refusing(host_record.PATH, [controller]):
         if "controller" in result:
             return host_record.load(result["controller"]["record"])
         refuse_unreachable_controller(controller, result, report)
-    except BadValue as bad:
-        report.refuse(host_record.PATH, bad.cause, bad.fix, [controller])
     return {}
 
 

@@ -1,10 +1,10 @@
 """Checks each host's operating system, and the Slurm that it has or would get."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 from slurmwright._base import release, systems
 from slurmwright._base.faults import Report, name_hosts
+from slurmwright._base.grouping import grouped
 from slurmwright._base.release import Release
 from slurmwright._base.systems import System
 from slurmwright._base.typed_dicts.probe import Probe
@@ -95,10 +95,7 @@ def _check_origin(host: str, probe: Probe, packaging: str, report: Report) -> No
 
 def _check_mix(releases: dict[str, Release], controller: str, report: Report) -> None:
     newest = releases[controller]
-    misfits = defaultdict(list)
-    for host, own in releases.items():
-        if not release.can_serve(newest, own):
-            misfits[own].append(host)
+    misfits = grouped((own, host) for host, own in releases.items() if not release.can_serve(newest, own))
     for own, hosts in misfits.items():
         report.refuse(
             "Slurm",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from slurmwright._base.faults import name_hosts
+from slurmwright._base.grouping import grouped
 from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.node_report import describe_test_jobs
 from slurmwright._cluster.survey import why_unseen
@@ -42,9 +43,8 @@ def diagnose(case: Case, tried: dict[str, Any]) -> dict[str, Any]:
     found = [*_unexamined(case), *of_features, *slurm.find_faults(case)]
     to_try, not_run = jobs.choose_nodes(case, [finding for finding in found if finding.stops_jobs])
     test_jobs = not_run | tried.get("test_jobs", {})
-    alike: dict[tuple[str, str, str], list[str]] = {}
-    for finding in (*found, *jobs.find_faults(case, found, to_try, tried)):
-        alike.setdefault((finding.kind, finding.cause, finding.fix), []).append(finding.host)
+    found += list(jobs.find_faults(case, found, to_try, tried))
+    alike = grouped(((finding.kind, finding.cause, finding.fix), finding.host) for finding in found)
     findings = [
         {"kind": kind, "hosts": hosts, "cause": cause, "fix": fix}
         for (kind, cause, fix), hosts in alike.items()

@@ -1,9 +1,9 @@
 """The nodes of slurm.conf, each with the values that Slurm gives it."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 
 from slurmwright._base import hostlist, slurm_keys
+from slurmwright._base.grouping import grouped
 from slurmwright._cluster.members import is_host_name
 from slurmwright._importer.conversion import convert, settle
 from slurmwright._importer.notes import Kind, Notes
@@ -111,9 +111,7 @@ def _mark_down(nodes: dict[str, Node], statements: list[Statement], source: Sour
 
 def _drop_shared_addresses(nodes: dict[str, Node], notes: Notes) -> None:
     for key in ("NodeAddr", "NodeHostname"):
-        users = defaultdict(list)
-        for name, node in nodes.items():
-            users[node.settings.get(key)].append(name)
+        users = grouped((node.settings.get(key), name) for name, node in nodes.items())
         for address, names in users.items():
             if address and len(names) > 1:
                 notes.add(Kind.LEFT, f"{key}={address} was not copied: a host can be only one node", names)

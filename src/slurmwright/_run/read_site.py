@@ -126,19 +126,15 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
 
 def _choose_name(name: str | None, slurm_config: Settings, report: Report) -> str:
     key = slurm_config.pop("ClusterName", "")
-    try:
+    with report.refusing("slurm_config.ClusterName"):
         if key and name not in (None, _cluster_name(key)):
             raise values.BadValue(f"it is {key}, but slurm_cluster_name is {name}", "Keep one of the two.")
-    except values.BadValue as bad:
-        report.refuse("slurm_config.ClusterName", bad.cause, bad.fix)
     return name or key.lower() or "cluster"
 
 
 def _cluster_name(value: Any) -> str:
-    name = values.one_line(value).lower()
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,39}", name):
-        raise values.BadValue(f"{value!r} is not a cluster name", "Use up to 40 letters, digits and ._-.")
-    return name
+    fix = "Use up to 40 letters, digits and ._-."
+    return values.like(values.one_line(value).lower(), r"[a-z0-9][a-z0-9_.-]{0,39}", "a cluster name", fix)
 
 
 def _key_names(value: Any) -> frozenset[str]:

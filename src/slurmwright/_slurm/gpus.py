@@ -7,7 +7,7 @@ from collections import Counter
 from typing import Any
 
 from slurmwright._base import hostlist
-from slurmwright._base.values import BadValue
+from slurmwright._base.values import BadValue, like
 from slurmwright._slurm.hardware import Card
 from slurmwright._slurm.keys import KeyReader, Settings, number, without_empty
 
@@ -57,8 +57,7 @@ def _check_entry(entry: Settings) -> None:
     if len(files) > _MOST_PER_NODE:
         raise BadValue(f"an entry names {len(files)} devices", f"Name at most {_MOST_PER_NODE}.")
     for file in files:
-        if not re.fullmatch(r"/[A-Za-z0-9_:./-]+", file):
-            raise BadValue(f"{file!r} is not a device path", "Write it in full, such as /dev/nvidia0.")
+        like(file, r"/[A-Za-z0-9_:./-]+", "a device path", "Write it in full, such as /dev/nvidia0.")
     if files and count not in (None, gpu_count(entry)):
         raise BadValue(f"Count is {count}, but the entry names {gpu_count(entry)} GPUs", "Remove Count.")
 

@@ -1,6 +1,5 @@
 """Compute nodes: what the inventory declares for each, and the line that it gets in slurm.conf."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,10 +60,8 @@ def _read_node(host: str, variables: Variables, reader: KeyReader) -> DeclaredNo
         except BadValue as bad:
             reader.report.refuse(f"slurm_node.{key}", bad.cause, bad.fix, [host])
             del settings[key]
-    try:
+    with reader.report.refusing("slurm_node", [host]):
         hardware.cpu_layout(settings, None)
-    except BadValue as bad:
-        reader.report.refuse("slurm_node", bad.cause, bad.fix, [host])
     declared = gpus.read_gpus(variables.of_host(host, "slurm_gpus", structure, None), host, reader)
     if (stated := _stated_gpus(settings)) and (
         sorted(stated) != sorted(gpus.gres(declared or [])) or not all(map(gpus.gpu_count, declared or []))
@@ -87,10 +84,8 @@ def _read_other_gres(given: Any, host: str, report: Report) -> list[Settings]:
     entries = given if isinstance(given, list) else [given]
     lines = [read_fields("slurm_gres", entry, _GRES_FIELDS, report) for entry in entries]
     for line in lines:
-        try:
+        with report.refusing("slurm_gres", [host]):
             gpus.device_files(line)
-        except BadValue as bad:
-            report.refuse("slurm_gres", bad.cause, bad.fix, [host])
         if line.get("Name", "").lower() == "gpu":
             report.refuse("slurm_gres", "an entry's Name is gpu", "Put GPUs in slurm_gpus.", [host])
         elif "Name" not in line and line.keys() - {"AutoDetect"}:
@@ -101,8 +96,8 @@ def _read_other_gres(given: Any, host: str, report: Report) -> list[Settings]:
 def _check_key(key: str, value: str) -> None:
     if key in (*hardware.LAYOUT_KEYS, "RealMemory") and not number({key: value}, key):
         raise BadValue(f"it cannot be {value}", "Write a number above 0, or leave it to detection.")
-    if key in ADDRESS_KEYS and not re.fullmatch(r"[A-Za-z0-9_.:-]+", value):
-        raise BadValue(f"{value!r} is not one address or host name", "Set it for each host by itself.")
+    if key in ADDRESS_KEYS:
+        values.like(value, r"[A-Za-z0-9_.:-]+", "one address or host name", "Set it for each host by itself.")
     if key in ("Features", "Gres") and " " in value:
         raise BadValue(f"{value!r} holds a space", "Write a list, or put commas between the items.")
 

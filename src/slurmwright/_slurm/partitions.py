@@ -7,7 +7,6 @@ from typing import Any
 from slurmwright._base.faults import Report, did_you_mean
 from slurmwright._base.inventory import COMPUTE
 from slurmwright._base.node_selection import known_nodes
-from slurmwright._base.values import BadValue
 from slurmwright._slurm.keys import KeyReader, Settings, without_empty
 
 _DEFAULT_PARTITIONS = {"main": {"MaxTime": "INFINITE", "State": "UP"}}
@@ -64,14 +63,11 @@ def _check_name(name: Any, report: Report) -> None:
 def _members(
     text: str, groups: dict[str, list[str]], compute: frozenset[str], setting: str, report: Report
 ) -> frozenset[str]:
-    try:
-        nodes = known_nodes(text, groups, compute)
-    except BadValue as bad:
-        report.refuse(setting, bad.cause, bad.fix)
-        return frozenset()
-    if not nodes:
+    with report.refusing(setting):
+        if nodes := known_nodes(text, groups, compute):
+            return nodes
         report.warn(setting, "the partition has no nodes.")
-    return nodes
+    return frozenset()
 
 
 def _choose_default(partitions: list[Partition], report: Report) -> None:

@@ -97,7 +97,7 @@ def test_parents_come_first():
         ({"slurm_reservations": {"r": {"Users": "ada", "Nodes": "n9"}}}, "n9 is neither a host"),
         ({"slurm_reservations": {"r": {"Users": "a", "Nodes": "n1", "Flags": "daily"}}}, "it repeats"),
         ({"slurm_reservations": {"r": {"Users": "a", "Nodes": "n1", "EndTime": "1.2.27"}}}, "not a date"),
-        ({"slurm_reservations": {"r x": {"Users": "a", "Nodes": "n1"}}}, "cannot be a reservation's name"),
+        ({"slurm_reservations": {"r x": {"Users": "a", "Nodes": "n1"}}}, "is not a name for a reservation"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(variables, words):

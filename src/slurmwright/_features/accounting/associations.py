@@ -1,6 +1,5 @@
 """Slurm's accounts, the users in them, and QOS, as the inventory declares them."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,10 +48,8 @@ class Associations:
 
 def login_name(value: Any) -> str:
     """Wider than what useradd takes, since the name may come from a directory."""
-    name = values.one_line(value)
-    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}", name):
-        raise BadValue(f"{name!r} is not a user's or a group's name", "Use letters, digits and ._@-.")
-    return name
+    pattern, fix = r"[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}", "Use letters, digits and ._@-."
+    return values.like(values.one_line(value), pattern, "a user's or a group's name", fix)
 
 
 def login_names(value: Any) -> list[str]:

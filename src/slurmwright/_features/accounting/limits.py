@@ -34,12 +34,8 @@ _NO_LIMIT = ("UNLIMITED", "INFINITE", "-1")
 
 def entity_name(value: Any) -> str:
     """Of an account or a QOS, which Slurm keeps in lower case."""
-    name = values.one_line(value).lower()
-    if not re.fullmatch(r"[a-z0-9_][a-z0-9_.-]{0,63}", name):
-        raise BadValue(
-            f"{value!r} is not a name that Slurm can hold", "Use up to 64 letters, digits and ._-."
-        )
-    return name
+    pattern, fix = r"[a-z0-9_][a-z0-9_.-]{0,63}", "Use up to 64 letters, digits and ._-."
+    return values.like(values.one_line(value).lower(), pattern, "a name that Slurm can hold", fix)
 
 
 def description(value: Any) -> str:
@@ -84,13 +80,6 @@ def _flags(value: Any) -> str:
             fix = f"{did_you_mean(word, _QOS_FLAGS)}The flags are {', '.join(_QOS_FLAGS)}."
             raise BadValue(f"{word} is not a flag of a QOS", fix)
     return ",".join(sorted({known[word.lower()] for word in words(value)}))
-
-
-def _preempt_mode(value: Any) -> str:
-    mode = values.one_line(value).lower()
-    if mode not in ("cancel", "requeue", "suspend", "cluster"):
-        raise BadValue(f"{value!r} is not a choice here", "Write cancel, requeue, suspend or cluster.")
-    return mode
 
 
 def _factor(value: Any) -> str:
@@ -138,7 +127,7 @@ OF_QOS: Fields = {
     "Flags": _flags,
     "GraceTime": lambda value: str(values.whole_number(value)),
     "Preempt": _names,
-    "PreemptMode": _preempt_mode,
+    "PreemptMode": values.one_of("cancel", "requeue", "suspend", "cluster"),
     "UsageFactor": _factor,
     **dict.fromkeys(["MaxTRESPerUser", "MaxTRESPerAccount", "MinTRES"], _tres),
     **{f"Max{what}Per{who}": _count for what in ("Jobs", "SubmitJobs") for who in ("User", "Account")},

@@ -25,13 +25,11 @@ _FINISH_RESTORE = (
 
 
 def check_archive(path: str, setting: str, report: Report) -> Archive:
-    try:
+    with report.refusing(setting):
         if not path:
             raise BadValue("no archive is named", f"Add -e {setting}=PATH.")
         return read_archive(path)
-    except BadValue as bad:
-        report.refuse(setting, bad.cause, bad.fix)
-        raise report.refusal() from None
+    raise report.refusal()
 
 
 def plan_restore(site: Site, survey: Survey, report: Report) -> RestorePlan:

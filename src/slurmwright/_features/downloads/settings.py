@@ -4,7 +4,6 @@ import functools
 import re
 import ssl
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -138,11 +137,7 @@ def _host_names(value: Any) -> list[str]:
 @functools.cache
 def _certificates(path: str) -> str:
     """Only the certificates, so that a private key in the same file goes nowhere."""
-    try:
-        blocks = _CERTIFICATE.findall(Path(path).expanduser().read_bytes())
-    except OSError as error:
-        fix = "Name a file on the machine that runs Ansible."
-        raise values.BadValue(f"{path} cannot be read: {error.strerror}", fix) from None
+    blocks = _CERTIFICATE.findall(values.local_file(path))
     lines = [line.strip() for block in blocks for line in block.decode(errors="replace").splitlines()]
     text = "".join(f"{line}\n" for line in lines if line)
     try:

@@ -61,12 +61,10 @@ def _plan_drivers(run: Run) -> dict[str, DriverPlan]:
     for host in (host for host in survey.prepared if not maintained or host in maintained):
         cards = _generations_of(site, survey, host)
         if cards and host in site.drivers.wishes:
-            try:
+            with report.refusing(_SETTING, [host]):
                 plans[host] = _plan(
                     site, site.drivers.wishes[host], survey.probes[host], cards, host in in_service
                 )
-            except BadValue as bad:
-                report.refuse(_SETTING, bad.cause, bad.fix, [host])
     return plans
 
 

@@ -1,7 +1,5 @@
 """What the inventory asks of NVIDIA's driver, and the choice of one that the cards can run."""
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,9 +78,9 @@ def read_drivers(members: list[str], variables: Variables, accepted: Downloads, 
     wishes = {}
     for host in members:
         wish = Wish(
-            variables.of_host(host, "slurm_nvidia_driver_source", _one_of("debian", "nvidia"), None),
+            variables.of_host(host, "slurm_nvidia_driver_source", values.one_of("debian", "nvidia"), None),
             variables.of_host(host, "slurm_nvidia_driver_version", _version, None),
-            variables.of_host(host, "slurm_nvidia_driver_module", _one_of("open", "proprietary"), None),
+            variables.of_host(host, "slurm_nvidia_driver_module", values.one_of("open", "proprietary"), None),
         )
         if variables.of_host(host, "slurm_manage_nvidia_driver", values.truth, any(vars(wish).values())):
             wishes[host] = wish
@@ -145,24 +143,10 @@ def _drives(choice: Choice, cards: set[Generation], has_switches: bool) -> bool:
     )
 
 
-def _one_of(*choices: str) -> Callable[[Any], str]:
-    def convert(value: Any) -> str:
-        word = values.one_line(value).lower()
-        if word not in choices:
-            raise values.BadValue(f"{value!r} is not a choice here", f"Write {' or '.join(choices)}.")
-        return word
-
-    return convert
-
-
 def _version(value: Any) -> str:
     if isinstance(value, float):
         raise values.BadValue(
             f"YAML read the number {value}, which may have lost a zero", "Put it in quotes."
         )
-    version = values.one_line(value)
-    if not re.fullmatch(r"[0-9]{3}(\.[0-9]{1,3}){0,2}", version):
-        raise values.BadValue(
-            f"{version!r} is not a driver's version", 'Write a branch (580) or "580.95.05".'
-        )
-    return version
+    fix = 'Write a branch (580) or "580.95.05".'
+    return values.like(values.one_line(value), r"[0-9]{3}(\.[0-9]{1,3}){0,2}", "a driver's version", fix)

@@ -42,9 +42,7 @@ def _release(value: Any) -> Release:
 
 def _names(value: Any) -> str:
     word = values.one_line(value).lower().removeprefix("slurm-")
-    if word not in ("debian", "smd"):
-        raise values.BadValue(f"{value!r} is not a set of names", "Write smd for slurm-smd, or debian.")
-    return word
+    return values.like(word, "debian|smd", "a set of names", "Write smd for slurm-smd, or debian.")
 
 
 def _url(value: Any) -> str:
@@ -57,12 +55,7 @@ def _key(value: Any) -> str:
     if values.is_off(value):
         return ""
     path = Path(values.one_line(value)).expanduser()
-    try:
-        found = _KEY.findall("\n".join(path.read_text(errors="replace").splitlines()))
-    except OSError as error:
-        raise values.BadValue(
-            f"{path} cannot be read: {error.strerror}", "Name a file on the machine that runs Ansible."
-        ) from None
+    found = _KEY.findall("\n".join(values.local_file(path).decode(errors="replace").splitlines()))
     if not found:
         raise values.BadValue(f"{path} holds no public key as text", "Make one with gpg --export --armor.")
     return "".join(f"{block}\n" for block in found)

@@ -40,11 +40,9 @@ class Reservations:
 
 
 def _name(value: Any) -> str:
-    name = values.one_line(value)
-    if not re.fullmatch(r"(?!slurmwright-)[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}", name):
-        fix = "Use up to 64 letters, digits and ._+-, and do not start with slurmwright-."
-        raise BadValue(f"{name!r} cannot be a reservation's name", fix)
-    return name
+    pattern = r"(?!slurmwright-)[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}"
+    fix = "Use up to 64 letters, digits and ._+-, and do not start with slurmwright-."
+    return values.like(values.one_line(value), pattern, "a name for a reservation", fix)
 
 
 def _moment(value: Any) -> str:
@@ -104,16 +102,13 @@ def read_reservations(
     declared = {}
     given: dict[Any, Any] = variables.of_cluster("slurm_reservations", mapping, {})
     for name, entry in named_entries("slurm_reservations", given, _name, report):
-        setting, own = f"slurm_reservations.{name}", Report()
-        fields = read_fields(setting, entry, _FIELDS, own, _ALIASES)
-        if own.has_faults:
+        setting, faults = f"slurm_reservations.{name}", report.fault_count
+        fields = read_fields(setting, entry, _FIELDS, report, _ALIASES)
+        if report.fault_count > faults:
             # What is missing from it would only follow from those faults.
-            read_fields(setting, entry, _FIELDS, report, _ALIASES)
             continue
-        try:
+        with report.refusing(setting):
             declared[name] = _reservation({k: v for k, v in fields.items() if v}, groups, partitions)
-        except BadValue as bad:
-            report.refuse(setting, bad.cause, bad.fix)
     return Reservations(declared, variables.of_cluster("slurm_prune_reservations", values.truth, False))
 
 

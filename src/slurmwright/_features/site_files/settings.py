@@ -65,7 +65,7 @@ def read_site_files(
     private: dict[str, str] = {}
     given: dict[Any, Any] = variables.of_cluster(_SETTING, mapping, {})
     for name, source in given.items():
-        try:
+        with report.refusing(f"{_SETTING}.{name!s:.80}"):
             if (path := _destination(name)) in files | private:
                 raise values.BadValue(f"{path} is named twice", "Keep one.")
             local = Path(values.one_line(source)).expanduser()
@@ -73,8 +73,6 @@ def read_site_files(
                 private[path] = _plain(decrypt(str(local.absolute())), local)
             else:
                 (private if passwords.holds_password(text) else files)[path] = text
-        except values.BadValue as bad:
-            report.refuse(f"{_SETTING}.{name!s:.80}", bad.cause, bad.fix)
     line = "include /etc/slurm/plugstack.conf.d/*.conf"
     if has_pyxis and line not in files.get(f"{FOLDER}plugstack.conf", line).splitlines():
         report.refuse(f"{_SETTING}.plugstack.conf", "it would leave pyxis out", f"Add the line: {line}")

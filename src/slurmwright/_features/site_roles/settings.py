@@ -29,8 +29,9 @@ class Progress:
 
 def read_site_roles(variables: Variables) -> dict[str, Hooks]:
     """Only the hosts that have any."""
-    hosts = variables.hosts if variables.is_set(SETTING) else []
-    by_host: dict[str, Hooks] = {host: variables.of_host(host, SETTING, _hooks, {}) for host in hosts}
+    by_host: dict[str, Hooks] = {
+        host: variables.of_host(host, SETTING, _hooks, {}) for host in variables.hosts
+    }
     return {host: hooks for host, hooks in by_host.items() if hooks}
 
 

@@ -1,10 +1,10 @@
 """Checks each GPU generation against its driver, CUDA and cuDNN, before anything is downloaded."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 from slurmwright._base import versions
 from slurmwright._base.faults import Report
+from slurmwright._base.grouping import grouped
 from slurmwright._features.software import components
 from slurmwright._features.software.entries import Entry
 from slurmwright._features.software.settings import Software
@@ -54,10 +54,7 @@ def driver_wanted(software: Software, cards: set[Generation]) -> str:
 
 def check(software: Software, gpus: dict[str, set[Gpu]], knows_all: bool, report: Report) -> None:
     """Each GPU needs one version that it can run, and each version to be downloaded needs one GPU."""
-    hosts_with = defaultdict(list)
-    for host, own in gpus.items():
-        for gpu in own:
-            hosts_with[gpu].append(host)
+    hosts_with = grouped((gpu, host) for host, own in gpus.items() for gpu in own)
     for name in ("cuda", "cudnn"):
         listed = software.named(name)
         obstacles = {(str(e), gpu): _obstacle(software, e, gpu) for e in listed for gpu in hosts_with}

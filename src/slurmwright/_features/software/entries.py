@@ -67,17 +67,13 @@ def read_entries(items: list[Any], report: Report) -> list[Entry]:
     entries: list[Entry] = []
     implied = []
     for item in items:
-        try:
-            entry = _read_entry(item)
-        except values.BadValue as bad:
-            report.refuse("slurm_software", bad.cause, bad.fix)
-            continue
-        if entry.name == "all":
-            named = {earlier.name for earlier in entries}
-            implied += [Entry(name) for name in components.NAMES if name not in named]
-            entries += [Entry(name) for name in components.NAMES if name not in named]
-        else:
-            entries.append(entry)
+        with report.refusing("slurm_software"):
+            if (entry := _read_entry(item)).name == "all":
+                named = {earlier.name for earlier in entries}
+                implied += [Entry(name) for name in components.NAMES if name not in named]
+                entries += [Entry(name) for name in components.NAMES if name not in named]
+            else:
+                entries.append(entry)
     if any(map(_needs_cuda, entries)) and not any(entry.name == "cuda" for entry in entries):
         entries.append(Entry("cuda"))
     toolkits = [_with_version(entry, None) for entry in entries if entry.name == "cuda"]
@@ -209,12 +205,8 @@ def _flags(value: Any) -> list[str]:
         if isinstance(value, list)
         else values.one_line(value).split()
     )
-    for flag in flags:
-        if not re.match(r"--(?!prefix)[a-z]|[A-Za-z_]+=", flag):
-            raise values.BadValue(
-                f"{flag!r} is not a flag to pass", "List --with-X or VAR=value, and no --prefix."
-            )
-    return flags
+    fix = "List --with-X or VAR=value, and no --prefix."
+    return [values.like(flag, r"(--(?!prefix)[a-z]|[A-Za-z_]+=).*", "a flag to pass", fix) for flag in flags]
 
 
 def _packages(value: Any) -> list[str]:
@@ -229,8 +221,7 @@ def _packages(value: Any) -> list[str]:
 
 def _env(value: Any) -> dict[str, str]:
     for name in mapping(value):
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", str(name)):
-            raise values.BadValue(f"{name!r} is not a variable's name", "Use letters, digits and _.")
+        values.like(str(name), r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name", "Use letters, digits and _.")
         if name in _SEARCH_PATHS:
             raise values.BadValue(
                 f"it would replace all of {name}", "Remove it: the module extends it by itself."

@@ -1,9 +1,8 @@
 """Checks the software against the hosts, and plans its install. gpu_driver checks it against the GPUs."""
 
-from collections import defaultdict
-
 from slurmwright._base import systems
 from slurmwright._base.faults import Report, describe_sides
+from slurmwright._base.grouping import grouped
 from slurmwright._base.templating import render_template
 from slurmwright._base.typed_dicts.probe import FoldersToProbe
 from slurmwright._base.typed_dicts.software import SoftwarePlan
@@ -53,10 +52,8 @@ def _check_hosts(run: Run) -> None:
 
 
 def _check_one_system(survey: Survey, report: Report) -> None:
-    sides = defaultdict(list)
-    for host, probe in survey.probes.items():
-        if system := systems.find(probe["system"]["id"]):
-            sides[system.title].append(host)
+    found = {host: systems.find(probe["system"]["id"]) for host, probe in survey.probes.items()}
+    sides = grouped((system.title, host) for host, system in found.items() if system)
     if len(sides) > 1:
         cause = f"the software is made for one system, and there is {describe_sides(sides)}"
         report.refuse("slurm_software", cause, "Run the same system on every host.")

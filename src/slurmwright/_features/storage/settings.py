@@ -66,18 +66,14 @@ def _overlap(one: str, other: str) -> bool:
 
 
 def _name(value: Any) -> str:
-    name = values.one_line(value).lower()
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,39}", name):
-        raise values.BadValue(f"{value!r} cannot name a file system", "Use up to 40 letters, digits and ._-.")
-    return name
+    pattern, fix = r"[a-z0-9][a-z0-9_.-]{0,39}", "Use up to 40 letters, digits and ._-."
+    return values.like(values.one_line(value).lower(), pattern, "a name for a file system", fix)
 
 
 def _kind(value: Any) -> str:
     kind = values.one_line(value).lower()
-    if kind not in KINDS:
-        fix = f"{did_you_mean(kind, KINDS)}Write one of {', '.join(KINDS)}."
-        raise values.BadValue(f"{value!r} is not a kind of file system", fix)
-    return kind
+    fix = f"{did_you_mean(kind, KINDS)}Write one of {', '.join(KINDS)}."
+    return values.like(kind, "|".join(KINDS), "a kind of file system", fix)
 
 
 def _plain_path(value: Any) -> str:

@@ -1,11 +1,11 @@
 """Makes sure that every account has the same ids on every host."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
 
 from slurmwright._base.faults import Report, describe_sides
+from slurmwright._base.grouping import grouped
 from slurmwright._base.typed_dicts.probe import AccountsToLookUp, Probe
 from slurmwright._base.typed_dicts.users import UnixAccounts, UnixUser
 from slurmwright._cluster import group_members
@@ -66,13 +66,10 @@ def _service_id(site: Site, name: str, kind: str, found: dict[str, dict[str, int
     """Hosts that already have the account decide its id, if they agree."""
     prefix, default = _SERVICES[name]
     variable = f"{prefix}_{kind}"
-    sides = defaultdict(list)
     if wanted := settings.read_service_ids(site.variables)[variable]:
         _check_existing(kind, {name: wanted}, found, report)
         return wanted
-    for host, ids in found.items():
-        if name in ids:
-            sides[str(ids[name])].append(host)
+    sides = grouped((str(ids[name]), host) for host, ids in found.items() if name in ids)
     if len(sides) > 1:
         fix = f"Give it one {kind} everywhere: stop its daemons, {_RENUMBER}."
         report.refuse(f"{name}'s {kind}", f"the hosts disagree: {describe_sides(sides)}", fix)
@@ -163,8 +160,7 @@ def _plan(run: Run) -> Plan:
 
 def _find_faults(case: Case) -> Iterator[Finding]:
     # The probe leaves out declared users whose ids are right.
-    declared = case.site.accounts
-    expected = {user.name: [user.uid, declared.groups[user.group]] for user in declared.users}
+    expected = _what_to_look_up(case.site)["users"]
     head = case.probes[case.site.controller]["users"] if case.site.controller in case.probes else {}
     for name, ids in head.items():
         if name in ("slurm", "munge") or ids[0] in _USERS_IDS:

@@ -11,7 +11,6 @@ from slurmwright._base.faults import Report, did_you_mean
 from slurmwright._base.fields import Fields, read_fields
 from slurmwright._base.inventory import Variables, words
 
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,31}")
 _RESERVED = ("root", "slurm", "munge")
 _PUBLIC_KEY = re.compile(r"(?:^|\s)((?:ssh|ecdsa|sk)-\S+)\s+([A-Za-z0-9+/=]+)(?:\s|$)")
 
@@ -42,13 +41,8 @@ def account_id(value: Any) -> int:
 
 
 def _name(value: Any) -> str:
-    name = values.one_line(value)
-    if not _NAME.fullmatch(name):
-        raise values.BadValue(
-            f"{name!r} is not an account name",
-            "Use up to 32 letters, digits and ._-, starting with a letter.",
-        )
-    return name
+    fix = "Use up to 32 letters, digits and ._-, starting with a letter."
+    return values.like(values.one_line(value), r"[A-Za-z_][A-Za-z0-9_.-]{0,31}", "an account name", fix)
 
 
 def _comment(value: Any) -> str:
@@ -118,7 +112,7 @@ def _entries(
     id_field = next(iter(fields))
     entries = []
     for name, entry in given.items():
-        try:
+        with report.refusing(f"{variable}.{name}"):
             if _name(name) in _RESERVED:
                 raise values.BadValue(
                     "this is a system account", "Remove it; see slurm_uid and slurm_munge_uid."
@@ -131,11 +125,8 @@ def _entries(
                 raise values.BadValue(
                     f"it has no {id_field}, so each host would pick its own", f"Write {{{id_field}: NUMBER}}."
                 )
-        except values.BadValue as bad:
-            report.refuse(f"{variable}.{name}", bad.cause, bad.fix)
-            continue
-        if id_field in read:
-            entries.append((_name(name), read))
+            if id_field in read:
+                entries.append((_name(name), read))
     return entries
 
 

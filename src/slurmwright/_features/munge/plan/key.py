@@ -1,12 +1,12 @@
 """Decides where the cluster's munge key comes from. Only fingerprints pass through here."""
 
 import hashlib
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
 from slurmwright._base.faults import Report, describe_sides, name_hosts
+from slurmwright._base.grouping import grouped
 from slurmwright._cluster.change import OVERRIDE
 from slurmwright._cluster.feature import Run
 from slurmwright._cluster.site import Site
@@ -37,10 +37,7 @@ def plan_key(run: Run) -> KeyPlan:
 
 def _choose_key(site: Site, survey: Survey, report: Report) -> KeyPlan:
     # A probe gives a fingerprint only for a key that we installed, never for the package's own.
-    holders = defaultdict(list)
-    for host, probe in survey.probes.items():
-        if probe["munge_key"]:
-            holders[probe["munge_key"]].append(host)
+    holders = grouped((key, host) for host, probe in survey.probes.items() if (key := probe["munge_key"]))
     controllers_key = survey.probes[site.controller]["munge_key"]
     given = read_munge(site.variables)
     if given.key:
