@@ -47,6 +47,8 @@ def with_adoption(stack: str, node: str, users: list[str], groups: list[str]) ->
         ),
         f"account required pam_slurm_adopt.so nodename={node} "
         "action_adopt_failure=deny action_generic_failure=deny",
+        # If someone comments the line above out, the jumps still end before the system's own lines.
+        "account [default=ignore] pam_permit.so",
         "# END Slurmwright\n",
     ]
     rest = _including(without_adoption(stack), SHARED_SESSION, OUR_SESSION)

@@ -82,6 +82,12 @@ def test_a_pam_stack_that_would_shut_admins_out_is_not_installed(lab):
     lab.site()
 
 
+def test_admins_still_get_in_when_adoption_is_commented_out(lab):
+    lab.root("node1").output("sed -i '/pam_slurm_adopt/s/^/#/' /etc/pam.d/sshd")
+    # An open connection would not ask PAM again.
+    assert lab.site(ansible_ssh_args="-o ControlPath=none").changed_hosts == {"node1"}
+
+
 def test_a_password_of_the_admins_own(lab, user):
     assert "ecret" not in lab.site("--diff", "-v", slurm_database_password=PASSWORD).output
     recorded(user)

@@ -59,14 +59,18 @@ def test_adoption_waits_for_jobs_that_span_nodes():
 
 
 @pytest.mark.parametrize("groups", [[], ["sudo", "staff"]])
-def test_each_admin_line_jumps_just_past_adoption(groups):
+@pytest.mark.parametrize("is_commented_out", [False, True])
+def test_each_admin_line_jumps_past_adoption_and_no_line_of_the_system(groups, is_commented_out):
     stack = "account required pam_nologin.so\n@include common-account\n"
     new = pam.with_adoption(stack, "n1", ["root"], groups)
-    rules = [line for line in new.splitlines() if not line.startswith("#")]
+    edited = re.sub(r"(?m)^(?=.*pam_slurm_adopt)", "#" * is_commented_out, new)
+    rules = [line for line in edited.splitlines() if not line.startswith("#")]
     landings = {
         rules[n + 1 + int(m[1])] for n, line in enumerate(rules) if (m := re.search(r"success=(\d)", line))
     }
-    assert landings == {"@include common-account"}
+    assert landings == {
+        "@include common-account" if is_commented_out else "account [default=ignore] pam_permit.so"
+    }
     assert pam.with_adoption(new, "n1", ["root"], groups) == new
     assert pam.without_adoption(new) == stack
 
