@@ -18,7 +18,11 @@ def test_a_package_reaches_its_hosts_and_comes_back_when_removed(lab, user):
     assert lab.host("node1").exists("ncdu")
 
 
-def test_a_package_that_is_unknown_or_would_remove_another_fails_the_run_and_harms_no_job(lab, jobs):
-    assert "No package matching 'htpo'" in lab.failure("site", slurm_packages=["htpo"]).text
+def test_a_package_that_is_unknown_or_would_remove_another_fails_the_run_and_harms_no_job(lab, user):
+    job = user.submit("--nodelist=node1")
+    identity = user.job_identity(job)
+    text = lab.failure("site", slurm_packages=["htpo"]).text
+    assert "htpo cannot be installed: No package matching 'htpo' is available Fix:" in text
     assert "remove is disabled" in lab.failure("site", slurm_packages=["systemd-timesyncd"]).text
     assert lab.host("node1").service("chrony").is_running
+    assert user.job_identity(job) == identity

@@ -22,6 +22,13 @@
         install_weak_deps: false
         enablerepo: [crb, codeready-builder-for-rhel-9-x86_64-rpms]
       when: _packages_family == "el"
+  rescue:
+    - name: Say what to do about a package that cannot be installed
+      ansible.builtin.fail:
+        msg: |-
+          slurm_packages ({{ inventory_hostname }}): {{ _packages_extra.missing | join(', ') }} cannot be installed:
+            {{ ansible_failed_result.msg | trim | indent(2) }}
+            Fix: Check each name. A virtual package needs one of its providers, and none may replace an installed one.
 
 - name: Say which of slurm_packages would be installed
   ansible.builtin.debug:
