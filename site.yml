@@ -45,7 +45,8 @@
       name: Run the site's roles
       ansible.builtin.import_role: {name: site_roles, rolespec_validate: false, public: false}
       tags: site_roles
-    - name: Probe the hosts again, as those roles have left them
+    - &probe_again
+      name: Probe the hosts again, as those roles have left them
       ansible.builtin.import_role: {name: preflight, tasks_from: again, rolespec_validate: false, public: false}
       tags: always
     - *select_hosts_to_prepare
@@ -59,7 +60,7 @@
     _slurm_receipts: []
   # A failure stops the run for all, but a node that drops out does not.
   max_fail_percentage: 0
-  tasks:
+  tasks: &prepare
     # First, since the homes may be on a server that is gone for good.
     - name: Unmount file systems that the inventory no longer lists
       ansible.builtin.import_role: {name: mounts, tasks_from: release, rolespec_validate: false, public: false}
@@ -139,15 +140,33 @@
   hosts: "~^slurm_(controller|login|compute|file_server)$"
   gather_facts: false
   become: true
-  vars: {_site_roles_hook: before_slurm}
+  vars:
+    <<: *host_variables
+    _site_roles_hook: before_slurm
   tasks:
     - *unless_site_roles
+    - name: Save receipts, which then show what the site's roles have changed
+      ansible.builtin.import_role: {name: receipts, rolespec_validate: false, public: false}
+      tags: always
     - *site_roles
-    - name: Detect the hardware again, since those roles may have installed a GPU driver
-      ansible.builtin.import_role: {name: hardware, tasks_from: probe, rolespec_validate: false, public: false}
-      vars:
-        _hardware_may_differ: "{{ inventory_hostname in _slurm_hosts.plan.site_roles.steps.before_slurm }}"
-      tags: [slurm, verify, accounting, login]
+    - &unless_changed_by_site_roles
+      name: Stop here unless such roles may have changed a host
+      ansible.builtin.meta: end_play
+      when: ansible_check_mode or _slurm_hosts.plan.site_roles.steps.before_slurm | length == 0
+      tags: always
+    - *probe_again
+    - *select_hosts_to_prepare
+
+- name: Put back what the site's roles have undone
+  hosts: _slurm_to_prepare
+  gather_facts: false
+  become: true
+  vars: *host_variables
+  max_fail_percentage: 0
+  tasks:
+    - *unless_changed_by_site_roles
+    - name: Prepare the hosts again
+      block: *prepare
 
 - name: Update the other nodes after add_node.yml or remove_node.yml
   hosts: slurm_compute

@@ -35,7 +35,8 @@ group. Hosts that set any other must agree on it.
 
 Variables of your own may start with `slurm_` too, such as an exporter's `slurm_exporter_port`. A name is
 refused only if it looks like a slip for one below (`slurm_partition`, `slurm_tmpdir`), or is a setting of
-DeepOps or of Galaxy's Slurm role that would be ignored (`slurm_version`).
+DeepOps or of Galaxy's Slurm role that would be ignored (`slurm_version`). Each run starts by listing the
+others, so look there if a setting seems to do nothing.
 """
 
 

@@ -7,6 +7,7 @@ import pytest
 from programs import PROJECT, SAMPLES, run
 
 YAML = (SAMPLES / "inventories/two-node.yml").read_text()
+CHECK = "playbooks/_check_inventory.yml"
 INI = """[slurm_controller]
 node0
 
@@ -100,6 +101,19 @@ def test_it_says_what_it_left_to_detection(render):
     status, output, _ = render(PROJECT / "inventories/minimal.yml")
     assert status == 0
     assert "Left to detection: GPUs of gpu[01-04]" in output
+
+
+def test_the_slurm_variables_that_are_not_ours_are_named(render, saved):
+    inventory = saved("hosts", INI + "slurm_ntp_servers=a\nslurm_exporter_port=1\nother=2\n")
+    note = "Not Slurmwright's, and left to your own roles: slurm_exporter_port, slurm_ntp_servers "
+    assert note in render(inventory)[1]
+    assert note.partition(": ")[2].strip() in run("ansible-playbook", "-i", inventory, CHECK)[1]
+    assert "your own roles" not in run("ansible-playbook", "-i", saved("hosts", INI), CHECK)[1]
+
+
+def test_a_variable_that_uses_facts_is_refused_with_the_reason(render, saved):
+    inventory = saved("hosts", INI + "slurm_packages=linux-headers-{{ ansible_facts.kernel }}\n")
+    assert "Slurmwright's variables cannot use facts" in render(inventory)[1]
 
 
 def test_it_does_not_overwrite_someone_elses_slurm_conf(render, tmp_path):

@@ -42,6 +42,10 @@ def test_a_sites_own_variable_is_left_alone(name):
         ("slurm_adopt_ssh", "slurm_ssh_adopt"),
         ("slurm_enable_accounting", "slurm_accounting"),
         ("slurm_driver_version", "slurm_nvidia_driver_version"),
+        ("slurm_extra_packages", "slurm_packages"),
+        ("slurm_munge_key_file", "slurm_munge_key"),
+        ("slurm_admins", "slurm_admin_users"),
+        ("slurm_cluster", "slurm_cluster_name"),
         ("slurm_accept_licences", "slurm_accept_licenses"),
     ],
 )

@@ -58,6 +58,16 @@ def test_a_node_in_service_keeps_its_job_and_takes_no_new_one(lab, demo):
     assert takes_jobs(demo, "node2")
 
 
+def test_what_a_role_undoes_is_put_back_in_the_same_run(lab, demo):
+    roles = {"before_slurm": "{{ ['overwrites'] if inventory_hostname == 'node3' else [] }}"}
+    ours = "grep -c 'BEGIN Slurmwright' /etc/hosts /etc/pam.d/sshd; grep -c printer /etc/hosts"
+    # Twice, since the second run starts from the receipts of the first.
+    for _ in range(2):
+        lab.site(slurm_site_roles=roles)
+        assert lab.root("node3").output(ours).split() == ["/etc/hosts:1", "/etc/pam.d/sshd:1", "1"]
+        assert takes_jobs(demo, "node3")
+
+
 def test_a_failure_on_the_controller_stops_the_run_before_slurm_changes(lab):
     files = lab.live_files()
     with lab.planted("node0", *FAULT):

@@ -2,8 +2,7 @@
 - name: Skip hosts that cannot have got Slurm or a GPU driver in this run
   ansible.builtin.meta: end_role
   when: >-
-    ansible_check_mode or not _hardware_may_differ
-    | default(_packages_state.missing | default([]) | length > 0 or _nvidia_driver_state is defined)
+    ansible_check_mode or (_packages_state.missing | default([]) | length == 0 and _nvidia_driver_state is undefined)
 
 - name: Probe the host again
   slurmwright_probe:
@@ -13,4 +12,4 @@
     accounts: "{{ _slurm_inventory.plan.accounts }}"
     storage: "{{ _slurm_inventory.plan.storage }}"
     host: "{{ inventory_hostname }}"
-  register: _slurm_hardware_probe
+  register: _slurm_probe

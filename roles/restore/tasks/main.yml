@@ -8,9 +8,10 @@
     step: discard
   when: _slurm_hosts.plan.discards_restore and _slurm_host.rank == "primary"
 
-- name: Stop here unless restore.yml has passed its checks
+# After a site's own roles, the hosts are prepared a second time.
+- name: Stop here unless restore.yml has passed its checks, and has not loaded the backup yet
   ansible.builtin.meta: end_role
-  when: not _slurm_hosts.plan.is_restoring
+  when: not _slurm_hosts.plan.is_restoring or _restore_loaded is defined
 
 - name: Stop slurmctld, a backup's first, so that it does not take over
   ansible.builtin.systemd_service:

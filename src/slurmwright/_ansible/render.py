@@ -23,7 +23,7 @@ from slurmwright._cluster.cluster import build_cluster, left_to_detection
 from slurmwright._cluster.render_conf import render_files
 from slurmwright._cluster.setting_warnings import warn_of_unworkable
 from slurmwright._run.read_site import read_site
-from slurmwright._run.variables import SECRETS
+from slurmwright._run.variables import SECRETS, name_unread
 
 
 def render(
@@ -31,7 +31,8 @@ def render(
 ) -> list[str]:
     """Returns the lines to show."""
     report = Report()
-    site = read_site(_read(sources, vault_files, ask_vault, report), release, report)
+    inventory = _read(sources, vault_files, ask_vault, report)
+    site = read_site(inventory, release, report)
     report.raise_if_refused()
     cluster = build_cluster(site, release, {}, report)
     warn_of_unworkable(site, cluster, report)
@@ -45,6 +46,7 @@ def render(
         (folder / name).write_text(content, encoding="utf-8")
     return [
         *(f"Warning: {warning}" for warning in report.warnings),
+        *name_unread(inventory),
         *(
             f"Left to detection: {what} of {name_hosts(hosts)}"
             for what, hosts in left_to_detection(site).items()

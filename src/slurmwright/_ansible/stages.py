@@ -23,11 +23,12 @@ from slurmwright._features.munge.settings import read_munge
 from slurmwright._features.site_files.plan import private_files_for
 from slurmwright._features.site_roles import plan as site_roles
 from slurmwright._run import configure, prepare
+from slurmwright._run.variables import name_unread
 from slurmwright._site_folder.commits import check_clone
 
 Result = dict[str, Any]
 # The names that the roles register a host's probes under, the latest last.
-_PROBES = ("_slurm_probe", "_slurm_follower_probe", "_slurm_hardware_probe")
+_PROBES = ("_slurm_probe", "_slurm_follower_probe")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,11 @@ class Call:
 
 def inventory(call: Call) -> Result:
     # Ansible removes its local folder when the run ends.
-    return {"plan": prepare.plan_probe(call.site, call.request), "scratch": constants.DEFAULT_LOCAL_TMP}
+    return {
+        "plan": prepare.plan_probe(call.site, call.request),
+        "scratch": constants.DEFAULT_LOCAL_TMP,
+        "notes": name_unread(call.inventory),
+    }
 
 
 def followers(call: Call) -> Result:

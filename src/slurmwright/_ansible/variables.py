@@ -50,11 +50,14 @@ def read_inventory(
     plain_groups = plain(groups)
     # Hosts share their groups' objects, so each is copied once. Keeping the original keeps its id in use.
     copies: dict[int, tuple[Any, Any]] = {}
-    variables = {}
+    variables, others = {}, set()
     for host in members_of(plain_groups, report):
         own = dict(play_variables or {})
         for name, raw in hostvars.raw_get(host).items():
-            if not concerns_us(name) or name in unread:
+            if not concerns_us(name):
+                others.add(name)
+                continue
+            if name in unread:
                 continue
             try:
                 if id(raw) not in copies:
@@ -63,7 +66,8 @@ def read_inventory(
             except _NeedsAnsible:
                 own[plain(name)] = _resolve(hostvars, host, name, report)
         variables[host] = own
-    return Inventory(plain_groups, variables, functools.partial(_decrypt, loader))
+    sites_own = frozenset(plain(name) for name in others if name.lower().startswith("slurm_"))
+    return Inventory(plain_groups, variables, functools.partial(_decrypt, loader), sites_own)
 
 
 def refuse_lasting_switches(inventory: Inventory, extra_variables: Container[str], report: Report) -> None:
@@ -90,5 +94,7 @@ def _resolve(hostvars: HostVars, host: str, name: str, report: Report) -> Any:
         fix = (
             "Correct the template, or pass the vault's password. Mark text that only looks like one !unsafe."
         )
+        if "ansible_" in repr(hostvars.raw_get(host)[name]):
+            fix = f"Slurmwright's variables cannot use facts, since it reads them before any host. {fix}"
         report.refuse(name, f"Ansible cannot work out its value: {reason}", fix, [host])
         return None

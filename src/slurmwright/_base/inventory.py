@@ -28,6 +28,8 @@ class Inventory:
     variables: dict[str, dict[str, Any]]
     # The text of a vaulted file.
     decrypt: Callable[[str], str] = _without_a_vault
+    # The other names that start with slurm_.
+    sites_own: frozenset[str] = frozenset()
 
 
 class Variables:

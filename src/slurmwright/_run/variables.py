@@ -29,6 +29,8 @@ FOR_ONE_RUN = (
 )
 
 _TOPICS = tuple(name.removeprefix("slurm_") for name in VARIABLES)
+# Words that people add to a name of ours.
+_FILLERS = "enable_enabled_use_extra_additional_list_file_dir_path"
 _ADVICE = {
     f"slurm_{topic}": advice
     for advice, topics in _load(Path(__file__).with_name("other_installers.yml")).items()
@@ -54,6 +56,12 @@ def refuse_unknown(inventory: Inventory, report: Report) -> None:
                 report.refuse(name, "there is no such variable", fix, [host])
 
 
+def name_unread(inventory: Inventory) -> list[str]:
+    """No rule can tell every slip from a name of the site's own, so the admin sees them all."""
+    names = ", ".join(sorted(inventory.sites_own))
+    return [f"Not Slurmwright's, and left to your own roles: {names}"] if names else []
+
+
 @cache
 def _meant_as(variable: str) -> str | None:
     prefix, _, topic = variable.lower().replace("-", "_").partition("_")
@@ -62,9 +70,13 @@ def _meant_as(variable: str) -> str | None:
     if match := _close_to(topic, _TOPICS, 0.85):
         return f"slurm_{match}"
     # The words of one of ours, or some of them, in any order.
-    words = set(re.split("_+", topic)) - {"enable", "enabled", "use"}
-    holders = (name for name in VARIABLES if words and words <= set(name.split("_")))
-    return min(holders, key=len, default=None)
+    words = _stems(topic) - _stems(_FILLERS)
+    holders = (name for name in VARIABLES if words and words <= _stems(name))
+    return min(holders, key=lambda name: (name in FOR_ONE_RUN, len(name)), default=None)
+
+
+def _stems(name: str) -> set[str]:
+    return {re.sub("e?s?$", "", word) or word for word in re.split("_+", name)}
 
 
 def _close_to(word: str, known: tuple[str, ...], likeness: float) -> str | None:

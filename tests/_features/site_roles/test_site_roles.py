@@ -83,6 +83,12 @@ def test_a_node_is_let_in_only_by_a_run_in_which_all_its_roles_ran(reason, state
     assert ("slurm_site_roles (n2): it stays drained" in made["warnings"]) != is_let_in
 
 
+@pytest.mark.parametrize(("tags", "warns"), [(["site_roles"], True), (["site_roles", "slurm"], False)])
+def test_a_run_whose_tags_cannot_resume_a_node_says_so(tags, warns):
+    made = plan(probes=built(live={"drained": {"n2": REASON}}), site_roles=progress(tags), **ROLES)
+    assert ("slurm_site_roles (n2): it stays drained until a run" in made["warnings"]) == warns
+
+
 def test_a_new_cluster_holds_the_node_whose_roles_were_skipped():
     service = plan("cluster", site_roles=progress(["slurm"]), hosts={"n2": ROLES})["service"]
     assert (service["holds"], service["admit"]["nodes"]) == ({"n2": drain_reasons.NEW}, [])

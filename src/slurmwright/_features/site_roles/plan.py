@@ -8,7 +8,7 @@ from slurmwright._cluster.feature import Feature, Run
 from slurmwright._cluster.run_options import Request
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
-from slurmwright._features.site_roles.settings import FIRST, HOOKS, Progress
+from slurmwright._features.site_roles.settings import FIRST, HOOKS, SETTING, Progress
 from slurmwright._slurm import drain_reasons
 
 _TAG = "site_roles"
@@ -42,6 +42,7 @@ def read_progress(
             if FIRST in hooks and _TAG not in skipped_tags and (check_mode or not has_ended(host, FIRST))
         ),
         skipped_tags=tuple(skipped_tags),
+        resumes_nodes="all" in tags or "slurm" in tags,
     )
 
 
@@ -73,6 +74,14 @@ def _check_hosts(run: Run) -> None:
     if run.survey.is_maintenance and nodes and run.survey.site_roles.skipped_tags:
         cause = "maintain.yml resumes a node only after all of its site roles have run"
         run.report.refuse("--skip-tags", cause, "Run it without --skip-tags.", nodes)
+    drained = run.survey.live["drained"]
+    failed = [
+        host for host in run.survey.prepared if drained.get(host, "").startswith(drain_reasons.SITE_ROLE)
+    ]
+    if failed and not run.survey.site_roles.resumes_nodes:
+        run.report.warn(
+            SETTING, f"it stays drained until a run with no --tags, or --tags {_TAG},slurm.", failed
+        )
 
 
 def _plan(run: Run) -> dict[str, Any]:

@@ -25,6 +25,8 @@ class Progress:
     # Hosts that are checked again once their `first` roles have run, which may mount what is missing now.
     awaiting_first: frozenset[str] = frozenset()
     skipped_tags: tuple[str, ...] = ()
+    # Under --tags, the run may never get to the nodes' drains.
+    resumes_nodes: bool = True
 
 
 def read_site_roles(variables: Variables) -> dict[str, Hooks]:
