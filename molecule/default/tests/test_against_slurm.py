@@ -3,7 +3,7 @@
 import random
 import shlex
 
-from slurmwright._base import hostlist
+from slurmwright._base import hostlist, slurm_keys
 from slurmwright._base.faults import Report
 from slurmwright._base.release import Release
 from slurmwright._slurm import keys
@@ -38,7 +38,7 @@ def test_slurm_knows_exactly_the_keys_that_we_accept_for_its_release(user):
     lines = {"slurm": "", "node": "NodeName=x ", "partition": "PartitionName=x "}
     accepted, too_new = set(), set()
     for section, start in lines.items():
-        for key in keys._tables()[section].values():
+        for key in slurm_keys._tables()[section].values():
             report = Report()
             keys.KeyReader(report, release).read(section, {key.name: None}, "test")
             if "Fix" not in str(report.refusal()):
