@@ -1,18 +1,11 @@
 """These run in order, on one cluster."""
 
-from pathlib import Path
-
 import pytest
 
 pytestmark = pytest.mark.usefixtures("jobs")
 
 SITE = {"slurm_site_roles": {"first": ["firewall"], "before_slurm": ["agent"]}, "agent_server": "hq"}
 FAULT = ("touch /etc/agent-fault", "rm /etc/agent-fault")
-
-
-@pytest.fixture(autouse=True)
-def roles_path(monkeypatch):
-    monkeypatch.setenv("ANSIBLE_ROLES_PATH", str(Path(__file__).parents[1] / "roles"))
 
 
 @pytest.fixture

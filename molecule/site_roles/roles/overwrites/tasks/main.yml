@@ -15,3 +15,4 @@
   ansible.builtin.systemd_service:
     name: slurmd
     state: stopped
+  when: "'slurm_compute' in group_names"
