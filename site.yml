@@ -51,13 +51,28 @@
       tags: always
     - *select_hosts_to_prepare
 
-- name: Prepare the hosts
-  hosts: _slurm_to_prepare
+- name: Build packages from tarballs
+  hosts: "~^slurm_(controller|login|compute|file_server)$"
   gather_facts: false
   become: true
   vars: &host_variables
     _slurm_host: "{{ _slurm_hosts.plan.hosts[inventory_hostname] }}"
     _slurm_receipts: []
+  max_fail_percentage: 0
+  tasks:
+    - name: Stop here unless a host lacks such packages
+      ansible.builtin.meta: end_play
+      when: _slurm_hosts.plan.builds | length == 0
+      tags: always
+    - name: Build Slurm, enroot and pyxis, and hand them out
+      ansible.builtin.import_role: {name: build, rolespec_validate: false, public: false}
+      tags: [packages, software, storage, containers]
+
+- name: Prepare the hosts
+  hosts: _slurm_to_prepare
+  gather_facts: false
+  become: true
+  vars: *host_variables
   # A failure stops the run for all, but a node that drops out does not.
   max_fail_percentage: 0
   tasks: &prepare

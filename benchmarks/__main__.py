@@ -4,7 +4,7 @@ import argparse
 import datetime
 from collections.abc import Callable, Iterator
 
-from benchmarks import cluster, declared, rehearsal, runs
+from benchmarks import cluster, declared, rehearsal, runs, upgrade
 from benchmarks.timing import PROJECT, Row
 from slurmwright._lab.shell import say
 
@@ -19,6 +19,7 @@ def _parts(nodes: int) -> dict[str, Callable[[], Iterator[Row]]]:
         "everything": lambda: runs.everything(nodes),
         "dns": lambda: runs.dns(nodes),
         "rehearsal": rehearsal.rehearsal,
+        "upgrade": upgrade.upgrade,
         "limit": declared.limit,
     }
 

@@ -21,7 +21,7 @@ options:
 from pathlib import Path
 from typing import TypedDict
 
-from ansible.module_utils._slurmwright.installation import shipped_samples
+from ansible.module_utils._slurmwright.installation import shipped_samples, slurm_package
 from ansible.module_utils._slurmwright.system import installed_packages
 from ansible.module_utils.basic import AnsibleModule
 
@@ -41,6 +41,7 @@ def main() -> None:
     installed = installed_packages()
     module.exit_json(
         changed=False,
+        slurm_version=installed[base].version if (base := slurm_package(installed)) else None,
         samples=shipped_samples(),
         has_our_source=any(Path(path).exists() for path in _OUR_SOURCES),
         missing=[name for name in module.params["packages"] if name not in installed],

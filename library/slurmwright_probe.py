@@ -75,6 +75,7 @@ from ansible.module_utils._slurmwright import (
 )
 from ansible.module_utils._slurmwright.accounting.probe import declared_limits
 from ansible.module_utils._slurmwright.backup.probe import state_of_restore
+from ansible.module_utils._slurmwright.build import cache as builds
 from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.files import without_passwords
 from ansible.module_utils._slurmwright.login import admins, sshd
@@ -175,7 +176,7 @@ def main() -> None:
     options, listed = module.params, module.params["controller_names"]
     packages, samples = receipts.installed_packages(), installation.shipped_samples()
     shared = probe_storage(options["storage"], options["host"])
-    installed = installation.probe_slurm(packages, samples, with_plugins=options["is_controller"])
+    installed = installation.probe_slurm(packages, samples, options["is_controller"])
     users, groups = passwd.probe_accounts(options["accounts"])
     found: Probe = {
         "system": installation.probe_system(packages),
@@ -200,6 +201,7 @@ def main() -> None:
         "edited": hand_edits.edited_files(shared["silent"]),
         "lock_outs": lock_outs.probe(options["accounts"]["users"]),
         "has_backup_timer": Path("/etc/systemd/system/slurmwright-backup.timer").exists(),
+        "builds": builds.finished(),
         "operators": admins.operators(),
         "sshd_digest": sshd.digest_of_sites_files(),
         "members": passwd.members_of(options["accounts"]["groups"]) if options["is_controller"] else {},

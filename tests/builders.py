@@ -88,6 +88,8 @@ def probe(host, number, overrides):
             "in_the_way": [],
             "config_files": [],
             "plugins": [],
+            "newer_version": None,
+            "is_being_swapped": False,
         },
         "nvidia": {"cards": []},
         "software": {"unmounted": None, "missing": [], "shared_from": None, "modules": []},
@@ -113,6 +115,7 @@ def probe(host, number, overrides):
         "lock_outs": {"dropped": [], "to_lock": [], "locked": []},
         "operators": {},
         "has_backup_timer": False,
+        "builds": [],
         "sshd_digest": "",
         "controller": {
             "record": None,

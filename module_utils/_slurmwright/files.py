@@ -23,6 +23,15 @@ def make_parents(path: Path) -> None:
             folder.chmod(0o755)
 
 
+def empty_folder(path: Path) -> None:
+    """Makes it anew. Everyone can look into it."""
+    if path.exists():
+        shutil.rmtree(path)
+    make_parents(path)
+    path.mkdir()
+    path.chmod(0o755)
+
+
 def mode_for(content: str) -> int:
     return 0o755 if content.startswith("#!") else 0o644
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Container
 from pathlib import Path
 
 from ansible.module_utils._slurmwright.change.journal import CONFIG, CONFIG_FILES
@@ -20,6 +21,8 @@ from ansible.module_utils._slurmwright.system import (
 )
 from ansible.module_utils._slurmwright.typed_dicts.probe import InstalledSlurm, OperatingSystem
 
+# See upgrade/record.py.
+OPEN_SWAP = STATE / "upgrade.json"
 _PROGRAMS = ("sbin/slurmd", "sbin/slurmctld", "bin/sinfo")
 # For each way of packaging Slurm: the package that the others depend on, then those of the programs above.
 _PACKAGES = {
@@ -61,7 +64,21 @@ def shipped_samples() -> list[str]:
     return [path for path in packaged if not re.search(rf"(?m)^..5.* {re.escape(path)}$", differences)]
 
 
-def probe_slurm(packages: dict[str, Package], samples: list[str], with_plugins: bool) -> InstalledSlurm:
+def plugins_in(root: Path) -> list[str]:
+    return sorted(path.stem for where in _PLUGINS for path in (root / "usr").glob(where))
+
+
+def slurm_package(packages: Container[str]) -> str | None:
+    """Of these .deb packages, the one that the rest of Slurm depends on."""
+    return next((_PACKAGES[name][0] for name in ("smd", "debian") if _PACKAGES[name][0] in packages), None)
+
+
+def _newer_version(package: str) -> str | None:
+    shown = dict(re.findall(r"(Installed|Candidate): (\d\S+)", run("apt-cache", "policy", package)))
+    return shown.get("Candidate") if shown.get("Candidate") != shown.get("Installed") else None
+
+
+def probe_slurm(packages: dict[str, Package], samples: list[str], is_controller: bool) -> InstalledSlurm:
     config = None if str(CONFIG / "slurm.conf") in samples else read_text(CONFIG / "slurm.conf")
     # On a host that we have configured, a file without the marker is drift and not someone else's.
     is_ours = (STATE / "receipts/slurmd.json").exists() or (STATE / "receipts/slurm_config.json").exists()
@@ -78,9 +95,9 @@ def probe_slurm(packages: dict[str, Package], samples: list[str], with_plugins: 
         "has_foreign_config": is_hand_built,
         "in_the_way": _in_the_way() if is_hand_built else [],
         "config_files": [path for path in files if path not in samples],
-        "plugins": sorted(
-            path.stem for where in _PLUGINS * with_plugins for path in Path("/usr").glob(where)
-        ),
+        "plugins": plugins_in(Path("/")) if is_controller else [],
+        "newer_version": _newer_version(base) if is_controller and packaging in ("debian", "smd") else None,
+        "is_being_swapped": OPEN_SWAP.exists(),
     }
 
 

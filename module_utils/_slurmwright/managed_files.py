@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     diff: list[dict[str, str]]
 
 
-def _content(file: ManagedFile) -> str:
+def content_of(file: ManagedFile) -> str:
     following = read_text(file["followed_by"]) if "followed_by" in file else None
     return (file["content"] or "") + (following or "")
 
@@ -85,7 +85,7 @@ def update(
     change: str | None = None,
 ) -> Outcome:
     """The module slurmwright_files documents the arguments."""
-    files = {Path(file["path"]): _content(file) for file in wanted if file["content"]}
+    files = {Path(file["path"]): content_of(file) for file in wanted if file["content"]}
     private = {Path(path): content for path, content in (private_files or {}).items()}
     files |= private
     access = {path: _access(content, path in private) for path, content in files.items()}

@@ -22,8 +22,8 @@ _BY_SLURM = re.compile(
 )
 # From 23.11 on, Slurm appends these to a reason that it has kept.
 _AWAY = re.compile(r"(.* : )?(Not responding|Node unexpectedly)")
-# Of ours, maintenance and removal are the admin's wish. NHC is the usual health check of a site's own.
-_BY_A_CHECK = re.compile(r"slurmwright: (?!maintenance|being removed)|NHC: ")
+# Of ours, maintenance, removal and upgrades are the admin's wish. NHC is a site's usual health check.
+_BY_A_CHECK = re.compile(r"slurmwright: (?!maintenance|being removed|waits for upgrade)|NHC: ")
 # One argument of a command holds at most 128 KB.
 _NODES_A_CALL = 1000
 

@@ -38,7 +38,13 @@ class NotInstalled(Failed):
     pass
 
 
-def run(*command: str, timeout: float = 60, stdin: str = "", env: dict[str, str] | None = None) -> str:
+def run(
+    *command: str,
+    timeout: float = 60,
+    stdin: str = "",
+    env: dict[str, str] | None = None,
+    folder: Path | str = "/",
+) -> str:
     """What the program prints. It raises Failed, so that a failure is never read as an empty answer."""
     path = os.pathsep.join([os.environ.get("PATH", "/usr/bin:/bin"), "/usr/sbin", "/sbin"])
     try:
@@ -47,7 +53,7 @@ def run(*command: str, timeout: float = 60, stdin: str = "", env: dict[str, str]
             stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            cwd="/",
+            cwd=folder,
             env={**os.environ, "LC_ALL": "C", "PATH": path, **(env or {})},
             encoding="utf-8",
             errors="replace",

@@ -73,7 +73,8 @@ def _passes(folder: Path, user: str) -> bool:
         signal.alarm(30)
         for stream in (1, 2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-        pam, handle = ctypes.CDLL("libpam.so.0"), ctypes.c_void_p()
+        # SchedMD's pam_slurm_adopt.so is not linked to libpam, and needs its symbols.
+        pam, handle = ctypes.CDLL("libpam.so.0", ctypes.RTLD_GLOBAL), ctypes.c_void_p()
         # A conversation that fails: nothing here can answer a question.
         refuse = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: 19)
         conversation = (ctypes.c_void_p * 2)(ctypes.cast(refuse, ctypes.c_void_p), None)

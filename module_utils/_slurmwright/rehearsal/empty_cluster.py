@@ -34,11 +34,14 @@ _EMPTY_CLUSTER = {
     "PrivateData": "cloud",
     "CompleteWait": "0",
 }
+# Only so does backfill log the jobs that it starts.
+_FROM_26_05 = {"SlurmctldDebug": "verbose", "DebugFlags": "HetJob"}
 
 
 def empty_the_cluster(trial: Trial, chosen: list[Job], partitions: list[str]) -> set[str]:
     """Returns the jobs that have had their turn already."""
     features = [row.split() for row in slurm.ask("sinfo", "--all", "-h", "-o%N %f").splitlines()]
+    version = slurm.setting("SLURM_VERSION") or ""
     run_scontrol([*(f"update PartitionName={name} State=DOWN" for name in partitions), *_releases(chosen)])
     trial.stop(must_save=True)
     arrays = {job.fields["ArrayJobID"] for job in chosen}
@@ -46,7 +49,7 @@ def empty_the_cluster(trial: Trial, chosen: list[Job], partitions: list[str]) ->
     with acting_as("slurm"):
         for path in trial.state_folder.glob("node_state*"):
             path.unlink()
-    trial.files["slurm.conf"] = as_empty_cluster(trial.files["slurm.conf"])
+    trial.files["slurm.conf"] = as_empty_cluster(trial.files["slurm.conf"], version)
     # With the partitions as they were saved.
     trial.start("-R")
     everything = jobs.read(_TO_CANCEL).values()
@@ -75,10 +78,11 @@ def _releases(chosen: list[Job]) -> Iterator[str]:
         yield f"{command} ExcNodeList={excluded[text]}" if (text := job.fields["ExcNodes"]) else command
 
 
-def as_empty_cluster(text: str) -> str:
+def as_empty_cluster(text: str, version: str) -> str:
+    settings = _EMPTY_CLUSTER | (_FROM_26_05 if version >= "26.05" else {})
     text = re.sub(r"\bPreempt(Type|Mode)=\S+", "", text)
-    text = re.sub(rf"(?m)^({'|'.join(_EMPTY_CLUSTER)})=.*", "", text)
-    return with_nodes_off(text) + "".join(f"{key}={value}\n" for key, value in _EMPTY_CLUSTER.items())
+    text = re.sub(rf"(?m)^({'|'.join(settings)})=.*", "", text)
+    return with_nodes_off(text) + "".join(f"{key}={value}\n" for key, value in settings.items())
 
 
 def run_scontrol(commands: Iterable[str]) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from ansible.module_utils._slurmwright.accounting import database
 from ansible.module_utils._slurmwright.rehearsal.sandbox import CannotRun
 from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import (
+    START_SECONDS,
     make_folder,
     start_daemon,
     wait_for_port,
@@ -21,7 +22,7 @@ from ansible.module_utils._slurmwright.typed_dicts.accounting import DatabaseLog
 
 _HISTORY = re.compile(r"usage_|(^|_)(job|job_env|job_script|step|event|suspend|resv|txn|last_ran)_table")
 _DUMP = "accounts.sql"
-_LOGIN: DatabaseLogin = {
+LOGIN: DatabaseLogin = {
     "host": "127.0.0.1",
     "port": "3306",
     "user": "root",
@@ -57,9 +58,14 @@ def copy_accounts(folder: Path) -> None:
 
 def start(copied_to: Path, folder: Path, port: str) -> None:
     """Inside the sandbox, where nobody else can connect, so it asks for no password."""
+    start_mariadb(copied_to / _DUMP, folder)
+    start_slurmdbd(folder / "slurmdbd", port)
+
+
+def start_mariadb(dump: Path, folder: Path, *tuning: str) -> None:
     data = folder / "mariadb"
     make_folder(data, "slurm")
-    options = ["--no-defaults", "--user=slurm", f"--datadir={data}", f"--tmpdir={data}", *_QUICK]
+    options = ["--no-defaults", "--user=slurm", f"--datadir={data}", f"--tmpdir={data}", *_QUICK, *tuning]
     what = "its private MariaDB cannot be set up"
     with _or_else(what):
         run("mariadb-install-db", *options, "--skip-test-db", "--force", timeout=300)
@@ -68,11 +74,10 @@ def start(copied_to: Path, folder: Path, port: str) -> None:
     log = folder / "MariaDB.log"
     wait_for_port(start_daemon([server, *options, "--bind-address=127.0.0.1"], log), 3306, log)
     with _or_else(what):
-        database.replace(_LOGIN, copied_to / _DUMP)
-    _start_slurmdbd(folder / "slurmdbd", port)
+        database.replace(LOGIN, dump)
 
 
-def _start_slurmdbd(folder: Path, port: str) -> None:
+def start_slurmdbd(folder: Path, port: str, seconds: float = START_SECONDS) -> None:
     make_folder(folder, "slurm")
     # These change which associations it makes.
     kept = re.findall(
@@ -81,7 +86,7 @@ def _start_slurmdbd(folder: Path, port: str) -> None:
     lines = [
         *("AuthType=auth/munge", "DbdHost=localhost", f"DbdPort={port}", "SlurmUser=slurm", *kept),
         *(f"PidFile={folder}/pid", "StorageType=accounting_storage/mysql", "StorageHost=127.0.0.1"),
-        *("StorageUser=root", f"StorageLoc={_LOGIN['loc']}"),
+        *("StorageUser=root", f"StorageLoc={LOGIN['loc']}"),
     ]
     path = folder / "slurmdbd.conf"
     path.touch(0o600)
@@ -89,4 +94,4 @@ def _start_slurmdbd(folder: Path, port: str) -> None:
     shutil.chown(path, "slurm", "slurm")
     os.environ["SLURM_CONF"] = str(folder / "slurm.conf")
     log = folder.parent / "slurmdbd.log"
-    wait_for_port(start_daemon(["/usr/sbin/slurmdbd", "-D"], log), int(port), log)
+    wait_for_port(start_daemon(["/usr/sbin/slurmdbd", "-D"], log), int(port), log, seconds)

@@ -29,7 +29,7 @@ _SECONDS = 900
 _NO_LIMIT = 365 * 1440
 _IDLE_SECONDS = 0.2
 # Such as 5, 7_1(19) or 8+0(8): the name that scancel takes, then the id if that differs.
-_STARTED = re.compile(r"(?:sched: Allocate|_start_job: Started) JobId=([\d_+]+)(?:\((\d+)\))?")
+_STARTED = re.compile(r"(?:sched: Allocate|_start_job: (?:HETJOB: )?Started) JobId=([\d_+]+)(?:\((\d+)\))?")
 
 
 def try_jobs(

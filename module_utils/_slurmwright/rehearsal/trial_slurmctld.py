@@ -16,13 +16,15 @@ from ansible.module_utils._slurmwright.process import acting_as
 from ansible.module_utils._slurmwright.rehearsal.sandbox import ADDRESS, CannotRun
 from ansible.module_utils._slurmwright.system import Failed, read_text, run
 
-_SECONDS = 300
+START_SECONDS = 300
 # Where no slurmdbd answers, slurmctld takes accounts and QOS from its saved state.
 _NO_DATABASE = "198.19.255.254"
-# Not the triggers, which run programs, nor what is queued for other daemons.
+# Not what is queued for other daemons.
 _STATE_FILES = re.compile(
-    r"(job|node|part|resv|assoc_mgr)_state|(assoc|qos)_usage|last_tres|last_config_lite|clustername"
+    r"(job|node|part|resv|assoc_mgr|fed_mgr|trigger)_state|(assoc|qos)_usage|last_tres|last_config_lite|clustername"
 )
+# Triggers run programs, and 26.05 does not start without their file. So it gets the file's header alone.
+_TRIGGER_HEADER_BYTES = 31
 # It starts with no mail program, nodes or names, and maybe no saved state or database, and says so.
 _USUAL = re.compile(
     r"state file|NOTE: Trying|Could not open|MailProg|not (to be )?stored|to resolve|getaddrinfo"
@@ -53,6 +55,8 @@ class SavedState:
                 # slurmctld is just replacing it.
                 except FileNotFoundError:
                     self.files[name] = (folder / f"{name}.old").read_bytes()
+        if "trigger_state" in self.files:
+            self.files["trigger_state"] = self.files["trigger_state"][:_TRIGGER_HEADER_BYTES]
         self.jobs_with_scripts = [path.suffix[1:] for path in folder.glob("hash.?/job.*")]
 
 
@@ -92,11 +96,11 @@ class Trial:
         os.environ["SLURM_CONF"] = str(self.folder / "slurm.conf")
         self._bytes_read = 0
         self._process = start_daemon(["/usr/sbin/slurmctld", "-D", *options], self.folder / "said")
-        deadline = time.monotonic() + _SECONDS
+        deadline = time.monotonic() + START_SECONDS
         while not _answers():
             self.raise_if_dead()
             if time.monotonic() > deadline:
-                raise CannotRun(f"the trial slurmctld does not answer after {_SECONDS} s")
+                raise CannotRun(f"the trial slurmctld does not answer after {START_SECONDS} s")
             time.sleep(0.05)
 
     def raise_if_dead(self) -> None:
@@ -126,7 +130,7 @@ class Trial:
     def stop(self, must_save: bool = False) -> None:
         if self._process:
             self._process.terminate() if must_save else self._process.kill()
-            self._process.wait(_SECONDS)
+            self._process.wait(START_SECONDS)
             self._process = None
 
 
@@ -168,8 +172,10 @@ def start_daemon(command: list[str], log: Path) -> subprocess.Popen[bytes]:
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=said, stderr=said, cwd="/")
 
 
-def wait_for_port(process: subprocess.Popen[bytes], port: int, log: Path) -> None:
-    deadline = time.monotonic() + _SECONDS
+def wait_for_port(
+    process: subprocess.Popen[bytes], port: int, log: Path, seconds: float = START_SECONDS
+) -> None:
+    deadline = time.monotonic() + seconds
     while port not in ports.listening_ports():
         if process.poll() is not None or time.monotonic() > deadline:
             words = " ".join((read_text(log) or "").splitlines()[-3:])

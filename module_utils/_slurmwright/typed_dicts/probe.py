@@ -73,6 +73,9 @@ class InstalledSlurm(TypedDict):
     in_the_way: list[str]
     config_files: list[str]
     plugins: list[str]
+    # On the controller, a later version of the same packages in apt's lists.
+    newer_version: str | None
+    is_being_swapped: bool
 
 
 class DriverChoice(TypedDict):
@@ -232,6 +235,8 @@ class Probe(_ByRole):
     edited: list[str]
     lock_outs: LockOuts
     has_backup_timer: bool
+    # The keys of the finished builds.
+    builds: list[str]
     # Who runs Ansible there, each with their groups.
     operators: dict[str, list[str]]
     sshd_digest: str

@@ -20,6 +20,8 @@ class RehearsalPlan(TypedDict):
     old: list[dict[str, str]]
     new: dict[str, str]
     reloads: bool
+    # For an upgrade, the folder with the unpacked packages, which the new side runs.
+    new_programs: str | None
     announcement: str
     state_folder: str
     associations: AssociationsPlan | None

@@ -176,6 +176,8 @@ def _write(file: IO[bytes], folder: Path, made_at: str, waiting: dict[str, int])
 
 
 def back_up(folder: Path, label: str) -> Path:
+    if (_RECORDS / "upgrade.json").exists():
+        raise Failure("Slurm is being upgraded, so the queue and the database may be of different versions")
     waiting = _waiting_batch_jobs()
     time.sleep(_SAVE_SECONDS)
     now = time.gmtime()

@@ -8,8 +8,8 @@ argument_specs:
         type: int
         default: 3600
         description: >-
-          Seconds to wait for the jobs on a node that is to be removed or maintained. A rotation of the munge key
-          waits this long for all running jobs, but only 60 s if this is not set.
+          Seconds to wait for the jobs on a node that is to be removed, maintained or upgraded. A rotation of the
+          munge key waits this long for all running jobs, but only 60 s if this is not set.
       slurm_kill_jobs:
         type: bool
         default: false

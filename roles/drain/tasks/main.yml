@@ -21,4 +21,4 @@
   delay: 1
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true
-  when: _drain.nodes | length > 0 and not ansible_check_mode
+  when: _drain.nodes | length > 0 and _drain.waits | default(true) and not ansible_check_mode

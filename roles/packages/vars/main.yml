@@ -28,6 +28,10 @@ _packages_certificates:
     content: "{{ lookup('_template', 'ca-bundle.pem.j2', role='downloads') }}"
     followed_by: "{{ _slurm_host.system.ca_bundle }}"
 
+_packages_files: >-
+  {{ _packages_manages.files
+     + (_packages_certificates if _packages_url and _slurm_hosts.plan.downloads.certificates else []) }}
+
 _packages_manages:
   packages: "{{ _slurm_host.packages.all + _slurm_host.extra_packages }}"
   held: "{{ _slurm_host.packages.held }}"

@@ -9,7 +9,7 @@ from slurmwright._ansible.loading import load_inventory
 from slurmwright._ansible.role_search import check_site_roles
 from slurmwright._ansible.variables import plain, read_inventory, refuse_lasting_switches
 from slurmwright._base.faults import Refusal, Report
-from slurmwright._cluster.run_options import read_request
+from slurmwright._cluster.run_options import TAKE_NODES, read_request
 from slurmwright._run.read_site import read_site
 from slurmwright._run.variables import concerns_us
 
@@ -48,9 +48,7 @@ class PlanAction(ActionBase):
             )
         playbook = str(task_vars.get("_slurm_playbook", "site"))
         # A site's own playbook may well have a variable of this name for something else.
-        named = (
-            None if playbook in ("site", "restore") else plain(self._templar.template(task_vars.get("nodes")))
-        )
+        named = plain(self._templar.template(task_vars.get("nodes"))) if playbook in TAKE_NODES else None
         request = read_request(playbook, named, inventory.groups, report)
         report.raise_if_refused()
         return stages.Call(task_vars, self._task.check_mode, inventory, site, request, report)

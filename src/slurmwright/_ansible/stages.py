@@ -3,13 +3,14 @@
 import base64
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ansible import constants
 
 from slurmwright._ansible.variables import plain
 from slurmwright._base.faults import Report
 from slurmwright._base.inventory import Inventory
+from slurmwright._base.typed_dicts.upgrade import FetchedPackages
 from slurmwright._cluster.examination import Case, open_case
 from slurmwright._cluster.run_options import Request
 from slurmwright._cluster.site import Site
@@ -23,6 +24,7 @@ from slurmwright._features.munge.settings import read_munge
 from slurmwright._features.site_files.plan import private_files_for
 from slurmwright._features.site_roles import plan as site_roles
 from slurmwright._run import configure, prepare
+from slurmwright._run.upgrade import plan_upgrade
 from slurmwright._run.variables import name_unread
 from slurmwright._site_folder.commits import check_clone
 
@@ -84,6 +86,12 @@ def cluster(call: Call) -> Result:
     return {"plan": configure.plan_cluster(site, survey, call.check_mode, call.report)}
 
 
+def upgrade(call: Call) -> Result:
+    site, survey, _ = _survey(call, _registered(call, *_PROBES))
+    fetched = cast(dict[str, FetchedPackages], _registered(call, "_packages_fetched"))
+    return {"plan": plan_upgrade(site, survey, fetched, call.report)}
+
+
 def rotation(call: Call) -> Result:
     # It has just looked again, maybe after remove_node.yml's own run.
     site, survey, _ = _survey(call, _registered(call, "_slurm_probe"))
@@ -126,8 +134,8 @@ def private_files(call: Call) -> Result:
 STAGES = {
     stage.__name__: stage
     for stage in (
-        *(inventory, followers, hosts, cluster, rotation, restore, backup_copy, examination, diagnosis),
-        *(munge_key, database_password, private_files),
+        *(inventory, followers, hosts, cluster, upgrade, rotation, restore, backup_copy),
+        *(examination, diagnosis, munge_key, database_password, private_files),
     )
 }
 

@@ -176,18 +176,23 @@ gres:
 
 dbd:
   kinds:
-    path: [ArchiveDir, ArchiveScript, LogFile]
+    number: [MaxPurgeLimit]
+    path: [ArchiveDir, ArchiveScript, LogFile, StoragePassScript]
     short: [CommitDelay, DbdPort, MessageTimeout, StoragePort, TCPTimeout]
     switch: [
       AllResourcesAbsolute, AllowNoDefAcct, ArchiveEvents, ArchiveJobs, ArchiveResvs, ArchiveSteps,
       ArchiveSuspend, ArchiveTXN, ArchiveUsage, DisableCoordDBD, TrackSlurmctldDown, TrackWCKey,
+      ArchiveJobEnv, ArchiveJobScript, DisableArchiveCommands, DisableRollups,
     ]
     text: [
       AuthAltParameters, AuthAltTypes, AuthInfo, CommunicationParameters, DebugFlags, DebugLevel,
       DebugLevelSyslog, DefaultQOS, HashPlugin, LogTimeFormat, MaxQueryTimeRange, Parameters, PluginDir,
       PrivateData, PurgeEventAfter, PurgeJobAfter, PurgeResvAfter, PurgeStepAfter, PurgeSuspendAfter,
       PurgeTXNAfter, PurgeUsageAfter, StorageHost, StorageLoc, StorageParameters, StorageUser,
+      PurgeJobEnvAfter, PurgeJobScriptAfter, TLSParameters, TLSType,
     ]
   added:
     "23.02": [AllResourcesAbsolute]
-    "24.05": [DisableCoordDBD, HashPlugin]
+    "24.05": [DisableCoordDBD, HashPlugin, TLSParameters, TLSType]
+    "25.11": [DisableArchiveCommands, MaxPurgeLimit, StoragePassScript]
+    "26.05": [ArchiveJobEnv, ArchiveJobScript, DisableRollups, PurgeJobEnvAfter, PurgeJobScriptAfter]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from slurmwright._base.faults import Report
-from slurmwright._cluster import change_checks
+from slurmwright._cluster import change_checks, slurm_versions, system_checks
 from slurmwright._cluster.change import Change
 from slurmwright._cluster.model import Model
 from slurmwright._cluster.site import Site
@@ -40,6 +40,9 @@ def plan_service(site: Site, survey: Survey, model: Model, change: Change, repor
 
     waiting = {name for name, reason in kept.items() if reason.startswith(lifts(name))}
     candidates = (new | waiting) & nodes.intersection(survey.prepared) - model.unfit.keys()
+    if behind := _too_old_to_resume(site, survey, candidates, kept):
+        report.warn("Slurm", "it stays drained until playbooks/upgrade.yml has upgraded it.", behind)
+        candidates -= behind
     if unproven := candidates & roles.unproven - roles.failed.keys():
         message = "it stays drained until all of its site roles have run. Run without --tags and --skip-tags."
         report.warn("slurm_site_roles", message, unproven)
@@ -53,6 +56,17 @@ def plan_service(site: Site, survey: Survey, model: Model, change: Change, repor
         )
         | {"nodes": sorted(candidates - roles.unproven)},
         "drains_to_keep": kept,
+    }
+
+
+def _too_old_to_resume(site: Site, survey: Survey, nodes: Iterable[str], kept: dict[str, str]) -> set[str]:
+    """One that was away during an upgrade takes no job before it has followed."""
+    own = system_checks.release_of(site, survey.probes[site.controller])
+    return {
+        name
+        for name in slurm_versions.left_behind(site, survey.probes).intersection(nodes)
+        if kept.get(name) == drain_reasons.UPGRADE
+        or system_checks.release_of(site, survey.probes[name]) < own
     }
 
 

@@ -11,7 +11,9 @@ from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.model import Model
 from slurmwright._cluster.site import Site
+from slurmwright._cluster.slurm_versions import wanted_release
 from slurmwright._cluster.survey import Survey
+from slurmwright._cluster.system_checks import system_of
 from slurmwright._slurm.keys import Settings
 from slurmwright._slurm.nodes import Node
 
@@ -31,6 +33,12 @@ class Run:
     live: Cluster | None
     addresses: dict[str, str]
     report: Report
+
+    def release_to_serve(self, host: str) -> Release:
+        """The one that the host has when the run ends."""
+        probe = self.survey.probes[host]
+        wanted = wanted_release(self.site, probe, system_of(probe))
+        return wanted if self.survey.is_upgrading else self.releases[host]
 
 
 def _nothing(*_: object) -> dict[Any, Any]:
@@ -69,3 +77,5 @@ class Feature:
     summary: Callable[[Site, Survey], Iterable[str]] = _nothing
     switched_on: Callable[[Site], Iterable[str]] = _nothing
     find_faults: Callable[[Case], Iterable[Finding]] = _nothing
+    # What the doctor says, and is no fault.
+    notes: Callable[[Case], Iterable[str]] = _nothing

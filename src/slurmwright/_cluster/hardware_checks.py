@@ -14,6 +14,8 @@ from slurmwright._slurm.nodes import Node
 
 # The exceptions still take values for which newer releases have no plugin file.
 _PLUGIN_KEYS = re.compile(r"(?!CredType|LaunchType|RoutePlugin)\w+(Type|Plugin)")
+# With more, the kernel's log of the device filter outgrows Slurm's buffer, and the job gets no filter.
+_MOST_DEVICES_BEFORE_23_02 = 28
 
 
 def check_node(cluster: Cluster, node: Node, probe: Probe, report: Report) -> None:
@@ -21,6 +23,12 @@ def check_node(cluster: Cluster, node: Node, probe: Probe, report: Report) -> No
     if missing := files - set(probe["nvidia_devices"]):
         cause = f"{hostlist.fold(missing)} does not exist"
         report.refuse("slurm_gpus", cause, "Correct File, or check the node's NVIDIA driver.", [node.name])
+    if cluster.release < (23, 2) and len(files) > _MOST_DEVICES_BEFORE_23_02:
+        message = (
+            f"with more than {_MOST_DEVICES_BEFORE_23_02} device files on cgroup v2, Slurm {cluster.release} "
+            "may let a job open every GPU. Upgrade to 23.02.4 or later."
+        )
+        report.warn("ConstrainDevices", message, [node.name])
     if "config_overrides" in cluster.settings.get("SlurmdParameters", "").lower():
         return
     real = detected_hardware(probe)

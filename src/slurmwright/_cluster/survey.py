@@ -46,8 +46,13 @@ class Survey:
         return self.request.playbook == "restore"
 
     @property
+    def is_upgrading(self) -> bool:
+        return self.request.playbook == "upgrade"
+
+    @property
     def is_maintenance(self) -> bool:
-        return self.request.playbook == "maintain"
+        """Such a run leaves the configuration as it is."""
+        return self.request.playbook in ("maintain", "upgrade")
 
     @property
     def unseen(self) -> list[str]:

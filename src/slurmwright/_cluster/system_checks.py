@@ -9,6 +9,7 @@ from slurmwright._base.release import Release
 from slurmwright._base.systems import System
 from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster.site import Site
+from slurmwright._cluster.slurm_versions import wanted_packaging
 from slurmwright._cluster.take_over import WAY_OVER
 
 
@@ -17,10 +18,6 @@ def system_of(probe: Probe) -> System:
     system = systems.find(probe["system"]["id"])
     assert system is not None
     return system
-
-
-def packaging_of(site: Site, system: System) -> str:
-    return "rpm" if system.family == "el" else site.repository.names if site.repository else "debian"
 
 
 def release_of(site: Site, probe: Probe) -> Release:
@@ -40,21 +37,19 @@ def check_systems(site: Site, probes: dict[str, Probe], report: Report) -> dict[
             continue
         if not probe["system"]["has_systemd"]:
             report.refuse("system", "systemd is not running", "Boot the host with systemd.", [host])
-        _check_origin(host, probe, packaging_of(site, system), report)
+        _check_origin(host, probe, wanted_packaging(site, system), report)
         _check_features(site, host, probe, system, report)
         own = release_of(site, probe)
         if own not in release.KNOWN:
             fix = f"Install one from {release.KNOWN[0]} to {release.KNOWN[-1]}. {WAY_OVER}"
             report.refuse("Slurm", f"version {own} is not supported", fix, [host])
             continue
-        if site.repository and own != site.repository.release:
-            cause = (
-                f"it is {site.repository.release}, but Slurm {own} is installed, and a run upgrades no Slurm"
-            )
-            report.refuse("slurm_repository.version", cause, "Correct it, or upgrade by hand first.", [host])
+        if site.repository and own > site.repository.release:
+            cause = f"it is {site.repository.release}, but Slurm {own} is installed, and Slurm cannot go back"
+            report.refuse(f"{site.repository.setting}.version", cause, "Correct it.", [host])
         releases[host] = own
     if site.controller in releases:
-        _check_mix(releases, site.controller, report)
+        _check_mix(site, releases, report)
     return releases
 
 
@@ -70,6 +65,9 @@ def warn_of_untested(probes: dict[str, Probe], report: Report) -> None:
 def _check_features(site: Site, host: str, probe: Probe, system: System, report: Report) -> None:
     if system.family != "el":
         return
+    if site.repository and site.repository.tarball:
+        cause = f"it makes .deb files, which {system.title} cannot take"
+        report.refuse("slurm_build", cause, "Build RPMs yourself, and name them in slurm_repository.", [host])
     if site.containers:
         cause = f"enroot and pyxis are installed from .deb files, which {system.title} cannot take"
         report.refuse(
@@ -88,20 +86,25 @@ def _check_origin(host: str, probe: Probe, packaging: str, report: Report) -> No
             f"It is never overwritten. Move to packages, or leave the host out. {WAY_OVER}",
             [host],
         )
-    if (found := probe["slurm"]["packaging"]) not in (None, packaging):
+    # upgrade.yml replaces Debian's packages with SchedMD's.
+    if (found := probe["slurm"]["packaging"]) not in (None, "debian", packaging):
         cause = f"its packages have the names of {found}, and the inventory asks for those of {packaging}"
-        report.refuse("Slurm", cause, f"Set slurm_repository, with names: {found} and its version.", [host])
+        fix = f"Set slurm_build, or slurm_repository with names: {found} and its version."
+        report.refuse("Slurm", cause, fix, [host])
 
 
-def _check_mix(releases: dict[str, Release], controller: str, report: Report) -> None:
-    newest = releases[controller]
+def _check_mix(site: Site, releases: dict[str, Release], report: Report) -> None:
+    controller, newest = site.controller, releases[site.controller]
+    fix = "Run the same system on every host, or give all one Slurm through slurm_build or slurm_repository."
+    if site.repository and site.repository.release > newest:
+        fix = "Leave new hosts out of the inventory until playbooks/upgrade.yml has upgraded the controller."
     misfits = grouped((own, host) for host, own in releases.items() if not release.can_serve(newest, own))
     for own, hosts in misfits.items():
         report.refuse(
             "Slurm",
             f"{own} on {name_hosts(hosts)} is {'newer than' if own > newest else 'too old for'} "
             f"the controller's {newest} on {controller}",
-            "Run the same system on every host, or give all one Slurm through slurm_repository.",
+            fix,
         )
 
 

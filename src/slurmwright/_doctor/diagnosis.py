@@ -58,6 +58,7 @@ def diagnose(case: Case, tried: dict[str, Any]) -> dict[str, Any]:
             f"- {kind} ({name_hosts(hosts)}): {cause}.\n  Fix: {fix}"
             for (kind, cause, fix), hosts in alike.items()
         ),
+        *(line for feature in FEATURES for line in feature.notes(case)),
         *(f"Out of service: {name} ({reason})" for name, reason in drained.items()),
         *([f"Not examined: {name_hosts(skipped)}"] if skipped else []),
         *describe_test_jobs(test_jobs),

@@ -12,6 +12,8 @@ _NAMES = (
     "munge",
     "packages",
     "extra_packages",
+    "build",
+    "upgrade",
     "firewall",
     "confinement",
     "clocks",

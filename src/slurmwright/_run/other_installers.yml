@@ -14,7 +14,7 @@ Remove it. The munge key is made for you, or comes from slurm_munge_key.: [passw
 Remove it. GPUs are detected, or declared in slurm_gpus.:
   [gres_config, gres_conf_template, manage_gpus, autodetect_nvml]
 Name the file in slurm_files.: [acct_gather_config]
-Remove it. Slurm comes from the system's packages, or from slurm_repository.:
+Remove it. Slurm comes from the system's packages, from slurm_build or from slurm_repository.:
   [version, upgrade, downgrade, src_url, force_rebuild, install_prefix, include_hwloc, include_pmix]
 Remove it. Slurm's files are in /etc/slurm, and its daemons are started.:
   [config_dir, sysconf_dir, conf_symlink, create_dirs, start_services, rotate_logs]

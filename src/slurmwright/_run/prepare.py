@@ -63,12 +63,12 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
     machine_checks.refuse_second_controller(site, survey, report)
     machine_checks.check_saved_state(site, survey, report)
     releases = system_checks.check_systems(site, probes, report)
-    for each in set(releases.values()):
-        # Read again, now against the keys that this Slurm has.
-        read_site(inventory, each, report)
     release = releases.get(site.controller)
     live = read_files(change_checks.live_files(survey), release) if release else None
     run = Run(site, survey, releases, live, choose_addresses(site, survey, report), report)
+    for each in {*releases.values(), *map(run.release_to_serve, releases)}:
+        # Read again, now against the keys that this Slurm has.
+        read_site(inventory, each, report)
     for feature in FEATURES:
         feature.check_hosts(run)
     errand = _check_against_live(site, survey, live, report) if live else {}

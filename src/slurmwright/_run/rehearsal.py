@@ -33,6 +33,7 @@ def plan_rehearsal(
         "old": [trial_files(read_files(files, cluster.release)) for files in old],
         "new": _beside_slurm_conf(site) | trial_files(cluster),
         "reloads": True,
+        "new_programs": None,
         "announcement": announcement(model.files),
         "state_folder": site.state_folder,
         "associations": associations.plan_associations(site, survey, cluster, report),

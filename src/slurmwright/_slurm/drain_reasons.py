@@ -11,8 +11,9 @@ REMOVAL = "slurmwright: being removed"
 BEHIND = "slurmwright: lacks the job scripts, until site.yml reaches it"
 OLD_KEY = "slurmwright: has an old munge key, until site.yml reaches it"
 SITE_ROLE = "slurmwright: a site role failed: "
+UPGRADE = "slurmwright: waits for upgrade.yml"
 # site.yml checks a node that has one of these, and resumes it.
-LIFTED_BY_A_RUN = (NEW, HARDWARE, BEHIND, OLD_KEY, SITE_ROLE)
+LIFTED_BY_A_RUN = (NEW, HARDWARE, BEHIND, OLD_KEY, SITE_ROLE, UPGRADE)
 
 
 def how_to_lift(reason: str) -> str:

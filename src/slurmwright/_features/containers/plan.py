@@ -5,8 +5,28 @@ from typing import Any
 from slurmwright._base.templating import render_template
 from slurmwright._base.typed_dicts.containers import ContainerPackage
 from slurmwright._cluster.feature import Feature, Run
+from slurmwright._cluster.system_checks import system_of
+from slurmwright._features.build.settings import FOLDER as BUILDS
+from slurmwright._features.containers.settings import Package
 
 _CACHE = "/var/cache/slurmwright"
+_BUILT_AS = {"pyxis": "nvslurm-plugin-pyxis", "enroot": "enroot", "enroot_caps": "enroot+caps"}
+
+
+def _plan_package(run: Run, host: str, package: Package) -> ContainerPackage:
+    path, identity = f"{_CACHE}/{package.name}.deb", package.sha256
+    if package.is_built:
+        probe = run.survey.probes[host]
+        key = package.key(system_of(probe), probe["system"]["machine"], run.release_to_serve(host))
+        path, identity = f"{BUILDS}/{key}/{_BUILT_AS[package.name]}.deb", f"{package.name} of {key}"
+    return {
+        "name": package.name,
+        "source": package.source,
+        "is_remote": "://" in package.source,
+        "is_built": package.is_built,
+        "sha256": identity,
+        "path": path,
+    }
 
 
 def _plan_containers(run: Run, host: str) -> dict[str, Any] | None:
@@ -22,16 +42,7 @@ def _plan_containers(run: Run, host: str) -> dict[str, Any] | None:
     }
     return {
         "cache": _CACHE,
-        "packages": [
-            ContainerPackage(
-                name=package.name,
-                source=package.source,
-                is_remote="://" in package.source,
-                sha256=package.sha256,
-                path=f"{_CACHE}/{package.name}.deb",
-            )
-            for package in containers.packages
-        ],
+        "packages": [_plan_package(run, host, package) for package in containers.packages],
         "folder": site.job_folders.for_enroot,
         "nvidia": repository if url and has_gpus else None,
     }

@@ -1,15 +1,15 @@
 """The packages of enroot and pyxis, which the site names."""
 
-import functools
-import hashlib
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from slurmwright._base import values
 from slurmwright._base.faults import Report
 from slurmwright._base.fields import Fields, read_fields
 from slurmwright._base.inventory import Variables, structure
+from slurmwright._base.release import Release
+from slurmwright._base.systems import System
+from slurmwright._features.build import settings as build
 from slurmwright._features.downloads import settings as downloads
 
 _ENROOT_RELEASE = "https://github.com/NVIDIA/enroot/releases/download/v4.1.2"
@@ -28,6 +28,15 @@ class Package:
     source: str
     sha256: str
 
+    @property
+    def is_built(self) -> bool:
+        return build.is_tarball(self.source)
+
+    def key(self, system: System, machine: str, release: Release) -> str:
+        """Of its build. Both of enroot's packages come from one, and pyxis fits one Slurm release."""
+        name = f"pyxis-for-{release}" if self.name == "pyxis" else "enroot"
+        return f"{name}-{system.name}.{self.sha256[:8]}-{machine}"
+
 
 @dataclass(frozen=True)
 class Containers:
@@ -37,16 +46,11 @@ class Containers:
     nvidia_key_sha256: str | None
 
 
-def _source(value: Any) -> str:
-    text = values.one_line(value)
-    return downloads.url(text) if "://" in text else str(Path(text).expanduser().absolute())
-
-
 def _repository(value: Any) -> str:
     return "" if values.is_off(value) else downloads.url(value)
 
 
-_FIELDS: Fields = {"source": _source, "sha256": downloads.sha256}
+_FIELDS: Fields = {"source": build.source, "sha256": downloads.sha256}
 
 
 def read_containers(variables: Variables, report: Report) -> Containers | None:
@@ -58,15 +62,13 @@ def read_containers(variables: Variables, report: Report) -> Containers | None:
     for name in dict.fromkeys(["enroot", *named, "pyxis"]):
         variable = f"slurm_{name}_package"
         given = setting(variable, structure, None)
-        fields = read_fields(
-            variable, given, _FIELDS, report, {"url": "source", "path": "source", "checksum": "sha256"}
-        )
+        fields = read_fields(variable, given, _FIELDS, report, build.ALIASES)
         source = fields.get("source", _DEFAULT_SOURCES[name])
         if not source or "sha256" not in fields:
             fix = f"Write {{source: {source or 'PATH_OR_URL'}, sha256: WHAT_SHA256SUM_PRINTS}}."
             report.refuse(variable, "job containers need this package, with its checksum", fix)
-        elif "://" not in source and (fault := _fault_of_file(source, fields["sha256"])):
-            report.refuse(variable, f"{source} {fault}", "Name the .deb on the machine that runs Ansible.")
+        elif "://" not in source and (fault := build.fault_of_file(source, fields["sha256"])):
+            report.refuse(variable, f"{source} {fault}", "Name the file on the machine that runs Ansible.")
         else:
             packages.append(Package(name, source, fields["sha256"]))
     containers = Containers(
@@ -78,12 +80,3 @@ def read_containers(variables: Variables, report: Report) -> Containers | None:
         "slurm_nvidia_container", containers.nvidia_repository, containers.nvidia_key_sha256, report
     )
     return containers
-
-
-@functools.cache
-def _fault_of_file(path: str, sha256: str) -> str | None:
-    try:
-        found = hashlib.sha256(Path(path).read_bytes()).hexdigest()
-    except OSError as error:
-        return f"cannot be read: {error.strerror}"
-    return None if found == sha256 else f"has the checksum {found}, not the given one"

@@ -10,6 +10,8 @@ from slurmwright._base.faults import Report
 from slurmwright._base.fields import Fields, read_fields
 from slurmwright._base.inventory import Variables, structure, words_like
 from slurmwright._base.release import Release
+from slurmwright._features.build import settings as build
+from slurmwright._features.build.settings import SlurmTarball
 from slurmwright._features.downloads import settings as downloads
 
 _SETTING = "slurm_repository"
@@ -27,6 +29,12 @@ class Repository:
     key: str
     suite: str
     components: list[str]
+    # With slurm_build, each host has the repository in a folder of its own, and `url` is None.
+    tarball: SlurmTarball | None = None
+
+    @property
+    def setting(self) -> str:
+        return build.SETTING if self.tarball else _SETTING
 
 
 def _release(value: Any) -> Release:
@@ -78,6 +86,13 @@ _FIELDS: Fields = {
 
 
 def read_repository(variables: Variables, report: Report) -> Repository | None:
+    own, tarball = _read_own(variables, report), build.read_build(variables, report)
+    if own and tarball:
+        report.refuse(build.SETTING, f"{_SETTING} is set too, and Slurm comes from one place", "Keep one.")
+    return Repository(Release.parse(tarball.version), "smd", None, "", "./", [], tarball) if tarball else own
+
+
+def _read_own(variables: Variables, report: Report) -> Repository | None:
     faults = report.fault_count
     given = read_fields(_SETTING, variables.of_cluster(_SETTING, structure, None), _FIELDS, report)
     if not given or report.fault_count > faults:

@@ -1,0 +1,23 @@
+---
+- name: Install the program that keeps the old packages
+  ansible.builtin.apt:
+    name: dpkg-repack
+    update_cache: true
+    install_recommends: false
+  when: inventory_hostname in _upgrade.swaps
+
+- name: Drain the nodes that are away, until they are upgraded
+  slurmwright_drain:
+    reasons: "{{ dict(_upgrade.away | product([_upgrade.drain.reason])) }}"
+    takes_over: "{{ _upgrade.drain.takes_over }}"
+  delegate_to: "{{ _slurm_hosts.plan.controller }}"
+  run_once: true
+  when: _upgrade.away | length > 0
+
+- name: Select the hosts of each step
+  ansible.builtin.add_host: {name: "{{ item.0 }}", groups: "_slurm_upgraded_{{ item.1 }}"}
+  loop: >-
+    {{ _upgrade.controllers | product(['controllers']) + _upgrade.nodes | product(['nodes'])
+       + _upgrade.others | product(['others']) }}
+  loop_control: {label: "{{ item.0 }}"}
+  changed_when: false
