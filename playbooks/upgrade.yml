@@ -73,6 +73,8 @@
       when: _slurm_host.rank == "primary"
     - name: Swap the controllers
       ansible.builtin.import_role: {name: upgrade, tasks_from: controllers, rolespec_validate: false}
+    - name: Check that no job was lost
+      ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false}
 
 - name: Upgrade a batch of nodes
   hosts: "{{ '_slurm_upgraded_nodes' if '_slurm_upgraded_nodes' in groups | default({}) else '!all' }}"
@@ -86,6 +88,8 @@
   tasks:
     - name: Empty, swap and test the nodes
       ansible.builtin.import_role: {name: upgrade, tasks_from: nodes, rolespec_validate: false}
+    - name: Check that no job was lost
+      ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false}
 
 - name: Upgrade the login hosts and file servers
   hosts: "{{ '_slurm_upgraded_others' if '_slurm_upgraded_others' in groups | default({}) else '!all' }}"

@@ -499,6 +499,7 @@ def plan_for(*edits, **parts):
         "old": [{"slurm.conf": conf(), "gres.conf": ""}],
         "new": {"slurm.conf": conf(*edits), "gres.conf": ""},
         "reloads": True,
+        "new_programs": None,
         "announcement": "new files",
         "state_folder": STATE_FOLDER,
         "associations": None,

@@ -74,7 +74,10 @@ def slurm_package(packages: Container[str]) -> str | None:
 
 
 def _newer_version(package: str) -> str | None:
-    shown = dict(re.findall(r"(Installed|Candidate): (\d\S+)", run("apt-cache", "policy", package)))
+    try:
+        shown = dict(re.findall(r"(Installed|Candidate): (\d\S+)", run("apt-cache", "policy", package)))
+    except Failed:
+        return ""
     return shown.get("Candidate") if shown.get("Candidate") != shown.get("Installed") else None
 
 

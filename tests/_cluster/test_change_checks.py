@@ -61,6 +61,7 @@ def test_an_edit_is_rehearsed_from_the_live_files_to_the_new():
             "groups": {"old": {}, "new": {}},
             "announcement": made["slurmctld"]["announcement"],
             "reloads": True,
+            "new_programs": None,
             "state_folder": FOLDER,
             "safe_way": WAIT,
         },

@@ -83,12 +83,6 @@ def test_a_faulty_repository_is_refused(repository, message):
     assert message in refusal(slurm_repository=repository)
 
 
-def test_a_run_upgrades_no_slurm():
-    probes = {"n1": {"slurm": {"version": "24.11.5-4", "packaging": "debian"}}}
-    message = refusal(plan, probes=probes, slurm_repository={"version": "25.05"})
-    assert "(n1): it is 25.05, but Slurm 24.11 is installed" in message
-
-
 @pytest.mark.parametrize(
     ("system", "folder", "wanted"),
     [

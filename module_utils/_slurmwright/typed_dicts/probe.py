@@ -73,7 +73,7 @@ class InstalledSlurm(TypedDict):
     in_the_way: list[str]
     config_files: list[str]
     plugins: list[str]
-    # On the controller, a later version of the same packages in apt's lists.
+    # On the controller, a later version of the same packages in apt's lists. Empty if apt does not say.
     newer_version: str | None
     is_being_swapped: bool
 

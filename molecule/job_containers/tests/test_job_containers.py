@@ -7,6 +7,7 @@ import pytest
 
 from containerkit import ROOT_FILE_SYSTEM
 from labkit import eventually
+from upgradekit import make_repository
 
 FOLDER = Path(os.environ.get("LAB_CONTAINER_PACKAGES", "/nonexistent"), os.environ["LAB_OS"])
 pytestmark = pytest.mark.skipif(
@@ -40,13 +41,13 @@ def package(path, source=None):
 def settings(lab):
     server, address = lab.root("node0"), f"http://{lab.members['node0']}:8000"
     server.output(NVIDIAS_REPOSITORY, 300)
-    enroot = next(FOLDER.glob("enroot_*.deb"))
+    enroot = next(FOLDER.glob("enroot[_-]*"))
     lab.copy_in("root", enroot)
     server.output(f"mv {enroot.name} /srv")
     lab.root("node1").output("mkdir /ds && echo data >/ds/set && chmod 777 /ds")
     given = {
         "slurm_enroot_package": package(enroot, f"{address}/{enroot.name}"),
-        "slurm_pyxis_package": package(next(FOLDER.glob("*pyxis*.deb"))),
+        "slurm_pyxis_package": package(next(FOLDER.glob("*pyxis*"))),
         "slurm_nvidia_container_mirror": address,
         "slurm_nvidia_container_key_sha256": server.output("sha256sum /srv/gpgkey").split()[0],
     }
@@ -108,3 +109,15 @@ def test_it_can_be_turned_off(lab, user):
     lab.site()
     assert "unrecognized option" in user.run(f"{SRUN} pwd").stderr
     assert user.output("srun hostname") == "node1"
+
+
+def test_an_upgrade_builds_pyxis_anew(lab, user, settings):
+    if lab.system != "debian13" or settings["slurm_pyxis_package"]["source"].endswith(".deb"):
+        pytest.skip("it takes pyxis's tarball, and a newer Slurm")
+    repository = make_repository(lab.root("node0"), "next-release")
+    asked = settings | {"slurm_repository": repository, "slurm_config": {"MpiDefault": "pmi2"}}
+    lab.site(**asked)
+    assert "pyxis-for-26.05" in lab.play("upgrade", **asked, slurm_backup_to=False).text
+    assert user.output(f"{SRUN} cat /etc/marker") == "inside"
+    lab.site(**asked)
+    assert user.output(f"{SRUN} cat /etc/marker") == "inside"

@@ -124,13 +124,15 @@ def test_an_upgrade_that_is_killed_is_finished_by_the_next(lab, asked, busy):
     # The worst case: the process on the controller dies too, while dpkg unpacks.
     killer = """
         until [ -e /var/lib/slurmwright/upgrade.json ] && [ -e /usr/bin/srun.dpkg-new ]; do :; done
-        systemctl kill --signal=KILL "$(ps -o unit= -p "$(pgrep -x apt-get)")"
+        systemctl kill --signal=KILL "$(ps -o unit= -p "$(pgrep --oldest -x dpkg)")"
     """
     # slurmctld is then down until the next run, which no srun outwaits.
     user.output("touch pause-loop")
     root.write("/root/killer", killer)
     root.output("systemd-run sh /root/killer")
-    assert "The process that swaps Slurm has died" in lab.failure("upgrade", **asked).text
+    assert (
+        "The process that swaps Slurm has died" in lab.failure("upgrade", **asked, slurm_drain_timeout=1).text
+    )
     assert "Run playbooks/upgrade.yml, which finishes the upgrade" in lab.failure("site", **asked).text
 
     with lab.stopped("node2"):

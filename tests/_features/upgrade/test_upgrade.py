@@ -84,6 +84,11 @@ def test_a_newer_release_that_the_inventory_does_not_ask_for_is_not_owed():
     assert "owed" not in summary(cluster({"head": installed(newer_version=NEW)}))
 
 
+def test_a_broken_apt_is_reported_and_stops_no_run():
+    probes = cluster({"head": installed(newer_version="")})
+    assert "not known whether a patch is owed" in plan(probes=probes, **NODES)["warnings"]
+
+
 def test_site_keeps_debians_names_until_the_upgrade():
     asked = {"slurm_repository": {"version": "24.11", "names": "smd"}}
     held = [

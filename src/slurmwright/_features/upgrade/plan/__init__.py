@@ -41,6 +41,8 @@ def _check_hosts(run: Run) -> None:
                 "on cgroup v2, slurmd 25.11.3 and 25.11.4 fail to reconfigure. Upgrade to 25.11.5 or later."
             )
             run.report.warn("Slurm", message, [host])
+        if probe["slurm"]["newer_version"] == "":
+            run.report.warn("Slurm", "apt-cache fails, so it is not known whether a patch is owed.", [host])
     if run.survey.is_upgrading:
         checks.check_before_fetching(run)
 
