@@ -1,11 +1,8 @@
-"""Keeps users' srun and salloc from failing over a swap."""
+"""Finds the srun and salloc commands that a swap of their host's packages would fail."""
 
 from __future__ import annotations
 
-import socket
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
 
 from ansible.module_utils._slurmwright.system import Refused, run
 
@@ -38,23 +35,3 @@ def refuse(found: list[str]) -> None:
             "\n  Fix: Run this again when they have started, raise slurm_drain_timeout, "
             "or accept their loss with -e slurm_allow_job_loss=true."
         )
-
-
-def patience(settings: dict[str, str]) -> int:
-    """The seconds for which a command tries to reach slurmctld under `silent_ports`."""
-    return int(settings["MessageTimeout"]) * (int(settings["TCPTimeout"]) + 1)
-
-
-@contextmanager
-def silent_ports(ports: list[int]) -> Iterator[None]:
-    """While slurmctld is stopped. A command makes MessageTimeout attempts, a second apart, and then fails.
-
-    A closed port ends an attempt at once. One whose backlog is full makes it last for TCPTimeout.
-    """
-    with ExitStack() as stack:
-        for port in ports:
-            # A slurmctld that still runs has the port.
-            with suppress(OSError):
-                stack.enter_context(socket.create_server(("", port), backlog=0))
-                stack.enter_context(socket.create_connection(("127.0.0.1", port), timeout=1))
-        yield

@@ -10,7 +10,15 @@ from ansible.module_utils._slurmwright.change import job_hold
 from ansible.module_utils._slurmwright.system import Refused, run
 from ansible.module_utils._slurmwright.test_jobs import Status
 from ansible.module_utils._slurmwright.typed_dicts.upgrade import ControllerSwap
-from ansible.module_utils._slurmwright.upgrade import clients, database, packages, record, saved_queue, units
+from ansible.module_utils._slurmwright.upgrade import (
+    clients,
+    database,
+    packages,
+    record,
+    saved_queue,
+    silent_ports,
+    units,
+)
 from ansible.module_utils._slurmwright.upgrade.record import Record
 
 # This looks for a fault of the controller. Each node gets its own test later.
@@ -38,9 +46,10 @@ def go_forward(kept: Record, plan: ControllerSwap) -> None:
     job_hold.begin()
     record.tell("Swapping slurmctld.")
     stopped_at = time.monotonic()
-    for daemon in swap["daemons"]:
-        units.stop(daemon)
-    with clients.silent_ports(plan["ports"]):
+    record.must_undo(kept, "ports")
+    with silent_ports.kept_silent(plan["ports"]):
+        for daemon in swap["daemons"]:
+            units.stop(daemon)
         saved_queue.keep_copy(plan, is_stopped=True)
         kept["jobs"] = saved_queue.check_new_slurm_keeps_it(plan)
         packages.install_new(kept)
@@ -60,13 +69,16 @@ def go_forward(kept: Record, plan: ControllerSwap) -> None:
 
 def go_back(kept: Record, plan: ControllerSwap) -> str | None:
     """Returns why the new Slurm has to stay, if it does."""
-    if "state" in kept["to_undo"]:
-        for daemon in kept["swap"]["daemons"]:
-            units.stop(daemon)
-    with clients.silent_ports(plan["ports"]):
-        changed = saved_queue.changes_since(plan, kept["jobs"]) if "state" in kept["to_undo"] else []
-        if not changed:
-            _put_back_files(kept, plan)
+    changed = []
+    if "ports" in kept["to_undo"]:
+        with silent_ports.kept_silent(plan["ports"]):
+            for daemon in kept["swap"]["daemons"]:
+                units.stop(daemon)
+            if "state" in kept["to_undo"]:
+                changed = saved_queue.changes_since(plan, kept["jobs"])
+            if not changed:
+                _put_back_files(kept, plan)
+                record.is_undone(kept, "ports")
     if changed:
         kept["to_undo"] = []
         record.save(kept)
@@ -92,7 +104,7 @@ def go_back(kept: Record, plan: ControllerSwap) -> str | None:
 
 
 def _put_back_files(kept: Record, plan: ControllerSwap) -> None:
-    if plan["slurmdbd"] and "database" in kept["to_undo"]:
+    if plan["slurmdbd"]:
         units.stop(plan["slurmdbd"])
     if "state" in kept["to_undo"]:
         # From here on, the folder is no longer the new slurmctld's.

@@ -23,7 +23,7 @@ _NEWS = Path("/run/slurmwright-upgrade.json")
 
 # What going back must undo. Each is noted before it is changed, and taken out once it is as it was.
 # "state" gives way to "state_copy" while the old state is copied back.
-Part = Literal["database", "packages", "state", "state_copy"]
+Part = Literal["database", "ports", "packages", "state", "state_copy"]
 
 
 class Record(TypedDict):

@@ -25,7 +25,7 @@ from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils._slurmwright.typed_dicts.upgrade import ControllerSwap
 from ansible.module_utils._slurmwright.upgrade import record
 
-_INSTALL_SECONDS = 5
+_INSTALL_SECONDS = 6
 
 
 def keep_copy(plan: ControllerSwap, is_stopped: bool) -> None:

@@ -18,31 +18,19 @@
   ansible.builtin.include_tasks: dnf.yml
   when: _packages_family == "el" and not ansible_check_mode
 
-- name: Install packages with apt
+- name: Install packages
+  ansible.builtin.apt:
+    name: "{{ _packages_state.missing | reject('in', _packages_slurm_parts) }}"
+    update_cache: true
+    install_recommends: false
+    allow_change_held_packages: true
+    # Daemons wait until they have their configuration.
+    policy_rc_d: 101
   when: _packages_family == "debian" and _packages_state.missing | length > 0 and not ansible_check_mode
-  block:
-    - name: Install packages
-      ansible.builtin.apt:
-        name: >-
-          {{ _packages_state.missing | reject('in', _packages_manages.held) | list
-             + _packages_state.missing | select('in', _packages_manages.held) | map('regex_replace', '$', version) }}
-        update_cache: true
-        install_recommends: false
-        allow_change_held_packages: true
-        # Daemons wait until they have their configuration.
-        policy_rc_d: 101
-      vars:
-        # A newer part of Slurm would take the rest along, under the running daemons.
-        version: "{{ '=' ~ _packages_state.slurm_version if _packages_state.slurm_version else '' }}"
-  rescue:
-    - name: Say why the packages cannot be installed
-      ansible.builtin.fail:
-        msg: |-
-          {{ ansible_failed_result.msg | trim }}
-          {% if _packages_state.slurm_version and _packages_state.missing | intersect(_packages_manages.held) %}
-            Fix: If apt no longer offers Slurm {{ _packages_state.slurm_version }}, take the new setting out, run
-            playbooks/upgrade.yml, and put the setting back.
-          {% endif %}
+
+- name: Add parts to the installed Slurm
+  ansible.builtin.include_tasks: slurm_parts.yml
+  when: _packages_family == "debian" and _packages_slurm_parts | length > 0 and not ansible_check_mode
 
 # One call holds them all, where dpkg_selections takes one package at a time.
 - name: Hold Slurm against unattended upgrades

@@ -28,6 +28,10 @@ _packages_certificates:
     content: "{{ lookup('_template', 'ca-bundle.pem.j2', role='downloads') }}"
     followed_by: "{{ _slurm_host.system.ca_bundle }}"
 
+# What a host that has Slurm lacks of it.
+_packages_slurm_parts: >-
+  {{ _packages_state.missing | select('in', _packages_manages.held) if _packages_state.slurm_version else [] }}
+
 _packages_files: >-
   {{ _packages_manages.files
      + (_packages_certificates if _packages_url and _slurm_hosts.plan.downloads.certificates else []) }}

@@ -27,7 +27,7 @@ from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import Rejected
 from ansible.module_utils._slurmwright.system import Failed, Refused, run
 from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
 from ansible.module_utils._slurmwright.typed_dicts.upgrade import ControllerSwap
-from ansible.module_utils._slurmwright.upgrade import clients, database, saved_queue
+from ansible.module_utils._slurmwright.upgrade import database, saved_queue, silent_ports
 from ansible.module_utils.basic import AnsibleModule
 
 # More than a slurmdbd that works leaves waiting.
@@ -67,16 +67,14 @@ def _try_queue(plan: RehearsalPlan) -> list[str]:
 
 def _time_the_swap(plan: ControllerSwap) -> str:
     seconds, settings = saved_queue.seconds_to_swap(plan), slurm.settings()
-    if seconds > clients.patience(settings):
-        enough = int(1.5 * int(settings["MessageTimeout"]) * seconds / clients.patience(settings))
+    patience = silent_ports.patience(settings)
+    if seconds > patience:
+        enough = int(2 * int(settings["MessageTimeout"]) * seconds / patience)
         raise Refused(
-            f"slurmctld would be away for about {seconds:.0f} s, and an srun in a job fails after "
-            f"{clients.patience(settings)} s.\n  Fix: Set MessageTimeout to {enough} in slurm_config, "
-            "and run site.yml."
+            f"slurmctld would be away for about {seconds:.0f} s, and a job's srun fails after {patience} s.\n"
+            f"  Fix: Set MessageTimeout to {enough} in slurm_config, and run site.yml."
         )
-    return (
-        f"slurmctld will be away for about {seconds:.0f} s. Commands wait for {clients.patience(settings)} s."
-    )
+    return f"slurmctld will be away for about {seconds:.0f} s. Commands wait for {patience} s."
 
 
 def main() -> None:

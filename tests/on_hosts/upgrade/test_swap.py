@@ -1,12 +1,14 @@
 """A controller's swap, with a fault or a death at each step. Slurm and apt are a small model."""
 
+import contextlib
+import os
 import shutil
 import socket
 
 import pytest
 from ansible.module_utils._slurmwright.installation import OPEN_SWAP
 from ansible.module_utils._slurmwright.system import Package, Refused
-from ansible.module_utils._slurmwright.upgrade import clients, controller, packages, record, swap, units
+from ansible.module_utils._slurmwright.upgrade import controller, packages, record, silent_ports, swap, units
 
 STATE = "/var/lib/slurm/slurmctld"
 BASE = "slurm-wlm-basic-plugins"
@@ -56,8 +58,9 @@ class Machine:
                 "login": dict,
                 "convert": self._convert,
                 "restore": self._restore,
-                "watching_slurmctld": pytest.MonkeyPatch.context,
+                "watching_slurmctld": contextlib.nullcontext,
             },
+            silent_ports: {"kept_silent": lambda _: contextlib.nullcontext()},
             controller.job_hold: {"begin": lambda: self._hold(True), "lift": lambda: self._hold(False)},
             controller.slurm: {"partition_states": dict, "drain": self.drained.update},
             controller.saved_queue: {
@@ -178,10 +181,10 @@ def test_a_job_that_the_new_slurmctld_has_taken_is_not_rolled_back(machine):
 
 
 def test_a_way_back_that_fails_keeps_the_record(machine):
-    machine.plant((FORWARD.index("install") + 1, Refused), (FORWARD.index("install") + 3, Refused))
+    machine.plant((FORWARD.index("install") + 1, Refused), (FORWARD.index("install") + 4, Refused))
     with pytest.raises(Refused, match="Going back failed too: planted in install"):
         swap.upgrade(plan_of())
-    assert record.load()["to_undo"] == ["database", "packages"]
+    assert record.load()["to_undo"] == ["database", "ports", "packages"]
 
 
 @pytest.mark.parametrize("step", [1, 2, 3])
@@ -231,12 +234,26 @@ def test_going_back_brings_back_the_scripts_and_drops_the_new_slurms_files(machi
     assert host.files(STATE) == before
 
 
-def test_a_silent_port_makes_a_connection_wait_and_is_free_afterwards():
-    with socket.create_server(("127.0.0.1", 0)) as scout:
-        address = scout.getsockname()
-    with clients.silent_ports([address[1]]), pytest.raises(TimeoutError):
-        socket.create_connection(address, timeout=0.2)
+def test_a_silent_port_answers_those_who_are_connected_and_makes_the_others_wait(monkeypatch):
+    monkeypatch.setattr(silent_ports, "run", lambda *_: str(os.getpid()))
+    monkeypatch.setattr(silent_ports, "_GRACE_SECONDS", 0)
+    server = socket.create_server(("127.0.0.1", 0))
+    address = server.getsockname()
+    with socket.create_connection(address) as early, silent_ports.kept_silent([address[1]]):
+        early.sendall(b"x")
+        with server, server.accept()[0] as accepted:
+            assert accepted.recv(1) == b"x"
+        with pytest.raises(TimeoutError):
+            socket.create_connection(address, timeout=0.2)
     socket.create_server(address).close()
+
+
+@pytest.mark.parametrize(("version", "seconds"), [("24.11.5", 30), ("25.05.0", 10)])
+def test_how_long_a_command_waits(version, seconds):
+    assert (
+        silent_ports.patience({"SLURM_VERSION": version, "MessageTimeout": "10", "TCPTimeout": "2"})
+        == seconds
+    )
 
 
 def test_a_damaged_record_is_not_taken_for_none(host):
