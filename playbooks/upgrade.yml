@@ -73,6 +73,10 @@
       when: _slurm_host.rank == "primary"
     - name: Swap the controllers
       ansible.builtin.import_role: {name: upgrade, tasks_from: controllers, rolespec_validate: false}
+    # restore.yml takes only an archive of the installed release.
+    - name: Back up the upgraded controller
+      ansible.builtin.import_role: {name: backup, tasks_from: now, rolespec_validate: false}
+      when: _slurm_host.rank == "primary"
     - name: Check that no job was lost
       ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false}
 

@@ -28,7 +28,7 @@ _SCHEDULER = (
 _EMPTY_CLUSTER = {
     "SchedulerParameters": ",".join(_SCHEDULER),
     "SchedulerType": "sched/backfill",
-    "MinJobAge": "0",
+    "MinJobAge": "86400",
     "SlurmctldDebug": "info",
     # Before 23.02, this shows the nodes that are off.
     "PrivateData": "cloud",
@@ -50,8 +50,8 @@ def empty_the_cluster(trial: Trial, chosen: list[Job], partitions: list[str]) ->
         for path in trial.state_folder.glob("node_state*"):
             path.unlink()
     trial.files["slurm.conf"] = as_empty_cluster(trial.files["slurm.conf"], version)
-    # With the partitions as they were saved.
-    trial.start("-R")
+    # With the partitions as they were saved. 26.05 needs -i to start without the nodes' state.
+    trial.start("-R", "-i")
     everything = jobs.read(_TO_CANCEL).values()
     left = [job for job in everything if not job.has_ended]
     cancel(scancel_name(job) for job in left if job.is_running or job.fields["ArrayJobID"] not in arrays)

@@ -10,11 +10,13 @@ from ansible.module_utils._slurmwright.installation import OPEN_SWAP
 from ansible.module_utils._slurmwright.system import MARKER
 from ansible.module_utils._slurmwright.typed_dicts.upgrade import DaemonToSwap
 
-_BLOCK = f"{MARKER} Run playbooks/upgrade.yml to finish.\n[Unit]\nAssertPathExists=!{OPEN_SWAP}\n"
+# An assertion would fail the scripts of Debian 12's packages.
+_BLOCK = f"{MARKER} Run playbooks/upgrade.yml to finish.\n[Unit]\nConditionPathExists=!{OPEN_SWAP}\n"
 
 
 def _block_of(daemon: DaemonToSwap) -> Path:
-    return Path(f"/etc/systemd/system/{daemon['name']}.service.d/slurmwright-upgrade.conf")
+    """It sorts after our other drop-in, which clears slurmd's conditions."""
+    return Path(f"/etc/systemd/system/{daemon['name']}.service.d/upgrade-by-slurmwright.conf")
 
 
 def stop(daemon: DaemonToSwap) -> None:

@@ -49,7 +49,7 @@ def test_a_harmless_change_passes_on_a_busy_cluster_and_touches_nothing(host, sl
     disk, live = host.files(), jobs.read()
     assert rehearse(HARMLESS) == Verdict([], [], live)
     assert (host.files(), jobs.read(), list(Path("/var/tmp").iterdir())) == (disk, live, [])
-    assert [trial.options for trial in slurm.trials] == [["-D", "-R"], ["-D"], ["-D", "-R"]]
+    assert [trial.options for trial in slurm.trials] == [["-D", "-R"], ["-D"], ["-D", "-R", "-i"]]
     assert sorted(set(tried(slurm))) == ["4", "5", "6"]
 
 

@@ -48,7 +48,7 @@ def test_jobs_take_turns_from_the_largest_and_those_that_cannot_have_slurms_reas
     slurm.submit(job(4, Feature="fast", UserName="bob", JobArrayID="4_[1-9]"), job(5, Feature="none"))
     assert never() == {"3": "PartitionTimeLimit", "5": "BadConstraints"}
     assert slurm.trials[-1].controller.started == ["2", "4"]
-    assert (host.read("/trial/gres.conf"), slurm.trials[-1].options) == ("Name=gpu", ["-D", "-R"])
+    assert (host.read("/trial/gres.conf"), slurm.trials[-1].options) == ("Name=gpu", ["-D", "-R", "-i"])
 
 
 def test_a_job_is_tried_whatever_it_waits_for(slurm):
@@ -145,7 +145,7 @@ def test_the_empty_cluster_has_no_preemption_and_keeps_out_the_nodes_that_the_fi
         "PartitionName=a  State=UP",
         *("NodeName=a State=CLOUD", "NodeName=b CPUs=2 State=CLOUD", "NodeName=c State=FUTURE"),
     ]
-    assert {"MinJobAge=0", "SchedulerType=sched/backfill"} < set(lines[4:])
+    assert {"MinJobAge=86400", "SchedulerType=sched/backfill"} < set(lines[4:])
 
 
 def test_the_scheduler_is_kept_awake_for_two_whole_passes(slurm):

@@ -265,9 +265,9 @@ def test_a_damaged_record_is_not_taken_for_none(host):
 def test_a_stopped_daemon_cannot_start_until_it_is_its_turn(host, monkeypatch):
     host.programs.script("systemctl")
     monkeypatch.setattr(units.Daemon, "wait", lambda _: None)
-    block = "/etc/systemd/system/slurmdbd.service.d/slurmwright-upgrade.conf"
+    block = "/etc/systemd/system/slurmdbd.service.d/upgrade-by-slurmwright.conf"
     units.stop(daemon("slurmdbd"))
-    assert f"AssertPathExists=!{OPEN_SWAP}" in host.read(block)
+    assert f"ConditionPathExists=!{OPEN_SWAP}" in host.read(block)
     units.start(daemon("slurmdbd"))
     assert host.read(block) is None
     assert [line.split()[1] for line in host.programs.ran()] == [
