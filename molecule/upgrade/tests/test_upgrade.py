@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from labkit import eventually
 from upgradekit import make_repository, records, versions
 
 is_debian13 = os.environ["LAB_OS"] == "debian13"
@@ -143,7 +142,8 @@ def test_an_upgrade_that_is_killed_is_finished_by_the_next(lab, asked, busy):
             root.wait_for("ls /var/lib/slurmwright/upgrade.json | wc -l", "1", 300)
             process.kill()
         with lab.start("upgrade", **asked) as process:
-            eventually(lambda: lab.node_state("node1"), "draining slurmwright: waits for upgrade.yml", 300)
+            state = "sinfo --noheader --Node --nodes=node1 --format='%T %E'"
+            root.wait_for(state, "draining slurmwright: waits for upgrade.yml", 400)
             assert root.output("scontrol --version").endswith(versions(lab, "node0")["node0"].split("-")[0])
             assert versions(lab, "node0")["node0"].startswith("26.05")
             time.sleep(10)
