@@ -37,8 +37,12 @@
   tasks:
     - name: Build packages from tarballs
       ansible.builtin.import_role: {name: build, rolespec_validate: false}
-    - name: Stop a check here, until site.yml has built the packages
-      ansible.builtin.meta: end_play
+    - name: Refuse a check that could rehearse nothing
+      ansible.builtin.fail:
+        msg: |-
+          A check builds no packages, so the upgrade cannot be rehearsed yet.
+            Fix: Run site.yml, which builds them and moves no Slurm. Then check again.
+      run_once: true
       when: ansible_check_mode and _slurm_hosts.plan.builds | length > 0
     - name: Bring pyxis for the new release
       ansible.builtin.import_role: {name: containers, tasks_from: bring, rolespec_validate: false}
