@@ -140,12 +140,20 @@ def test_the_longest_gap_that_a_reservation_leaves(flags, duration, gap):
 def test_the_empty_cluster_has_no_preemption_and_keeps_out_the_nodes_that_the_files_do():
     given = "MinJobAge=300\nPreemptType=preempt/qos\nPartitionName=a PreemptMode=CANCEL State=UP\n"
     given += "NodeName=a\nNodeName=b state=unknown CPUs=2\nNodeName=c State=FUTURE\nSuspendTime=5\n"
-    lines = list(filter(None, empty_cluster.as_empty_cluster(given).split("\n")))
+    lines = list(filter(None, empty_cluster.as_empty_cluster(given, "24.11.5").split("\n")))
     assert lines[:4] == [
         "PartitionName=a  State=UP",
         *("NodeName=a State=CLOUD", "NodeName=b CPUs=2 State=CLOUD", "NodeName=c State=FUTURE"),
     ]
     assert {"MinJobAge=86400", "SchedulerType=sched/backfill"} < set(lines[4:])
+
+
+@pytest.mark.parametrize(
+    ("version", "flags"), [("25.11.5", "DebugFlags=Gres"), ("26.05.0", "DebugFlags=HetJob")]
+)
+def test_backfill_is_made_to_log_the_jobs_that_it_starts(version, flags):
+    lines = empty_cluster.as_empty_cluster("DebugFlags=Gres\n", version).splitlines()
+    assert [line for line in lines if line.startswith("DebugFlags")] == [flags]
 
 
 def test_the_scheduler_is_kept_awake_for_two_whole_passes(slurm):

@@ -26,14 +26,18 @@ def stage(*edits, source=STATE_FOLDER):
 def test_only_the_queues_own_files_are_copied_and_as_slurm(host):
     host.mkdir("/state/hash.1", 0o700, "slurm")
     files = {"job_state": "new", "job_state.old": "old", "node_state.old": "being replaced", "last_tres": ""}
-    for name, text in (
-        files | {"trigger_state": "", "jwt_hs256.key": "", "hash.1/job.11/script": ""}
-    ).items():
+    for name, text in (files | {"dbd.messages": "", "jwt_hs256.key": "", "hash.1/job.11/script": ""}).items():
         host.write(f"/state/{name}", text, 0o600, "slurm")
     state = SavedState("/state")
     assert state.files == {"job_state": b"new", "node_state": b"being replaced", "last_tres": b""}
     assert state.jobs_with_scripts == ["11"]
     assert (SavedState(None).files, SavedState(None).jobs_with_scripts) == ({}, [])
+
+
+def test_the_copy_holds_no_trigger(host):
+    header = b"\0\0\0\x11PROTOCOL_VERSION\0*\0" + bytes(8)
+    host.write("/state/trigger_state", header + b"/usr/local/bin/page-the-admin", owner="slurm")
+    assert SavedState("/state").files == {"trigger_state": header}
 
 
 @pytest.mark.parametrize(("old", "new"), [("old|77", "hpc|77"), ("old\n", "hpc\n")])
