@@ -65,7 +65,7 @@
       when: _slurm_hosts.plan.builds | length == 0
       tags: always
     - name: Build Slurm, enroot and pyxis, and hand them out
-      ansible.builtin.import_role: {name: build, rolespec_validate: false, public: false}
+      ansible.builtin.import_role: {name: tarballs, rolespec_validate: false, public: false}
       tags: [packages, software, storage, containers]
 
 - name: Prepare the hosts

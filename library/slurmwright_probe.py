@@ -75,13 +75,13 @@ from ansible.module_utils._slurmwright import (
 )
 from ansible.module_utils._slurmwright.accounting.probe import declared_limits
 from ansible.module_utils._slurmwright.backup.probe import state_of_restore
-from ansible.module_utils._slurmwright.build import cache as builds
 from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.files import without_passwords
 from ansible.module_utils._slurmwright.login import admins, sshd
 from ansible.module_utils._slurmwright.munge import munge_key
 from ansible.module_utils._slurmwright.software.probe import probe_folders
 from ansible.module_utils._slurmwright.storage.probe import probe_storage
+from ansible.module_utils._slurmwright.tarballs import cache as builds
 from ansible.module_utils._slurmwright.typed_dicts.probe import (
     AccountsToLookUp,
     AppliedCommit,

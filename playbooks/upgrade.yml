@@ -36,7 +36,7 @@
   vars: *variables
   tasks:
     - name: Build packages from tarballs
-      ansible.builtin.import_role: {name: build, rolespec_validate: false}
+      ansible.builtin.import_role: {name: tarballs, rolespec_validate: false}
     - name: Refuse a check that could rehearse nothing
       ansible.builtin.fail:
         msg: |-

@@ -16,7 +16,7 @@ _TOPICS = {
     "[Hosts and runs](cluster.md)": ["preflight", "host_names", "time_sync", "munge_key", "verify"],
     "[Users](inventory.md#users)": ["identity"],
     "[Packages and firewalls](systems.md)": ["packages", "firewall"],
-    "[Building and upgrading Slurm](upgrade.md)": ["build", "upgrade"],
+    "[Building and upgrading Slurm](upgrade.md)": ["tarballs", "upgrade"],
     "[Your own roles](site-roles.md)": ["site_roles"],
     "[Storage](storage.md)": ["mounts"],
     "[NVIDIA's driver](nvidia-driver.md)": ["nvidia_driver"],

@@ -9,7 +9,7 @@ class ContainerPackage(TypedDict):
     name: str
     source: str
     is_remote: bool
-    # Then the role build has put it on the host.
+    # Then the role tarballs has put it on the host.
     is_built: bool
     sha256: str
     # Of its .deb on the host.

@@ -12,7 +12,7 @@ _NAMES = (
     "munge",
     "packages",
     "extra_packages",
-    "build",
+    "tarballs",
     "upgrade",
     "firewall",
     "confinement",

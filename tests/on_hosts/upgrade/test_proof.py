@@ -1,7 +1,6 @@
 """What decides whether a new controller stays."""
 
 import pytest
-
 from ansible.module_utils._slurmwright.jobs import Job
 from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import Rejected
 from ansible.module_utils._slurmwright.system import Refused

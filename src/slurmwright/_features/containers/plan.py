@@ -6,8 +6,8 @@ from slurmwright._base.templating import render_template
 from slurmwright._base.typed_dicts.containers import ContainerPackage
 from slurmwright._cluster.feature import Feature, Run
 from slurmwright._cluster.system_checks import system_of
-from slurmwright._features.build.settings import FOLDER as BUILDS
 from slurmwright._features.containers.settings import Package
+from slurmwright._features.tarballs.settings import FOLDER as BUILDS
 
 _CACHE = "/var/cache/slurmwright"
 _BUILT_AS = {"pyxis": "nvslurm-plugin-pyxis", "enroot": "enroot", "enroot_caps": "enroot+caps"}

@@ -9,8 +9,8 @@ from slurmwright._base.fields import Fields, read_fields
 from slurmwright._base.inventory import Variables, structure
 from slurmwright._base.release import Release
 from slurmwright._base.systems import System
-from slurmwright._features.build import settings as build
 from slurmwright._features.downloads import settings as downloads
+from slurmwright._features.tarballs import settings as tarballs
 
 _ENROOT_RELEASE = "https://github.com/NVIDIA/enroot/releases/download/v4.1.2"
 _DEFAULT_SOURCES = {
@@ -30,7 +30,7 @@ class Package:
 
     @property
     def is_built(self) -> bool:
-        return build.is_tarball(self.source)
+        return tarballs.is_tarball(self.source)
 
     def key(self, system: System, machine: str, release: Release) -> str:
         """Of its build. Both of enroot's packages come from one, and pyxis fits one Slurm release."""
@@ -50,7 +50,7 @@ def _repository(value: Any) -> str:
     return "" if values.is_off(value) else downloads.url(value)
 
 
-_FIELDS: Fields = {"source": build.source, "sha256": downloads.sha256}
+_FIELDS: Fields = {"source": tarballs.source, "sha256": downloads.sha256}
 
 
 def read_containers(variables: Variables, report: Report) -> Containers | None:
@@ -62,12 +62,12 @@ def read_containers(variables: Variables, report: Report) -> Containers | None:
     for name in dict.fromkeys(["enroot", *named, "pyxis"]):
         variable = f"slurm_{name}_package"
         given = setting(variable, structure, None)
-        fields = read_fields(variable, given, _FIELDS, report, build.ALIASES)
+        fields = read_fields(variable, given, _FIELDS, report, tarballs.ALIASES)
         source = fields.get("source", _DEFAULT_SOURCES[name])
         if not source or "sha256" not in fields:
             fix = f"Write {{source: {source or 'PATH_OR_URL'}, sha256: WHAT_SHA256SUM_PRINTS}}."
             report.refuse(variable, "job containers need this package, with its checksum", fix)
-        elif "://" not in source and (fault := build.fault_of_file(source, fields["sha256"])):
+        elif "://" not in source and (fault := tarballs.fault_of_file(source, fields["sha256"])):
             report.refuse(variable, f"{source} {fault}", "Name the file on the machine that runs Ansible.")
         else:
             packages.append(Package(name, source, fields["sha256"]))

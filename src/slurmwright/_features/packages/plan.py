@@ -6,7 +6,7 @@ from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster import slurm_versions, system_checks
 from slurmwright._cluster.feature import Feature, Run
 from slurmwright._cluster.site import Site
-from slurmwright._features.build.settings import FOLDER
+from slurmwright._features.tarballs.settings import FOLDER
 
 # On cgroup v2, slurmd asks systemd for its scope over dbus.
 _EVERYWHERE = ["dbus", "logrotate"]

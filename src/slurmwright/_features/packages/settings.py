@@ -10,9 +10,9 @@ from slurmwright._base.faults import Report
 from slurmwright._base.fields import Fields, read_fields
 from slurmwright._base.inventory import Variables, structure, words_like
 from slurmwright._base.release import Release
-from slurmwright._features.build import settings as build
-from slurmwright._features.build.settings import SlurmTarball
 from slurmwright._features.downloads import settings as downloads
+from slurmwright._features.tarballs import settings as tarballs
+from slurmwright._features.tarballs.settings import SlurmTarball
 
 _SETTING = "slurm_repository"
 _KEY = re.compile(r"(?s)-----BEGIN PGP PUBLIC KEY BLOCK-----.*?-----END PGP PUBLIC KEY BLOCK-----")
@@ -34,7 +34,7 @@ class Repository:
 
     @property
     def setting(self) -> str:
-        return build.SETTING if self.tarball else _SETTING
+        return tarballs.SETTING if self.tarball else _SETTING
 
 
 def _release(value: Any) -> Release:
@@ -86,9 +86,9 @@ _FIELDS: Fields = {
 
 
 def read_repository(variables: Variables, report: Report) -> Repository | None:
-    own, tarball = _read_own(variables, report), build.read_build(variables, report)
+    own, tarball = _read_own(variables, report), tarballs.read_build(variables, report)
     if own and tarball:
-        report.refuse(build.SETTING, f"{_SETTING} is set too, and Slurm comes from one place", "Keep one.")
+        report.refuse(tarballs.SETTING, f"{_SETTING} is set too, and Slurm comes from one place", "Keep one.")
     return Repository(Release.parse(tarball.version), "smd", None, "", "./", [], tarball) if tarball else own
 
 

@@ -1,0 +1,2 @@
+---
+_tarballs_path: /var/cache/slurmwright/tarballs/{{ _tarballs_set.build.sha256 }}
