@@ -1,6 +1,5 @@
 ---
-# A newer part would take the rest of Slurm along, under the running daemons. The apt module cannot choose
-# a version that our pins rank below another.
+# A newer part would not fit the rest of Slurm. The apt module cannot choose an older version against our pins.
 - name: Install them in the version that the host has
   ansible.builtin.command:
     argv: "{{ apt_get.split() + _packages_slurm_parts | map('regex_replace', '$', version) }}"
