@@ -33,7 +33,7 @@ def upgrade() -> Iterator[Row]:
     run = cluster.play(
         "playbooks/upgrade.yml", f"--extra-vars={json.dumps({'slurm_repository': repository})}"
     )
-    taken = list(map(float, cluster.shell("touch stop; sleep 2; cat taken", "demo").split()))
+    taken = list(map(float, cluster.shell("touch stop; sleep 2; cat taken; date +%s", "demo").split()))
     queue = cluster.shell("squeue --noheader --format=%i").split()
     if lost := set(cluster.shell("cat ids", "demo").split()).difference(queue):
         raise SystemExit(f"These jobs were taken, and are gone: {', '.join(sorted(lost))}.")
