@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import installation, slurm
+from ansible.module_utils._slurmwright import installation, slurm, spank
 from ansible.module_utils._slurmwright.apt import debs
 from ansible.module_utils._slurmwright.apt.private import PrivateApt, Transaction, private_apt
 from ansible.module_utils._slurmwright.files import empty_folder
@@ -38,22 +37,24 @@ def fetch(wanted: PackagesToFetch, sources: list[ManagedFile], is_controller: bo
     if found["faults"]:
         return found
     try:
+        replaced = _debians_packages() if wanted["replaces_debians"] else []
         with private_apt(sources) as apt:
-            installs, removes = _download(apt, wanted, installed)
+            installs, removes = _download(apt, wanted, installed, replaced)
     except Failed as failure:
         fix = "Check the version in the inventory, and that `apt-get update` works there."
         return {**found, "faults": [[f"the new packages cannot be fetched: {failure.complaint}", fix]]}
     if installs:
         debs.unpack(debs.files_in(NEW_PACKAGES), NEW_PROGRAMS)
         found["installs"], found["removes"] = installs, removes
-        found["faults"] = [*_unasked_removals(removes, wanted), *_misfit_plugins()]
+        found["faults"] = [*_unasked_removals(removes, replaced), *_misfit_plugins()]
         if base := installation.slurm_package(installs):
             found["version"], found["plugins"] = installs[base], installation.plugins_in(NEW_PROGRAMS)
     return found
 
 
-def _download(apt: PrivateApt, wanted: PackagesToFetch, installed: dict[str, str]) -> Transaction:
-    replaced = _debians_packages() if wanted["replaces_debians"] else []
+def _download(
+    apt: PrivateApt, wanted: PackagesToFetch, installed: dict[str, str], replaced: list[str]
+) -> Transaction:
     # Such as slurmrestd, which the site has installed itself.
     further = [f"slurm-smd-{name}" for name in replaced if apt.offers(f"slurm-smd-{name}")]
     if not replaced:
@@ -81,9 +82,8 @@ def _debians_packages() -> list[str]:
     return re.findall(r"(?m)^(\S+) slurm-(?:wlm|llnl)\S* installed$", listing)
 
 
-def _unasked_removals(removes: list[str], wanted: PackagesToFetch) -> Iterator[list[str]]:
-    expected = _debians_packages() if wanted["replaces_debians"] else []
-    if others := sorted(set(removes).difference(expected)):
+def _unasked_removals(removes: list[str], replaced: list[str]) -> Iterator[list[str]]:
+    if others := sorted(set(removes).difference(replaced)):
         cause = f"the new Slurm would remove {', '.join(others)}"
         yield [cause, "Remove those packages yourself, or give the repository new builds of them."]
 
@@ -99,17 +99,14 @@ def _misfit_plugins() -> Iterator[list[str]]:
     confs = [text for folder in _CONFIG_FOLDERS if (text := read_text(folder / "slurm.conf"))]
     named = re.findall(r"(?im)^PlugStackConfig=(\S+)", "".join(confs))
     stacks = [*map(Path, named), *(folder / "plugstack.conf" for folder in _CONFIG_FOLDERS)]
-    with tempfile.TemporaryDirectory() as scratch:
-        for stack in dict.fromkeys(path for path in stacks if path.exists()):
-            conf = Path(scratch, "slurm.conf")
-            conf.write_text(f"ClusterName=trial\nSlurmctldHost=localhost\nPlugStackConfig={stack}\n")
-            try:
-                run(*debs.with_programs_of(NEW_PROGRAMS), "srun", "--help", env={"SLURM_CONF": str(conf)})
-            except Failed as failure:
-                cause = f"the new srun does not run with the SPANK plugins of {stack}: {failure.complaint}"
-                fix = "Name a new build in slurm_pyxis_package. Take any other plugin out during the upgrade."
-                yield [cause, fix]
-                return
+    for stack in dict.fromkeys(path for path in stacks if path.exists()):
+        try:
+            spank.srun_help(stack, debs.with_programs_of(NEW_PROGRAMS))
+        except Failed as failure:
+            cause = f"the new srun does not run with the SPANK plugins of {stack}: {failure.complaint}"
+            fix = "Name a new build in slurm_pyxis_package. Take any other plugin out during the upgrade."
+            yield [cause, fix]
+            return
 
 
 def _jobs_on_replaced_slurm() -> list[str]:

@@ -19,6 +19,8 @@ import tempfile
 from pathlib import Path
 from typing import TypedDict
 
+from ansible.module_utils._slurmwright.apt import debs
+from ansible.module_utils._slurmwright.spank import srun_help
 from ansible.module_utils._slurmwright.system import STATE, Failed, installed_packages, read_json, run
 from ansible.module_utils._slurmwright.typed_dicts.containers import ContainerPackage
 from ansible.module_utils.basic import AnsibleModule
@@ -38,11 +40,8 @@ def _try_plugin(module: AnsibleModule[Options], package: str, scratch: Path) -> 
         module.fail_json(msg="slurm_pyxis_package holds no spank_pyxis.so. Fix: Name pyxis's own .deb.")
     assert plugin is not None
     (scratch / "plugstack.conf").write_text(f"required {plugin}\n")
-    (scratch / "slurm.conf").write_text(
-        f"ClusterName=trial\nSlurmctldHost=localhost\nPlugStackConfig={scratch}/plugstack.conf\n"
-    )
     try:
-        said = run("srun", "--help", env={"SLURM_CONF": str(scratch / "slurm.conf")})
+        said = srun_help(scratch / "plugstack.conf")
     except Failed as failure:
         said = failure.complaint
     if "--container-image" not in said:
@@ -64,7 +63,7 @@ def main() -> None:
     outdated, names, plugin = [], [], "spank_pyxis.so"
     for package in packages:
         try:
-            names.append(run("dpkg-deb", "--field", package["path"], "Package").strip())
+            names.append(debs.name_of(package["path"]))
         except Failed as failure:
             # Check mode has not copied it yet.
             if not module.check_mode:

@@ -10,8 +10,7 @@
   register: _packages_state
 
 - name: Add or remove the site's Slurm repository
-  slurmwright_files:
-    files: "{{ _packages_files }}"
+  ansible.builtin.import_tasks: repository.yml
   when: _packages_repository is not none or _packages_state.has_our_source
 
 - name: Install packages with dnf

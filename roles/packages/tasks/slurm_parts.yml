@@ -12,6 +12,7 @@
   environment: {DEBIAN_FRONTEND: noninteractive, SYSTEMD_OFFLINE: "1"}
   register: _packages_parts
   changed_when: _packages_parts.rc == 0
+  # The next task fails instead, with the fix.
   failed_when: false
 
 - name: Stop if that version cannot be had

@@ -1,6 +1,7 @@
 """Plans which packages are built, on which host, and which hosts get them from there."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from slurmwright._base.faults import name_hosts
@@ -84,6 +85,7 @@ def _choose_builder(run: Run, among: list[str]) -> str:
     )
 
 
+@lru_cache(maxsize=1)
 def _plan_builds(run: Run) -> list[dict[str, Any]]:
     survey, probes = run.survey, run.survey.probes
     # A host whose system or Slurm is refused has no release.
