@@ -129,6 +129,9 @@
     - name: Install the NVIDIA driver
       ansible.builtin.import_role: {name: nvidia_driver, rolespec_validate: false, public: false}
       tags: nvidia_driver
+    - name: Install Slurm's NVML plugin
+      ansible.builtin.import_role: {name: nvml_plugin, rolespec_validate: false, public: false}
+      tags: slurm
     - name: Install CUDA, Open MPI and other software
       ansible.builtin.import_role: {name: software, rolespec_validate: false, public: false}
       tags: software
@@ -147,7 +150,11 @@
     - name: Set per-user limits on login hosts
       ansible.builtin.import_role: {name: login, rolespec_validate: false, public: false}
       tags: login
-    - name: Detect the hardware of hosts that have just got Slurm or a GPU driver
+    # Last, since a node is out of service from here until its new config is live.
+    - name: Make MIG slices
+      ansible.builtin.import_role: {name: mig, rolespec_validate: false, public: false}
+      tags: slurm
+    - name: Detect the hardware of hosts that have just got Slurm, a GPU driver or MIG slices
       ansible.builtin.import_role: {name: hardware, tasks_from: probe, rolespec_validate: false, public: false}
       tags: [slurm, verify, accounting, login]
 
@@ -278,7 +285,10 @@
     - name: Set up SSH into jobs (pam_slurm_adopt)
       ansible.builtin.import_role: {name: ssh_to_jobs, rolespec_validate: false, public: false}
       tags: slurm
-    - name: Save the receipt for SSH into jobs
+    - name: Set up the automatic repair of GPU faults
+      ansible.builtin.import_role: {name: auto_repair, rolespec_validate: false, public: false}
+      tags: slurm
+    - name: Save the receipts of those two
       ansible.builtin.import_role: {name: receipts, rolespec_validate: false, public: false}
       tags: slurm
     - name: Test and resume new and repaired nodes

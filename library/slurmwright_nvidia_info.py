@@ -11,6 +11,11 @@ options:
     type: list
     elements: str
     default: []
+  companions:
+    description: Further packages that it needs, in any version.
+    type: list
+    elements: str
+    default: []
   version:
     description: That version, or its first numbers. It is needed with O(packages).
     type: str
@@ -36,6 +41,7 @@ _BLACKLIST = Path("/etc/modprobe.d/slurmwright-nouveau.conf")
 
 class Options(TypedDict):
     packages: list[str]
+    companions: list[str]
     version: str
     resolve: bool
 
@@ -98,10 +104,10 @@ def _resolve(
 ) -> tuple[str, list[str]]:
     """The exact version, and what to install."""
     names = module.params["packages"]
-    companions = [
+    others = [
         name for name in _family(installed, gpu_driver.installed_version()) if not name.endswith("-dkms")
     ]
-    offers = _on_offer([*names, *companions, *_HELPERS])
+    offers = _on_offer([*names, *others, *_HELPERS])
     common = [
         v
         for v in map(_upstream, offers.get(names[0], ()))
@@ -123,7 +129,7 @@ def _resolve(
     for name, offered in offers.items():
         if exact := [version for version in offered if _upstream(version) == target]:
             chosen[name] = f"{name}{'-' if has_rpm() else '='}{exact[0]}"
-    return str(target), [*headers, *chosen.values()]
+    return str(target), [*headers, *chosen.values(), *module.params["companions"]]
 
 
 def _build_log() -> str:
@@ -135,6 +141,7 @@ def main() -> None:
     module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
             "packages": {"type": "list", "elements": "str", "default": []},
+            "companions": {"type": "list", "elements": "str", "default": []},
             "version": {"type": "str", "default": ""},
             "resolve": {"type": "bool", "default": False},
         },
@@ -154,7 +161,8 @@ def main() -> None:
             name
             for name in options["packages"]
             if name not in installed or not _fits(installed[name].version, options["version"])
-        ],
+        ]
+        + [name for name in options["companions"] if name not in installed],
         version=version,
         to_install=to_install,
         held=[name for name in family if installed[name].is_held],

@@ -48,6 +48,10 @@ options:
     type: list
     elements: str
     default: []
+  mig:
+    description: The node's slurm_mig, to check against its cards.
+    type: dict
+    default: {}
   scripts:
     description: Prologs and other scripts that Slurm must be able to run.
     type: list
@@ -105,6 +109,7 @@ class Options(TypedDict):
     host: str
     state_folder: str | None
     resolve: list[str]
+    mig: dict[str, list[str]]
     scripts: list[str]
 
 
@@ -128,6 +133,7 @@ def _probe_controller(state_folder: str | None, samples: list[str]) -> Controlle
     if unfinished:
         unfinished["files"] = {name: _shown(text) for name, text in earlier.items()}
     nodes = slurm.node_states_if_known() or {}
+    has_shards = "shard" in files.get("slurm.conf", "")
     # Noted now, because a failed registration overwrites the admin's reason.
     drained = {name: node for name, node in nodes.items() if node.is_out_of_service and not node.is_only_away}
     return {
@@ -148,6 +154,7 @@ def _probe_controller(state_folder: str | None, samples: list[str]) -> Controlle
         "has_database": database.exists() and str(database) not in samples,
         "restore": state_of_restore(),
         "jobs": slurm.job_listing() if nodes else None,
+        "nodes_of_shard_jobs": slurm.nodes_of_shard_jobs() if nodes and has_shards else [],
         "drained": {name: node.reason for name, node in drained.items()},
         "broken": {name: node.reason for name, node in nodes.items() if node.is_broken},
         "mismatched": [name for name, node in drained.items() if node.has_mismatch_reason],
@@ -169,6 +176,7 @@ def main() -> None:
             "host": {"type": "str", "default": ""},
             "state_folder": {"type": "str"},
             "resolve": {"type": "list", "elements": "str", "default": []},
+            "mig": {"type": "dict", "default": {}},
             "scripts": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
@@ -209,7 +217,7 @@ def main() -> None:
         "groups": groups,
     }
     if options["is_compute"]:
-        found = {**found, **hardware.probe_hardware()}
+        found = {**found, **hardware.probe_hardware(options["mig"])}
     if options["is_controller"]:
         found["controller"] = _probe_controller(options["state_folder"], samples)
     module.exit_json(changed=False, **found)

@@ -20,6 +20,7 @@ _TOPICS = {
     "[Your own roles](site-roles.md)": ["site_roles"],
     "[Storage](storage.md)": ["mounts"],
     "[NVIDIA's driver](nvidia-driver.md)": ["nvidia_driver"],
+    "[GPUs](gpus.md)": ["mig", "auto_repair", "burn_in"],
     "[Software](software.md)": ["software", "lmod", "downloads"],
     "[Accounting](accounting.md)": ["database", "associations", "reservations"],
     "[Login hosts and jobs](login-and-jobs.md)": ["login", "guide", "ssh_to_jobs", "job_folders"],

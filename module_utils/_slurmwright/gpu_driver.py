@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from ansible.module_utils._slurmwright.system import STATE, Package, read_text
@@ -29,15 +30,29 @@ def pci_devices(bus: Path = _BUS) -> tuple[list[str], bool]:
     return cards, any(device in _NVSWITCH_IDS for _, device in ours)
 
 
+def has_switch_bridge() -> bool:
+    """From B200 on, the NVSwitches are not on the PCI bus, but behind an InfiniBand adapter."""
+    # The adapter's product data says so. Only root may read it, and the adapter's firmware may refuse.
+    for data in Path("/sys/class/infiniband").glob("*/device/vpd"):
+        with suppress(OSError):
+            if b"SW_MNG" in data.read_bytes():
+                return True
+    return False
+
+
 def probe_nvidia(packages: dict[str, Package]) -> Nvidia:
     cards, has_switches = pci_devices()
     if not cards:
         return {"cards": []}
     sources = [Path("/etc/apt/sources.list"), *Path("/etc/apt/sources.list.d").glob("*")]
     sources += Path("/etc/yum.repos.d").glob("*")
+    has_bridge = has_switch_bridge()
     return {
         "cards": cards,
-        "has_switches": has_switches,
+        "has_switches": has_switches or has_bridge,
+        "has_switch_bridge": has_bridge,
+        "has_fabric_manager": shutil.which("nv-fabricmanager") is not None
+        or any(name.startswith(("nvidia-fabricmanager", "nvidia-fabric-manager")) for name in packages),
         "has_smi": shutil.which("nvidia-smi") is not None,
         "installed": installed_version(),
         "loaded": loaded_version(),
@@ -65,7 +80,7 @@ def _our_choice() -> DriverChoice | None:
 
 
 def installed_version() -> str | None:
-    folders = ("lib/x86_64-linux-gnu", "lib/x86_64-linux-gnu/nvidia/*", "lib64")
+    folders = ("lib/*-linux-gnu", "lib/*-linux-gnu/nvidia/*", "lib64")
     names = [path.name for folder in folders for path in Path("/usr").glob(f"{folder}/libnvidia-ml.so.*.*")]
     found = [name.removeprefix("libnvidia-ml.so.") for name in names]
     # Another driver's library may lie beside the one in use.

@@ -5,25 +5,28 @@ from __future__ import annotations
 import re
 import shutil
 from pathlib import Path
-from xml.etree import ElementTree
 
 from ansible.module_utils._slurmwright.gpu_driver import pci_devices
-from ansible.module_utils._slurmwright.system import Failed, run
+from ansible.module_utils._slurmwright.gpus import mig, smi
+from ansible.module_utils._slurmwright.system import Failed, read_text, run
 from ansible.module_utils._slurmwright.typed_dicts.probe import DetectedGpu, NodeProbe
 
 
-def probe_hardware() -> NodeProbe:
+def probe_hardware(mig_layout: dict[str, list[str]]) -> NodeProbe:
     # slurmd's own view, since that is what it registers with; Ansible's facts miscount some CPUs.
     try:
         answer = run("slurmd", "-C")
     except Failed as failure:
         answer = failure.complaint
     found = {key: int(value) for key, value in re.findall(r"(\w+)=([0-9]+)\b", answer)}
-    gpus, driver_version, gpu_error = _gpus()
+    report, gpus, gpu_error = read_gpus()
+    probe: NodeProbe = {"driver_version": report.driver_version}
+    if report.cards and (mig_layout or mig.RECORD.exists()):
+        probe["mig"] = mig.probe(mig_layout, report.cards)
     if "RealMemory" not in found:
-        return {"hardware": None, "hardware_error": answer.strip(), "driver_version": driver_version}
+        return {**probe, "hardware": None, "hardware_error": answer.strip()}
     return {
-        "driver_version": driver_version,
+        **probe,
         "hardware": {
             "boards": found["Boards"],
             "sockets": found["Boards"] * found["SocketsPerBoard"],
@@ -40,37 +43,50 @@ def probe_hardware() -> NodeProbe:
     }
 
 
-def _gpus() -> tuple[list[DetectedGpu], str | None, str | None]:
-    """The GPUs, the driver's version, and what is wrong."""
-    has_card = bool(pci_devices()[0])
+def read_gpus() -> tuple[smi.Report, list[DetectedGpu], str | None]:
+    """The last is what is wrong."""
+    has_card, nothing = bool(pci_devices()[0]), smi.Report(None, [])
     if not shutil.which("nvidia-smi"):
-        return (
-            [],
-            None,
-            "the PCI bus shows an NVIDIA GPU, but nvidia-smi is not installed" if has_card else None,
-        )
-    # Only the full report has the minor number, which need not equal the index.
+        fault = "the PCI bus shows an NVIDIA GPU, but nvidia-smi is not installed"
+        return nothing, [], fault if has_card else None
     try:
-        answer = run("nvidia-smi", "-q", "-x", timeout=120)
+        report = smi.report()
+        slices = smi.slices_of(report.cards)
     except Failed as failure:
         # One image for all nodes puts nvidia-smi on those without a card too.
         has_card = has_card or any(Path("/dev").glob("nvidia[0-9]*"))
-        return [], None, f"nvidia-smi fails: {failure.complaint.rstrip('.')}" if has_card else None
-    version = re.search(r"<driver_version>([0-9.]+)<", answer)
-    try:
-        return parse_gpus(answer), version[1] if version else None, None
-    except (ElementTree.ParseError, ValueError) as error:
-        return [], None, f"nvidia-smi's report cannot be read: {error}"
+        return nothing, [], f"nvidia-smi fails: {failure.complaint.rstrip('.')}" if has_card else None
+    except smi.Unreadable as error:
+        return nothing, [], str(error)
+    sockets = _sockets() if report.cards else []
+    return report, [_describe(card, slices[card.bus], sockets) for card in report.cards], None
 
 
-def parse_gpus(report: str) -> list[DetectedGpu]:
-    # A warning, such as one about a corrupted infoROM, may stand before or after the XML.
-    document = re.search(r"(?s)<nvidia_smi_log>.*</nvidia_smi_log>", report)
-    return [
-        {
-            "minor": int(gpu.findtext("minor_number", "")),
-            "name": gpu.findtext("product_name", "").strip(),
-            "mig": gpu.findtext("mig_mode/current_mig", "").strip() == "Enabled",
-        }
-        for gpu in ElementTree.fromstring(document[0] if document else "").findall("gpu")
-    ]
+def _describe(card: smi.Card, slices: list[str], sockets: list[frozenset[int]]) -> DetectedGpu:
+    # NVML gives Slurm the same CPUs.
+    near = _cpus_in(read_text(f"/sys/bus/pci/devices/{card.bus}.0/local_cpulist") or "")
+    numbers = [number for number, cpus in enumerate(sockets) if cpus & near]
+    return {
+        "minor": card.minor,
+        "name": card.name,
+        "mig": card.is_in_mig_mode,
+        "slices": slices,
+        "bus": card.bus,
+        "memory_mb": card.memory_mb,
+        "sockets": numbers,
+        "fills_sockets": all(sockets[number] <= near for number in numbers),
+    }
+
+
+def _sockets() -> list[frozenset[int]]:
+    """The CPUs of each socket, in Slurm's order."""
+    lists = Path("/sys/devices/system/cpu").glob("cpu[0-9]*/topology/package_cpus_list")
+    return sorted({_cpus_in(path.read_text()) for path in lists}, key=min)
+
+
+def _cpus_in(ranges: str) -> frozenset[int]:
+    return frozenset(
+        cpu
+        for first, last in re.findall(r"([0-9]+)(?:-([0-9]+))?", ranges)
+        for cpu in range(int(first), int(last or first) + 1)
+    )

@@ -30,7 +30,7 @@ _PACKAGES = {
     "smd": ("slurm-smd", "slurm-smd-slurmd", "slurm-smd-slurmctld", "slurm-smd-client"),
     "rpm": ("slurm", "slurm-slurmd", "slurm-slurmctld", "slurm"),
 }
-_PLUGINS = ("lib/*/slurm-wlm/*.so", "lib/*/slurm/*.so", "lib64/slurm/*.so")
+_PLUGINS = ("lib/*/slurm-wlm", "lib/*/slurm", "lib64/slurm")
 _SAMPLES = (*(f"{CONFIG}/{name}" for name in (*CONFIG_FILES, "slurmdbd.conf")), "/etc/logrotate.d/slurm")
 
 
@@ -64,8 +64,8 @@ def shipped_samples() -> list[str]:
     return [path for path in packaged if not re.search(rf"(?m)^..5.* {re.escape(path)}$", differences)]
 
 
-def plugins_in(root: Path) -> list[str]:
-    return sorted(path.stem for where in _PLUGINS for path in (root / "usr").glob(where))
+def plugins_in(root: Path, name: str = "*") -> list[str]:
+    return sorted(path.stem for where in _PLUGINS for path in (root / "usr").glob(f"{where}/{name}.so"))
 
 
 def slurm_package(packages: Container[str]) -> str | None:
@@ -99,6 +99,7 @@ def probe_slurm(packages: dict[str, Package], samples: list[str], is_controller:
         "in_the_way": _in_the_way() if is_hand_built else [],
         "config_files": [path for path in files if path not in samples],
         "plugins": plugins_in(Path("/")) if is_controller else [],
+        "has_nvml_plugin": bool(plugins_in(Path("/"), "gpu_nvml")),
         "newer_version": _newer_version(base) if is_controller and packaging in ("debian", "smd") else None,
         "is_being_swapped": OPEN_SWAP.exists(),
     }

@@ -22,8 +22,12 @@ _BY_SLURM = re.compile(
 )
 # From 23.11 on, Slurm appends these to a reason that it has kept.
 _AWAY = re.compile(r"(.* : )?(Not responding|Node unexpectedly)")
-# Of ours, maintenance, removal and upgrades are the admin's wish. NHC is a site's usual health check.
-_BY_A_CHECK = re.compile(r"slurmwright: (?!maintenance|being removed|waits for upgrade)|NHC: ")
+# Those of ours that are left out are the admin's wish. NHC is a site's usual health check.
+_BY_A_CHECK = re.compile(r"slurmwright: (?!maintenance|being removed|waits for |burn-in)|NHC: ")
+# As in gpu:2,gpu:a100:4(S:0-1).
+_GPU_COUNT = re.compile(r"(?:^|,)gpu:(?:[^:,(]+:)*([0-9]+)(?=[,(]|$)")
+# The states of a job that holds its nodes.
+ON_A_NODE = "RUNNING,SUSPENDED,STOPPED,COMPLETING,CONFIGURING"
 # One argument of a command holds at most 128 KB.
 _NODES_A_CALL = 1000
 
@@ -32,7 +36,7 @@ class NodeState(NamedTuple):
     flags: frozenset[str]
     # When its slurmd started, or None if that has not registered.
     started: str | None
-    has_gpus: bool
+    gpu_count: int
     partitions: list[str]
     reason: str
     address: str
@@ -113,7 +117,7 @@ def parse_nodes(listing: str) -> dict[str, NodeState]:
         nodes[name] = NodeState(
             flags=frozenset(fields["State"].replace("*", "+NOT_RESPONDING").split("+")),
             started=None if started == "None" else started,
-            has_gpus=bool(re.search(r"(^|,)gpu:", fields.get("Gres", ""))),
+            gpu_count=sum(map(int, _GPU_COUNT.findall(fields.get("Gres", "")))),
             partitions=[partition for partition in fields.get("Partitions", "").split(",") if partition],
             reason=reason[1] if reason else "",
             address=fields.get("NodeAddr", name),
@@ -189,6 +193,17 @@ def job_listing() -> str | None:
         return None
 
 
+def nodes_of_shard_jobs() -> list[str]:
+    """Hostlists. It includes the jobs that have ended and that slurmctld still remembers."""
+    requests = ",".join(f"tres-per-{unit}:|" for unit in ("job", "node", "socket", "task"))
+    rows = ask(
+        "squeue", "--all", "--noheader", "--states=all", f"--Format=NodeList:|,{requests}"
+    ).splitlines()
+    return sorted(
+        {nodes for nodes, _, asked in (row.partition("|") for row in rows) if nodes and "shard" in asked}
+    )
+
+
 def update_nodes(names: list[str], *changes: str) -> list[str]:
     """Returns Slurm's complaints."""
     try:
@@ -197,6 +212,11 @@ def update_nodes(names: list[str], *changes: str) -> list[str]:
     except Failed as failure:
         return [failure.complaint]
     return []
+
+
+def as_reason(text: str) -> str:
+    """Short, and without the quotes that scontrol would drop."""
+    return text.replace('"', "'")[:250].rstrip()
 
 
 def drain(reasons: dict[str, str]) -> list[str]:

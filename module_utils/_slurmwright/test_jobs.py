@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import enum
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
 from ansible.module_utils._slurmwright import registration, slurm, test_job_reservation
 from ansible.module_utils._slurmwright.daemon_logs import with_advice
+from ansible.module_utils._slurmwright.gpus import proof
 from ansible.module_utils._slurmwright.slurm import NodeState
 from ansible.module_utils._slurmwright.system import Failed, run
 from ansible.module_utils._slurmwright.typed_dicts.nodes import JobOutcome
@@ -19,7 +21,10 @@ JOB_NAME = "slurmwright-proof"
 _BATCH = 128
 # What a test job asks for beside users' jobs. On an idle node it takes the site's default, as a user's would.
 _MEMORY_MB = 128
+# For the job that uses each GPU in turn. A CUDA context takes a few hundred MB.
+_CUDA_MEMORY_MB = 2048
 _PING_SECONDS = 20
+_EPILOG_SECONDS = 60
 _REFUSED = "Unable to allocate resources"
 _TRY_LATER = re.compile(r"nodes are busy|node not available|Immediate execution impossible|deferred")
 # These are about the user or the queue, and say nothing of the node.
@@ -54,32 +59,59 @@ class _Job(NamedTuple):
     partition: str
     is_beside_others: bool
     limits_memory: bool
-    has_gpu: bool
+    # All that the node has, or 0 for a job without one.
+    gpus: int
+    cuda_memory_mb: int
+    confines_devices: bool
 
     @property
     def title(self) -> str:
-        return "GPU job" if self.has_gpu else "job"
+        return "GPU job" if self.gpus else "job"
 
     def start(self, nodes: list[str], wait: int = 1) -> str | None:
-        """None if it ran, and otherwise what srun said.
+        """None if it ran, and otherwise what srun or the job said.
 
         With a wait of 1, Slurm answers at once, and with the true reason if it cannot start the job.
         """
+        try:
+            if self.gpus:
+                return self._use_gpus(nodes, wait)
+            options = [f"--mem={_MEMORY_MB}"] * self.limits_memory
+            printed = self._srun(nodes, wait, *options, "printenv", "SLURMD_NODENAME")
+        except Failed as failure:
+            return failure.err
+        return None if set(nodes) <= set(printed.split()) else ""
+
+    def _use_gpus(self, nodes: list[str], wait: int) -> str | None:
+        """First one GPU, as a user would ask for it. Then all of them, for a kernel on each."""
+        printed = self._srun(nodes, wait, "--gres=gpu:1", *proof.COMMAND, "count", stdin=proof.program())
+        with_one = proof.reports_in(printed)
+        if fault := next(filter(None, (proof.fault_with_one(with_one.get(node)) for node in nodes)), None):
+            return fault
+        _wait_for_epilogs(nodes)
+        # Unless it names CPUs and memory, a site's defaults for each GPU could exceed the node.
+        options = [f"--gres=gpu:{self.gpus}", "--cpus-per-task=1", f"--mem={self.cuda_memory_mb}"]
+        printed = self._srun(nodes, wait, *options, *proof.COMMAND, "prove", stdin=proof.program())
+        with_all = proof.reports_in(printed)
+        faults = (
+            proof.fault_with_all(with_all.get(node), with_one[node], self.gpus, self.confines_devices)
+            for node in nodes
+        )
+        return next(filter(None, faults), None)
+
+    def _srun(self, nodes: list[str], wait: int, *words: str, stdin: str = "") -> str:
         command = ["setpriv", f"--reuid={self.user}", f"--regid={self.user}", "--clear-groups", "srun"]
         command += [f"--job-name={JOB_NAME}", "--time=1", "--chdir=/", f"--immediate={wait}"]
         command += [f"--reservation={test_job_reservation.own_name()}", f"--partition={self.partition}"]
         command += [f"--nodelist={','.join(nodes)}", f"--nodes={len(nodes)}", f"--ntasks={len(nodes)}"]
-        if self.limits_memory:
-            command.append(f"--mem={_MEMORY_MB}")
-        if self.has_gpu:
-            command += ["--gres=gpu:1", "printenv", "SLURMD_NODENAME", "SLURM_STEP_GPUS"]
-        else:
-            command += ["printenv", "SLURMD_NODENAME"]
-        try:
-            printed = run(*command, timeout=wait + 70)
-        except Failed as failure:
-            return failure.err
-        return None if set(nodes) <= set(printed.split()) else ""
+        return run(*command, *words, timeout=wait + 70, stdin=stdin)
+
+
+def _wait_for_epilogs(nodes: list[str]) -> None:
+    own = (f"--reservation={test_job_reservation.own_name()}", f"--nodelist={','.join(nodes)}")
+    deadline = time.monotonic() + _EPILOG_SECONDS
+    while slurm.queue("%i", *own).strip() and time.monotonic() < deadline:
+        time.sleep(0.1)
 
 
 def as_data(outcomes: dict[str, Outcome]) -> dict[str, JobOutcome]:
@@ -134,6 +166,17 @@ def _counts_memory(settings: dict[str, str]) -> bool:
     return "MEMORY" in settings["SelectTypeParameters"]
 
 
+def _cuda_memory(node: NodeState, settings: dict[str, str]) -> int:
+    """0 asks for no limit. Over one of the site's limits, Slurm would refuse the job or add CPUs."""
+    limits = [
+        int(limit)
+        for key in ("MaxMemPerNode", "MaxMemPerCPU")
+        if (limit := settings.get(key, "")).isdecimal()
+    ]
+    is_limited = _counts_memory(settings) and node.gpu_count and not node.is_busy
+    return min(_CUDA_MEMORY_MB, node.free_memory_mb, *filter(None, limits)) if is_limited else 0
+
+
 def _try_batch(
     nodes: dict[str, NodeState], drained: frozenset[str], settings: dict[str, str]
 ) -> dict[str, Outcome]:
@@ -157,7 +200,10 @@ def _try_batch(
                     partitions[name],
                     is_beside_others=node.is_busy,
                     limits_memory=node.is_busy and _counts_memory(settings),
-                    has_gpu=node.has_gpus and not node.is_busy,
+                    gpus=0 if node.is_busy else node.gpu_count,
+                    cuda_memory_mb=_cuda_memory(node, settings),
+                    confines_devices=settings.get("ConstrainDevices") == "yes"
+                    and "cgroup" in settings.get("TaskPlugin", ""),
                 )
                 for name, node in nodes.items()
             }
@@ -208,10 +254,10 @@ def _run_alone(settings: dict[str, str], name: str, job: _Job) -> Outcome:
         errors = job.start([name], wait=70 if "defer" in settings.get("SchedulerParameters", "") else 10)
     if errors is None:
         return Outcome(Status.RAN, job.title)
-    words = _errors_in(errors) or "it did not print the node's name, or got no GPU"
+    words = _errors_in(errors) or "it did not print the node's name"
     if _is_kept_out(errors, settings):
-        if job.has_gpu:
-            return _run_alone(settings, name, job._replace(has_gpu=False))
+        if job.gpus:
+            return _run_alone(settings, name, job._replace(gpus=0))
         return Outcome(Status.NOT_RUN, f"the cluster's access rules keep the user {job.user} out ({words})")
     if _REFUSED in errors:
         node = slurm.node_states(name).get(name)

@@ -19,7 +19,7 @@ from pathlib import Path
 import yaml
 
 from slurmwright._base.faults import Refusal
-from slurmwright._lab import image, machine, shell
+from slurmwright._lab import engine, fake_gpus, image, shell
 from slurmwright._lab.cluster import cache_folder, state_folder
 
 NETWORK = "198.51.100.0/24"
@@ -51,8 +51,11 @@ def get_image():
     """The folder of the disk image, its kernel and the key that opens it."""
     _get_tools()
     mirror = os.environ.get("SLURMWRIGHT_LAB_MIRROR", "")
-    smi = machine.shipped("fake_nvidia_smi.py")
-    digest = hashlib.sha256((_PACKAGES + mirror + _SETUP.read_text() + smi).encode()).hexdigest()
+    client = engine.ensure_engine()
+    libraries = fake_gpus.libraries(
+        client, image.ensure_image(client, "debian13", "bridge"), "bridge", cache_folder()
+    )
+    digest = hashlib.sha256((_PACKAGES + mirror + _SETUP.read_text()).encode() + libraries).hexdigest()
     folder = cache_folder() / f"guest-{digest[:8]}"
     if folder.exists():
         return folder
@@ -60,7 +63,7 @@ def get_image():
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         draft, root = Path(scratch, "image"), Path(scratch, "root")
         draft.mkdir()
-        (draft / "nvidia-smi").write_text(smi)
+        (draft / "fake-gpu.tar").write_bytes(libraries)
         subprocess.run(
             ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", draft / "id_ed25519"], check=True
         )

@@ -200,6 +200,10 @@ class Lab:
     def up(self, *options):
         subprocess.run(["slurmwright", "lab", "up", *options], check=True)
 
+    def gpu(self, name, minor, **values):
+        settings = [f"{key}={value}" for key, value in values.items()]
+        subprocess.run(["slurmwright", "lab", "gpu", name, str(minor), *settings], check=True)
+
     def boot(self, name):
         self.container(name).start()
         wait_for_ssh(self.container(name))

@@ -9,6 +9,7 @@ from pathlib import Path
 from slurmwright._base import release
 from slurmwright._base.faults import Refusal
 from slurmwright._base.release import Release
+from slurmwright._features.topology.draft import draft_topology
 from slurmwright._importer.command import import_cluster
 from slurmwright._lab import commands as lab
 from slurmwright._site_folder.starting import start_site
@@ -17,6 +18,7 @@ _EXAMPLES = """examples:
   slurmwright init mysite
   slurmwright render -i inventory.yml --slurm-version 24.11 -o /tmp/slurm
   slurmwright import /etc/slurm/slurm.conf -o inventory
+  slurmwright topology fabric.txt -i inventory.yml
   slurmwright lab up --compute 3 --os debian12
   slurmwright lab exec node0 --user demo -- srun --gres=gpu:1 nvidia-smi -L
 """
@@ -70,6 +72,13 @@ def _parser() -> argparse.ArgumentParser:
     adopt.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="a new folder")
     adopt.set_defaults(run=_import)
 
+    topology = commands.add_parser("topology", help="draft slurm_topology from the output of ibnetdiscover")
+    topology.add_argument("file", type=Path, metavar="FILE", help="that output; /dev/stdin reads a pipe")
+    topology.add_argument(
+        "-i", "--inventory", action="append", default=[], help="keep only its compute nodes, by its names"
+    )
+    topology.set_defaults(run=_topology)
+
     lab.add_commands(commands.add_parser("lab", help="run a practice cluster in Docker"))
     return parser
 
@@ -90,6 +99,16 @@ def _init(args: argparse.Namespace) -> int:
 
 def _import(args: argparse.Namespace) -> int:
     print("\n".join(import_cluster(args.file, args.output)))
+    return 0
+
+
+def _topology(args: argparse.Namespace) -> int:
+    from slurmwright._ansible.render import compute_nodes
+
+    listing = args.file.read_text(encoding="utf-8-sig", errors="replace")
+    draft = draft_topology(listing, compute_nodes(args.inventory) if args.inventory else None)
+    print(draft.text, end="")
+    sys.stderr.writelines(f"{note}\n" for note in draft.notes)
     return 0
 
 

@@ -72,7 +72,9 @@ class InstalledSlurm(TypedDict):
     has_foreign_config: bool
     in_the_way: list[str]
     config_files: list[str]
+    # Only the controller lists them all.
     plugins: list[str]
+    has_nvml_plugin: bool
     # On the controller, a later version of the same packages in apt's lists. Empty if apt does not say.
     newer_version: str | None
     is_being_swapped: bool
@@ -88,6 +90,8 @@ class _Driver(TypedDict, total=False):
     """Only on a host that has cards."""
 
     has_switches: bool
+    has_switch_bridge: bool
+    has_fabric_manager: bool
     has_smi: bool
     installed: str | None
     loaded: str | None
@@ -155,6 +159,22 @@ class DetectedGpu(TypedDict):
     minor: int
     name: str
     mig: bool
+    # The profiles of its MIG slices.
+    slices: list[str]
+    bus: str
+    memory_mb: int
+    # The sockets that it is near, and whether it is near all of their CPUs.
+    sockets: list[int]
+    fills_sockets: bool
+
+
+class MigProbe(TypedDict):
+    # For each card that slurm_mig rules, by its bus address, the profiles that it is to have.
+    wanted: dict[str, list[str]]
+    is_due: bool
+    # Why the cards cannot take the layout, and why the last attempt at it failed.
+    refusal: str | None
+    failure: str | None
 
 
 class DetectedHardware(TypedDict):
@@ -190,6 +210,7 @@ class ControllerProbe(TypedDict):
     restore: Literal["cut short", "unpacked"] | None
     # None if slurmctld does not answer, here and in `in_service`.
     jobs: str | None
+    nodes_of_shard_jobs: list[str]
     drained: dict[str, str]
     broken: dict[str, str]
     mismatched: list[str]
@@ -204,6 +225,8 @@ class NodeProbe(TypedDict, total=False):
     hardware_error: str
     gpu_error: str | None
     nvidia_devices: list[str]
+    # Only where slurm_mig is set, or was.
+    mig: MigProbe
 
 
 class _ByRole(NodeProbe, total=False):

@@ -3,7 +3,7 @@ import pytest
 from labkit import OPEN_GPUS, PROJECT
 
 KEYS = {"debian12": "3bf863cc.pub", "debian13": "8793F200.pub"}
-VERSIONS = ["580.65.06", "580.95.05", "590.44.01", "590.48.01", "595.58.03"]
+VERSIONS = ["580.65.06", "580.95.05", "590.44.01", "590.48.01", "595.58.03", "620.70.06"]
 DEFAULT = {"debian12": "580.95.05", "debian13": "590.48.01"}
 PACKAGES = "nvidia-kernel-open-dkms nvidia-driver-cuda libnvidia-ml1 nvidia-fabricmanager nvidia-persistenced"
 ADD_SWITCH = """cd /etc/lab/pci && mkdir 0000:09:00.0 && cd 0000:09:00.0
@@ -29,8 +29,7 @@ server.serve_forever()
 def mirror(lab):
     server = lab.root("node0")
     server.output("apt-get update && apt-get install -y --no-install-recommends apt-utils gpg gpg-agent")
-    for path in ("molecule/driver_nvidia/make-repository", "src/slurmwright/_lab/files/fake_nvidia_smi.py"):
-        server.write(path.rpartition("/")[2], (PROJECT / path).read_text())
+    server.write("make-repository", (PROJECT / "molecule/driver_nvidia/make-repository").read_text())
     folder = f"/srv/repos/{lab.system}/x86_64"
     server.output(f"bash make-repository {folder} {KEYS[lab.system]} {' '.join(VERSIONS)}")
     server.output("systemd-run python3 -m http.server --directory /srv 8000")
@@ -146,4 +145,17 @@ def test_maintenance_moves_the_driver_of_a_node_in_service(lab, user, mirror):
     assert installed(lab) == {"hold ok installed 590.48.01-1"}
     assert user.output(f"squeue --noheader --states=all --jobs={job} --format=%T") == "COMPLETED"
     # The controller only gets back the certificates that the test before replaced.
+    assert "node1" not in lab.site(**change).changed_hosts
+
+
+def test_driver_620_on_a_b200_board_gets_its_own_fabric_manager_and_what_that_needs(lab, mirror):
+    node = lab.root("node1")
+    # Such a board shows no switch on the bus, but an InfiniBand adapter that leads to them.
+    node.output("rm -r /etc/lab/pci/0000:09:00.0 && mount -t tmpfs tmpfs /sys/class")
+    node.output("mkdir -p /sys/class/infiniband/mlx5_0/device && cd $_ && echo 'MN=MLNX SMDL=SW_MNG' >vpd")
+    change = mirror | {"slurm_nvidia_driver_version": 620}
+    assert "Checked and in service: node1" in lab.play("maintain", **change).text
+    names = "libnvidia-fmdrv1 nvidia-fabricmanager-direct nvlsm"
+    assert node.output(f"dpkg-query -W -f '${{Version}} ' {names}") == "620.70.06-1 2.0.0-1 2.0.0-1"
+    node.output("command -v ibstat && systemctl cat nvidia-fabricmanager | grep 'modprobe ib_umad'")
     assert "node1" not in lab.site(**change).changed_hosts

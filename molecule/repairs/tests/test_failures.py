@@ -20,17 +20,6 @@ def test_what_the_hosts_cannot_honour_never_goes_live(lab, variables, message):
     assert run.changed_hosts == set()
 
 
-def test_mig_is_refused_unless_the_devices_are_declared(lab):
-    with lab.planted(
-        "node1", "sed -i.good '1s/$/ [MIG]/' /etc/lab/gpus", "mv /etc/lab/gpus.good /etc/lab/gpus"
-    ):
-        assert (
-            "slurm_gpus (node1): /dev/nvidia0 is in MIG mode, which is not handled yet"
-            in lab.failure("site").text
-        )
-        lab.site("--check", slurm_gpus=[{"Type": "v100", "File": "/dev/nvidia[0-1]"}])
-
-
 def test_a_daemon_that_dies_is_quoted_and_brought_back(lab, user):
     # The trial runs no hook. AuthInfo makes the change a restart on every release.
     with lab.planted("node0", "echo 'not Lua' >/etc/slurm/job_submit.lua", "rm /etc/slurm/job_submit.lua"):

@@ -2,6 +2,7 @@
 - name: Check which driver packages are missing
   slurmwright_nvidia_info:
     packages: "{{ _nvidia_driver.install.packages }}"
+    companions: "{{ _nvidia_driver.install.companions }}"
     version: "{{ _nvidia_driver.install.version }}"
   register: _nvidia_driver_before
 
@@ -40,6 +41,7 @@
     - name: Choose the exact version, and the kernel's headers
       slurmwright_nvidia_info:
         packages: "{{ _nvidia_driver.install.packages }}"
+        companions: "{{ _nvidia_driver.install.companions }}"
         version: "{{ _nvidia_driver.install.version }}"
         resolve: true
       register: _nvidia_driver_chosen

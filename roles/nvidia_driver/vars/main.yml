@@ -39,6 +39,8 @@ _nvidia_driver_pin:
 _nvidia_driver_unit_files:
   - path: /etc/systemd/system/slurmwright-nvidia.service
     content: "{{ lookup('_template', 'slurmwright-nvidia.service.j2') }}"
+  - path: /etc/systemd/system/nvidia-fabricmanager.service.d/slurmwright.conf
+    content: "{{ lookup('_template', 'fabricmanager.conf.j2') if _nvidia_driver.has_switch_bridge else none }}"
 
 _nvidia_driver_manages:
   driver: "{{ _nvidia_driver }}"
@@ -46,5 +48,6 @@ _nvidia_driver_manages:
     {{ _nvidia_driver_unit_files
        + (_nvidia_driver_sources[_slurm_host.system.family] + _nvidia_driver_choice_files
           if _nvidia_driver.install else []) }}
+  packages: "{{ _nvidia_driver.install.companions if _nvidia_driver.install else [] }}"
   other_paths: ["{{ _nvidia_driver_pin.path }}"]
   services: [slurmwright-nvidia]

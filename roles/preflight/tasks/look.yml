@@ -10,6 +10,7 @@
     host: "{{ inventory_hostname }}"
     controller_names: "{{ _slurm_inventory.plan.controller_names }}"
     state_folder: "{{ _slurm_inventory.plan.state_folder }}"
+    mig: "{{ _slurm_inventory.plan.mig.get(inventory_hostname, {}) }}"
     scripts: "{{ _slurm_inventory.plan.scripts }}"
     resolve: "{{ _slurm_inventory.plan['some_names' if 'slurm_compute' in group_names else 'all_names'] }}"
   register: _slurm_probe
@@ -23,6 +24,7 @@
     is_compute: "{{ _slurm_inventory.plan.controller in groups.slurm_compute }}"
     accounts: "{{ _slurm_inventory.plan.accounts }}"
     folders: "{{ _slurm_inventory.plan.folders }}"
+    mig: "{{ _slurm_inventory.plan.mig.get(_slurm_inventory.plan.controller, {}) }}"
   register: _slurm_controller_probe
   delegate_to: "{{ _slurm_inventory.plan.controller }}"
   run_once: true

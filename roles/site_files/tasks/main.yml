@@ -2,7 +2,7 @@
 - name: Skip clusters with no such files, and hosts that are up to date
   ansible.builtin.meta: end_role
   when: >-
-    not (_site_files_manages.digest or 'site_files' in _slurm_host.has_run)
+    not (_site_files_manages.digest or _site_files_manages.files | length > 0 or 'site_files' in _slurm_host.has_run)
     or _site_files_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Read the private files that this host needs

@@ -3,7 +3,10 @@ _slurmd: "{{ _slurm_cluster.plan.slurmd[inventory_hostname] }}"
 _slurmd_drop_in: /etc/systemd/system/slurmd.service.d/slurmwright.conf
 _slurmd_log: {daemon: slurmd, owner: root, log_file: "{{ _slurmd.log_file }}"}
 
-_slurmd_has_work: "{{ _slurmd.stale_files | length > 0 or inventory_hostname in _slurm_cluster.plan.new_nodes }}"
+# A change of MIG slices leaves slurmd stopped.
+_slurmd_has_work: >-
+  {{ _slurmd.stale_files | length > 0 or inventory_hostname in _slurm_cluster.plan.new_nodes
+     or inventory_hostname in _slurm_hosts.plan.mig_drains.reasons }}
 
 _slurmd_manages:
   files:

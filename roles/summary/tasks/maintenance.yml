@@ -18,7 +18,7 @@
 - name: Summary
   ansible.builtin.debug:
     msg: >-
-      {{ 'Would maintain ' ~ _slurm_hosts.plan.errand.nodes | join(',') if ansible_check_mode
+      {{ 'Would drain and work on ' ~ _slurm_hosts.plan.errand.nodes | join(',') if ansible_check_mode
          else lookup('_template', 'nodes.j2') | trim }}
   run_once: true
 

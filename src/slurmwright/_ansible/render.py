@@ -16,7 +16,7 @@ from ansible.vars.manager import VariableManager
 from slurmwright._ansible.loading import load_inventory, refuse_unreadable
 from slurmwright._ansible.variables import read_inventory, refuse_lasting_switches
 from slurmwright._base.faults import Report, name_hosts
-from slurmwright._base.inventory import Inventory
+from slurmwright._base.inventory import COMPUTE, Inventory
 from slurmwright._base.release import Release
 from slurmwright._base.templating import MARKER
 from slurmwright._cluster.cluster import build_cluster, left_to_detection
@@ -53,6 +53,14 @@ def render(
         ),
         f"Wrote {', '.join(files)} for Slurm {release} to {folder}",
     ]
+
+
+def compute_nodes(sources: list[str]) -> list[str]:
+    report = Report()
+    init_plugin_loader()
+    groups = load_inventory(sources, DataLoader(), report).get_groups_dict()
+    report.raise_if_refused()
+    return [str(host) for host in groups.get(COMPUTE, ())]
 
 
 def _read(sources: list[str], vault_files: list[str], ask_vault: bool, report: Report) -> Inventory:

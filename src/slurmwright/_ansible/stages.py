@@ -76,10 +76,9 @@ def cluster(call: Call) -> Result:
     }
     missed = _registered(call, "_slurm_bystander")
     results |= {host: result for host, result in missed.items() if result.get("unreachable")}
-    probes = results | _controller_outside_limit(call)
+    site, survey = _take_survey(call, results | _controller_outside_limit(call), set(results))
     if "jobs" in call.variables.get("_slurm_change", {}):
-        probes[call.site.controller]["controller"]["jobs"] = plain(call.variables["_slurm_change"]["jobs"])
-    site, survey = _take_survey(call, probes, set(results))
+        survey = replace(survey, live={**survey.live, "jobs": plain(call.variables["_slurm_change"]["jobs"])})
     # Jobs come and go during a run, so the stage `hosts` decides.
     if call.variables["_slurm_hosts"]["plan"]["adoption_waits"]:
         site = access.without_adoption(site)

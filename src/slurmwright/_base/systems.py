@@ -62,6 +62,8 @@ class System:
     update_initrd: list[str]
     also_needs: list[str] = field(default_factory=list)
     is_tested: bool = True
+    # The part of its archive that has a package of Slurm's NVML plugin, if that fits its Slurm.
+    nvml_plugin_component: str | None = None
     # What conda-forge compiles today needs a newer C++ library.
     has_old_libstdcxx: bool = False
     # AppArmor lets a program use a user namespace only if its profile says so.

@@ -13,6 +13,7 @@ debian13:
   chrony: {unit: chrony, config: /etc/chrony/chrony.conf, members: /etc/chrony/slurmwright-members.conf}
   lmod_profile: /etc/profile.d/lmod.sh
   mariadb_folder: /etc/mysql/mariadb.conf.d
+  nvml_plugin_component: contrib
   pmix_prefix: /usr/lib/x86_64-linux-gnu/pmix2
   rquotad_unit: quotarpc
   hold: [apt-mark, hold]
@@ -25,6 +26,8 @@ debian12:
   ids: debian12
   slurm: "22.05"
   renamed: {libpmix2t64: [libpmix2]}
+  # The package fits only an older patch of its Slurm.
+  nvml_plugin_component: null
   has_old_libstdcxx: true
 
 ubuntu2404:
@@ -34,6 +37,7 @@ ubuntu2404:
   slurm: "23.11"
   is_tested: false
   confines_namespaces: true
+  nvml_plugin_component: null
 
 el9:
   title: EL 9

@@ -124,6 +124,7 @@ def _altered_nodes(live: Cluster, new: Cluster) -> set[str]:
 def _differences(live: Cluster, new: Cluster) -> list[str]:
     lines = [f"Set {item}." for item in _changed(_general(live), _general(new))]
     lines += ["Install slurm_files."] * (new.files_digest not in ("", live.files_digest))
+    lines += ["Write topology.conf."] * (new.topology_digest not in ("", live.topology_digest))
     for verb, names in (
         ("Add", new.node_names - live.node_names),
         ("Remove", live.node_names - new.node_names),

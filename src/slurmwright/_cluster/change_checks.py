@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from slurmwright._base import hostlist
 from slurmwright._base.faults import Report
 from slurmwright._base.inventory import CONTROLLER
 from slurmwright._base.typed_dicts.change import StateLocation, StateMove
@@ -54,6 +55,7 @@ def check_change(site: Site, survey: Survey, model: Model, report: Report) -> Ch
         change.refuse_harm(planned, report)
     elif planned.jobs_at_risk:
         report.warn("slurm_allow_job_loss", f"this run may end {name_jobs(planned.jobs_at_risk)}.")
+    _check_shards_that_go(survey, model, report)
     left_out = [host for host in site.controllers if host in survey.outside_limit]
     if left_out and (model.files != live["files"] or live["unfinished"]):
         cause = "Slurm's configuration has to change, but the controller is left out"
@@ -69,6 +71,17 @@ def check_change(site: Site, survey: Survey, model: Model, report: Report) -> Ch
         fix = f"Bring it back. If it is gone for good, take it out of {CONTROLLER}."
         report.refuse("backup controller", cause, fix, away)
     return planned
+
+
+def _check_shards_that_go(survey: Survey, model: Model, report: Report) -> None:
+    """slurmctld 24.11 crashes at each start while it remembers a shard job on a node that has no shards."""
+    used = {node for nodes in survey.live["nodes_of_shard_jobs"] for node in hostlist.expand(nodes)}
+    if bare := [
+        n.name for n in model.cluster.nodes if n.name in used and "shard" not in n.settings.get("Gres", "")
+    ]:
+        cause = "it would lose its shards while Slurm still remembers jobs that used them, which crashes slurmctld"
+        fix = "Drain it, and run again when its last shard job has been over for MinJobAge, 5 minutes by default."
+        report.refuse("slurm_gpu_shards", cause, fix, bare)
 
 
 def controller_aliases(site: Site, survey: Survey) -> frozenset[str]:

@@ -3,13 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+from slurmwright._base.digest import digest
 from slurmwright._base.faults import Report
 from slurmwright._base.release import Release
 from slurmwright._cluster.host_record import KnownHost, Record
 from slurmwright._cluster.members import short_name
 from slurmwright._cluster.site import Site
 from slurmwright._features.accounting import billing
-from slurmwright._slurm import config, gpus
+from slurmwright._features.topology import settings as topology
+from slurmwright._slurm import config, gpus, gres_lines
 from slurmwright._slurm.keys import Settings, number, without_empty
 from slurmwright._slurm.nodes import Node, node_settings
 from slurmwright._slurm.partitions import Partition
@@ -26,6 +28,8 @@ class Cluster:
     backups: list[str] = field(default_factory=list)
     # Of slurm_files. It stands in slurm.conf, so that they go live and roll back with it.
     files_digest: str = ""
+    # The same for slurm_topology, which nodes that fetch their files get from the controller.
+    topology_digest: str = ""
 
     @property
     def controller_addresses(self) -> list[str]:
@@ -60,11 +64,11 @@ def build_cluster(
         if name in left_out:
             continue
         detected = known.get(name, KnownHost()).hardware
-        lines = []
+        lines = gres_lines.Lines([], [])
         with report.refusing("slurm_gpus", [name]):
-            lines = gpus.resolve(declared.gpus, detected.gpus if detected else None)
-        settings = node_settings(declared, detected, _address(site, known, name), lines)
-        nodes.append(Node(name, settings, lines, declared.other_gres))
+            lines = gres_lines.lines_of(declared, detected)
+        settings = node_settings(declared, detected, _address(site, known, name), lines.gpus)
+        nodes.append(Node(name, settings, lines.gpus, lines.others))
     head = {"ClusterName": site.name, "SlurmctldHost": _slurmctld_host(site, known, site.controller)}
     settings = head | _settings(site, known, nodes)
     partitions = [replace(partition, nodes=partition.nodes - left_out) for partition in site.partitions]
@@ -78,6 +82,7 @@ def build_cluster(
         partitions=partitions,
         backups=[_slurmctld_host(site, known, host) for host in site.controllers[1:]],
         files_digest=site.files.digest,
+        topology_digest=digest(topology.render(site.topology)) if site.topology else "",
     )
 
 
@@ -114,6 +119,7 @@ def left_to_detection(site: Site) -> dict[str, list[str]]:
             "CPUs": not node.settings.keys() & {"CPUs", "CoresPerSocket"},
             "RealMemory": "RealMemory" not in node.settings,
             "GPUs": node.gpus is None,
+            "MIG slices": any(node.mig.values()),
             "GPU device files": not all(map(gpus.has_devices, node.gpus or ())),
         }
         for what in filter(unknown.get, unknown):

@@ -28,6 +28,7 @@ def plan_service(site: Site, survey: Survey, model: Model, change: Change, repor
     nodes, roles = model.cluster.node_names, survey.site_roles
     new = nodes - set(survey.reached).difference(roles.unproven) if change.is_first else change.added_nodes
     holds = dict.fromkeys(change_checks.nodes_without_scripts(survey, model), drain_reasons.BEHIND)
+    holds |= dict.fromkeys(model.awaiting_mig, drain_reasons.MIG)
     holds |= dict.fromkeys(new, drain_reasons.NEW)
     holds |= {name: drain_reasons.HARDWARE + why for name, why in model.unfit.items()}
     holds |= {name: drain_reasons.SITE_ROLE + role for name, role in roles.failed.items() if name in nodes}
@@ -39,7 +40,9 @@ def plan_service(site: Site, survey: Survey, model: Model, change: Change, repor
         return *drain_reasons.LIFTED_BY_A_RUN, *accepted, *recalled
 
     waiting = {name for name, reason in kept.items() if reason.startswith(lifts(name))}
-    candidates = (new | waiting) & nodes.intersection(survey.prepared) - model.unfit.keys()
+    candidates = (new | waiting) & nodes.intersection(
+        survey.prepared
+    ) - model.unfit.keys() - model.awaiting_mig
     if behind := _too_old_to_resume(site, survey, candidates, kept):
         report.warn("Slurm", "it stays drained until playbooks/upgrade.yml has upgraded it.", behind)
         candidates -= behind
@@ -50,7 +53,12 @@ def plan_service(site: Site, survey: Survey, model: Model, change: Change, repor
         "holds": {
             name: why for name, why in sorted(holds.items()) if survey.live["drained"].get(name) != why
         },
-        "takes_over": [drain_reasons.HEALTH, drain_reasons.HARDWARE, drain_reasons.SITE_ROLE],
+        "takes_over": [
+            drain_reasons.HEALTH,
+            drain_reasons.HARDWARE,
+            drain_reasons.SITE_ROLE,
+            drain_reasons.MIG,
+        ],
         "admit": plan_admission(
             site, [*drain_reasons.LIFTED_BY_A_RUN, drain_reasons.HEALTH, drain_reasons.REMOVAL]
         )

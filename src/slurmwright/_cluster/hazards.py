@@ -175,7 +175,13 @@ def _is_reshaped(before: Node, after: Node) -> bool:
         layout_in_slurm(before.settings) != layout_in_slurm(after.settings)
         or _gres_in_order(before) != _gres_in_order(after)
         or (bool(old) and (not set(old).issuperset(new) or _types(before, new) != _types(after, new)))
+        # Slurm knows a running job's cards by their numbers, and NVML numbers them in its own order.
+        or (bool(old) and old != new and set(old) == set(new) and (_uses_nvml(before) or _uses_nvml(after)))
     )
+
+
+def _uses_nvml(node: Node) -> bool:
+    return {"AutoDetect": "nvml"} in node.other_gres
 
 
 def _gres_in_order(node: Node) -> list[tuple[tuple[str, str], int]]:

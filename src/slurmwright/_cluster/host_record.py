@@ -7,7 +7,7 @@ from slurmwright._base.values import BadValue
 from slurmwright._slurm.hardware import Hardware
 
 PATH = "/var/lib/slurmwright/hosts.json"
-FORMAT = 3
+FORMAT = 4
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def load(text: str | None) -> Record:
     try:
         data = json.loads(text)
         version = data["format"]
-        if version in (2, FORMAT):
+        if version in (2, 3, FORMAT):
             return {
                 name: KnownHost(
                     host["address"],
@@ -50,5 +50,5 @@ def load(text: str | None) -> Record:
             "Restore it, or move it away and run with every node reachable and no --limit.",
         ) from None
     raise BadValue(
-        f"the record has format {version}, and this release reads 2 and {FORMAT}", "Update Slurmwright."
+        f"the record has format {version}, and this release reads 2 to {FORMAT}", "Update Slurmwright."
     )

@@ -36,6 +36,9 @@ def _gpu_loss(declared: DeclaredNode, found: Hardware, recorded: Hardware) -> st
     gone = {card.file for card in recorded.gpus} - {card.file for card in found.gpus}
     if named := gone.intersection(file for entry in declared.gpus or () for file in gpus.device_files(entry)):
         return f"nvidia-smi no longer shows {hostlist.fold(named)}"
+    sliced = {card.file for card in recorded.gpus if card.slices} if declared.gpus is None else set()
+    if bare := sliced.intersection(card.file for card in found.gpus if card.mig and not card.slices):
+        return f"{hostlist.fold(bare)} has lost its MIG slices"
     has_fewer = len(found.gpus) < len(recorded.gpus)
     if has_fewer and (declared.gpus is None or (_fits(declared, recorded) and not _fits(declared, found))):
         return f"it shows {len(found.gpus)} of its {len(recorded.gpus)} GPUs"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from slurmwright._base.faults import Report
 from slurmwright._base.release import Release
 from slurmwright._base.typed_dicts.probe import Probe
-from slurmwright._cluster import lost_hardware
+from slurmwright._cluster import gpu_model, lost_hardware
 from slurmwright._cluster.addresses import choose_addresses
 from slurmwright._cluster.cluster import Cluster, build_cluster
 from slurmwright._cluster.host_record import KnownHost, Record
@@ -25,14 +25,16 @@ class Model:
     left_out: frozenset[str]
     # For each node that keeps its line but must take no jobs, the reason.
     unfit: dict[str, str]
+    # Those that keep their lines and take no new jobs, until a run finds them empty and makes their slices.
+    awaiting_mig: frozenset[str]
 
 
 def model_cluster(site: Site, survey: Survey, release: Release, is_early: bool, report: Report) -> Model:
     """With `is_early`, slurmd and the driver may still be missing."""
-    known, unfit = _update_record(site, survey, is_early, report)
+    known, unfit, awaiting_mig = _update_record(site, survey, is_early, report)
     left_out = _never_seen(site, survey, known, report)
     cluster = build_cluster(site, release, known, report, left_out)
-    return Model(cluster, render_files(cluster), known, left_out, unfit)
+    return Model(cluster, render_files(cluster), known, left_out, unfit, awaiting_mig)
 
 
 def has_readable_hardware(site: Site, host: str, probe: Probe, is_early: bool) -> bool:
@@ -49,9 +51,9 @@ def detected_hardware(probe: Probe) -> Hardware:
 
 def _update_record(
     site: Site, survey: Survey, is_early: bool, report: Report
-) -> tuple[Record, dict[str, str]]:
+) -> tuple[Record, dict[str, str], frozenset[str]]:
     addresses = choose_addresses(site, survey, report)
-    known, unfit = {}, {}
+    known, unfit, fresh, awaiting_mig = {}, {}, [], set()
     for host in site.members:
         if host not in survey.probes and host not in survey.record:
             continue
@@ -62,14 +64,46 @@ def _update_record(
                 _report_unreadable(host, probe, hardware, is_early, report)
             elif fault := _fault(site, host, probe, hardware, report):
                 unfit[host] = fault
-            else:
+            elif not gpu_model.is_mig_due(probe):
                 hardware = detected_hardware(probe).steadied_by(hardware)
+                fresh.append(host)
+            elif is_early and gpu_model.may_slice_now(survey, host):
+                hardware = gpu_model.with_planned_slices(
+                    detected_hardware(probe).steadied_by(hardware), probe
+                )
+                fresh.append(host)
+            elif fault := _why_not_sliced(host, probe, hardware, report):
+                unfit[host] = fault
+            else:
+                awaiting_mig.add(host)
         identity = probe["identity"] if probe else survey.record[host].identity
         known[host] = KnownHost(addresses.get(host), hardware, identity=identity)
     # This outlasts the node's place in the inventory, since another checkout may still list it.
     for host in site.removed:
         known[host] = replace(known.get(host, KnownHost()), is_removed=True)
-    return known, unfit
+    return (
+        gpu_model.describe_cards(site, survey, known, fresh, is_early, report),
+        unfit,
+        frozenset(awaiting_mig),
+    )
+
+
+def _why_not_sliced(host: str, probe: Probe, recorded: Hardware | None, report: Report) -> str | None:
+    """Of a node that lacks its MIG layout. None if it only waits for its jobs."""
+    failure, fix = probe["mig"]["failure"], "Reboot the node, which makes them, and run site.yml again."
+    fault = failure and f"its MIG slices could not be made: {failure.rstrip('.')}"
+    if recorded is None:
+        report.refuse(
+            "slurm_mig", fault or "its slices are not made yet", fix if fault else "Run site.yml.", [host]
+        )
+    elif fault:
+        report.warn("drained", f"{fault}. {fix}", [host])
+    else:
+        message = (
+            "it is drained, and keeps its layout while it has jobs. Run site.yml again when they have ended."
+        )
+        report.warn("slurm_mig", message, [host])
+    return fault
 
 
 def _report_unreadable(
@@ -93,7 +127,9 @@ def _fault(site: Site, host: str, probe: Probe, recorded: Hardware | None, repor
             report.refuse("GPUs", fault, fix, [host])
     elif recorded and host not in site.operations.accepted_hardware:
         checks_size = "config_overrides" not in site.config.get("SlurmdParameters", "").lower()
-        fault = lost_hardware.find_loss(site.nodes[host], detected_hardware(probe), recorded, checks_size)
+        found = detected_hardware(probe)
+        found = gpu_model.with_planned_slices(found, probe) if gpu_model.is_mig_due(probe) else found
+        fault = lost_hardware.find_loss(site.nodes[host], found, recorded, checks_size)
         fix = f"Repair it and run site.yml, or take it as it is with -e slurm_accept_hardware={host}."
     if fault and recorded:
         report.warn("drained", f"{fault}. {fix}", [host])

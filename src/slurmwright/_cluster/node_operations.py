@@ -1,4 +1,4 @@
-"""What add_node.yml, remove_node.yml and maintain.yml check and plan for the nodes that they name."""
+"""What the playbooks that take -e nodes=HOSTLIST check and plan for those nodes."""
 
 from typing import Any
 
@@ -20,6 +20,9 @@ def plan_errand(site: Site, survey: Survey, in_slurm: frozenset[str], report: Re
         return _plan_removal(site, survey, in_slurm, report)
     elif request.playbook == "maintain":
         return _plan_maintenance(site, survey, in_slurm, report)
+    elif request.playbook == "burn_in":
+        takes_over = [drain_reasons.HEALTH, drain_reasons.FAILED_BURN_IN]
+        return _plan_visit(site, survey, in_slurm, drain_reasons.BURN_IN, takes_over, report)
     elif away := request.nodes.difference(survey.reached):
         report.refuse("nodes", "it cannot be reached, or is outside --limit", "Check it with ssh.", away)
     return {}
@@ -57,8 +60,11 @@ def _plan_removal(site: Site, survey: Survey, in_slurm: frozenset[str], report: 
     }
 
 
-def _plan_maintenance(site: Site, survey: Survey, in_slurm: frozenset[str], report: Report) -> dict[str, Any]:
-    request, asked = survey.request, site.operations
+def _plan_visit(
+    site: Site, survey: Survey, in_slurm: frozenset[str], reason: str, takes_over: list[str], report: Report
+) -> dict[str, Any]:
+    """For a playbook that drains nodes, works on them, and resumes them."""
+    request = survey.request
     if request.are_named and (strangers := request.nodes - in_slurm):
         report.refuse("nodes", "it is not in the cluster", "Add it with playbooks/add_node.yml.", strangers)
     nodes = [host for host in survey.reached if host in request.nodes and host in in_slurm]
@@ -66,18 +72,22 @@ def _plan_maintenance(site: Site, survey: Survey, in_slurm: frozenset[str], repo
         report.refuse("nodes", "none of them can be reached", "Check them with ssh, and check --limit.")
     if lacking := [host for host in nodes if "health_check" not in survey.probes[host]["settled"]]:
         report.refuse("nodes", "its health check is missing or was altered", "Run site.yml first.", lacking)
-    shared = set(nodes).intersection(site.service_hosts)
-    if shared and asked.reboot and not request.are_named:
+    return {
+        "nodes": nodes,
+        "drain": _drain(site, reason, takes_over),
+        "admit": plan_admission(site, [reason]),
+        "unreachable": sorted(request.nodes.intersection(survey.unreachable)),
+    }
+
+
+def _plan_maintenance(site: Site, survey: Survey, in_slurm: frozenset[str], report: Report) -> dict[str, Any]:
+    asked = site.operations
+    takes_over = [drain_reasons.HEALTH, drain_reasons.HARDWARE, drain_reasons.REPAIR]
+    visit = _plan_visit(site, survey, in_slurm, drain_reasons.MAINTENANCE, takes_over, report)
+    shared = site.service_hosts.intersection(visit["nodes"])
+    if shared and asked.reboot and not survey.request.are_named:
         cause = "it is also a controller, a login host or a file server, which others depend on"
         report.refuse(
             "slurm_maintain_reboot", cause, "Name the nodes to reboot with -e nodes=HOSTLIST.", shared
         )
-    return {
-        "nodes": nodes,
-        "drain": _drain(site, drain_reasons.MAINTENANCE, [drain_reasons.HEALTH, drain_reasons.HARDWARE]),
-        "admit": plan_admission(site, [drain_reasons.MAINTENANCE]),
-        "unreachable": sorted(request.nodes.intersection(survey.unreachable)),
-        "batch": asked.batch,
-        "upgrade": asked.upgrade,
-        "reboot": asked.reboot,
-    }
+    return visit | {"batch": asked.batch, "upgrade": asked.upgrade, "reboot": asked.reboot}

@@ -52,8 +52,13 @@ def read_files(files: dict[str, str], release: Release) -> Cluster:
         nodes=nodes,
         partitions=[_partition(name, own, nodes, sets) for name, own in records["partition"]],
         backups=controllers[1:],
-        files_digest="".join(re.findall(r"(?m)^# Digest of slurm_files: (\w+)", files.get("slurm.conf", ""))),
+        files_digest=_digest_of("slurm_files", files),
+        topology_digest=_digest_of("slurm_topology", files),
     )
+
+
+def _digest_of(setting: str, files: dict[str, str]) -> str:
+    return "".join(re.findall(rf"(?m)^# Digest of {setting}: (\w+)", files.get("slurm.conf", "")))
 
 
 def _lines(text: str) -> Iterator[list[syntax.Pair]]:

@@ -116,14 +116,18 @@ def _with_devices(node: Node) -> Node:
     other_gres = [
         {k: v for k, v in line.items() if k != "AutoDetect"} for line in node.other_gres if "Name" in line
     ]
-    if any(map(gpus.has_devices, node.gpus)):
-        lines = [{key: value for key, value in line.items() if key != "AutoDetect"} for line in node.gpus]
-    else:
-        numbers = itertools.count()
-        lines = [
+    lines = [
+        {k: v for k, v in line.items() if k != "AutoDetect"} for line in node.gpus if gpus.has_devices(line)
+    ]
+    typed = {line.get("Type", "").lower() for line in lines}
+    items = [item for item in gpus.gres_items(node.settings.get("Gres", "")) if item[0] == "gpu"]
+    if sum(count for _, _, count in items) > sum(len(gpus.listed_files(line)) for line in lines):
+        # Such as MIG slices beside whole cards.
+        numbers = itertools.count(1000 if lines else 0)
+        lines += [
             without_empty({"Type": kind, "File": f"/dev/nvidia{next(numbers)}"})
-            for name, kind, count in gpus.gres_items(node.settings.get("Gres", ""))
-            for _ in range(count if name == "gpu" else 0)
+            for _, kind, count in items
+            for _ in range(0 if kind.lower() in typed else count)
         ]
     return replace(node, gpus=lines, other_gres=other_gres)
 

@@ -21,7 +21,8 @@ def render_files(cluster: Cluster) -> dict[str, str]:
             {"PartitionName": partition.name, "Nodes": hostlist.fold(partition.nodes)} | partition.settings
             for partition in cluster.partitions
         ],
-        "gres_lines": _gres_lines(cluster.nodes),
+        "gres_lines": (gres_lines := _gres_lines(cluster.nodes)),
+        "has_unmatched": any(line.get("File", "").startswith(gpus.UNMATCHED_FOLDER) for line in gres_lines),
     }
     return {name: render_template(name, **context) for name in _NAMES}
 

@@ -8,7 +8,7 @@ from slurmwright._base.faults import Report
 from slurmwright._base.inventory import COMPUTE, Variables
 from slurmwright._base.values import BadValue
 
-TAKE_NODES = ("add_node", "remove_node", "maintain")
+TAKE_NODES = ("add_node", "remove_node", "maintain", "burn_in")
 ALLOW_REMOVALS = (
     "Check that no group_vars file is missing or truncated. If it is meant, add -e slurm_allow_removals=true."
 )
@@ -76,7 +76,7 @@ class Request:
 
 
 def read_request(playbook: str, given: Any, groups: dict[str, list[str]], report: Report) -> Request:
-    """`given` is the variable `nodes`, which only three of the playbooks take."""
+    """`given` is the variable `nodes`, which only some of the playbooks take."""
     if playbook not in TAKE_NODES:
         return Request(playbook)
     compute = frozenset(groups.get(COMPUTE, ()))

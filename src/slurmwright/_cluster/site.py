@@ -22,6 +22,8 @@ from slurmwright._features.site_files.settings import SiteFiles
 from slurmwright._features.site_roles.settings import Hooks
 from slurmwright._features.software.settings import Software
 from slurmwright._features.storage.settings import FileSystem
+from slurmwright._features.topology import settings as topology_settings
+from slurmwright._features.topology.settings import Topology
 from slurmwright._features.users.settings import Accounts
 from slurmwright._slurm import config
 from slurmwright._slurm.keys import Settings
@@ -70,6 +72,7 @@ class Site:
     file_servers: frozenset[str]
     repository: Repository | None
     files: SiteFiles
+    topology: Topology
     site_roles: dict[str, Hooks]
     takes_over: bool
     removed: frozenset[str] = frozenset()
@@ -88,6 +91,12 @@ class Site:
     @property
     def state_folder(self) -> str:
         return (config.SLURM_DEFAULTS | self.config)["StateSaveLocation"]
+
+    @property
+    def public_files(self) -> dict[str, str]:
+        """The text of each further file that every member gets, by its path."""
+        own = {topology_settings.PATH: topology_settings.render(self.topology)} if self.topology else {}
+        return self.files.public | own
 
     def adopts_ssh_on(self, host: str) -> bool:
         """People must be able to log in to a login host or a controller, and need pam_systemd there."""

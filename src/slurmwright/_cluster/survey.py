@@ -1,6 +1,6 @@
 """What the probe saw on each host (see library/slurmwright_probe.py), and which hosts it did not see."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -28,6 +28,9 @@ class Survey:
     live: ControllerProbe
     request: Request
     bystanders: frozenset[str]
+    # As the probes found them. A later look at the queue leaves these, so that it plans the same files.
+    busy_nodes: frozenset[str] = frozenset()
+    do_jobs_wait: bool = False
     site_roles: Progress = field(default_factory=Progress)
 
     @cached_property
@@ -52,7 +55,7 @@ class Survey:
     @property
     def is_maintenance(self) -> bool:
         """Such a run leaves the configuration as it is."""
-        return self.request.playbook in ("maintain", "upgrade")
+        return self.request.playbook in ("maintain", "upgrade", "burn_in")
 
     @property
     def unseen(self) -> list[str]:
@@ -95,7 +98,7 @@ def take_survey(
             fix = "Check that the host has python3, and that ansible_user is root or may use sudo."
             report.refuse("probe", f"it failed: {why_unseen(results[host])}", fix, [host])
     report.raise_if_refused()
-    return site, Survey(
+    survey = Survey(
         probes,
         unreachable=[host for host in site.members if host in limit and host not in probes],
         outside_limit=[host for host in site.members if host not in limit],
@@ -104,6 +107,11 @@ def take_survey(
         request=request,
         bystanders=scope.bystanders(site, request),
     )
+    if isinstance(survey.queue, UnknownQueue):
+        # A job may hold a node and have no process there. So each node that Slurm has had may be busy.
+        return site, replace(survey, busy_nodes=frozenset(known if survey.live["has_live_state"] else ()))
+    busy = frozenset(node for job in (*survey.queue, *survey.jobs_on_nodes) for node in job.nodes)
+    return site, replace(survey, busy_nodes=busy, do_jobs_wait=any(job.is_pending for job in survey.queue))
 
 
 def probes_among(site: Site, results: dict[str, TaskResult]) -> dict[str, Probe]:

@@ -17,7 +17,7 @@ from docker.types import IPAMConfig, IPAMPool
 from slurmwright._base.faults import Refusal
 from slurmwright._base.hostlist import natural_order
 from slurmwright._base.inventory import COMPUTE, CONTROLLER, LOGIN
-from slurmwright._lab import engine, image, machine, shell
+from slurmwright._lab import engine, fake_gpus, image, machine, shell
 from slurmwright._lab.machine import LAB_LABEL, Machine
 
 _FIRST_ADDRESS = 10
@@ -71,7 +71,8 @@ class Lab:
                 raise Refusal(f"The lab's network {network} has no room for {new.name}.")
             # apt locks its cache, so hosts cannot share one.
             cache = _package_cache() / self._name / system / new.name
-            machine.create(self._client, replace(new, address=address), self._name, base, cache, public_key)
+            placed, libraries = replace(new, address=address), self.gpu_libraries(system)
+            machine.create(self._client, placed, self._name, base, cache, public_key, libraries)
         containers = self.containers()
         shell.say(f"Booting {', '.join(containers)}...")
         with ThreadPoolExecutor(8) as pool:
@@ -83,6 +84,11 @@ class Lab:
         )
         (self.folder / "known_hosts").write_text(known_hosts)
         self._write_inventory(machines, variables)
+
+    def gpu_libraries(self, system: str) -> bytes:
+        """Debian 12's also run on the systems that are not Debian."""
+        debian = image.ensure_image(self._client, system if "debian" in system else "debian12", self._name)
+        return fake_gpus.libraries(self._client, debian, self._name, cache_folder())
 
     def down(self) -> None:
         for container in self.containers().values():
@@ -106,6 +112,8 @@ class Lab:
             _package_cache().rmdir()
         for found in images:
             found.remove()
+        for libraries in cache_folder().glob("fake-gpu-*"):
+            libraries.unlink()
 
     @shell.in_turn()
     def _ensure_network(self) -> ipaddress.IPv4Network:

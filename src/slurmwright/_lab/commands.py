@@ -1,4 +1,4 @@
-"""`slurmwright lab`: up, down and exec."""
+"""`slurmwright lab`: up, down, exec and gpu."""
 
 import argparse
 import json
@@ -11,10 +11,11 @@ from typing import Any
 
 import yaml
 from docker.errors import DockerException
+from docker.models.containers import Container
 
 from slurmwright._base.faults import Refusal
 from slurmwright._base.inventory import COMPUTE, CONTROLLER, LOGIN
-from slurmwright._lab import engine, image, machine, shell
+from slurmwright._lab import engine, fake_gpus, image, machine, shell
 from slurmwright._lab.cluster import Lab, state_folder
 from slurmwright._lab.machine import Machine
 
@@ -29,7 +30,8 @@ UP_DEFAULTS: dict[str, Any] = {
 }
 # The last of them is reserved.
 FULL_NODES = 3
-DEFAULT_GPUS = [(0, "Tesla V100-SXM2-16GB"), (1, "Tesla V100-SXM2-16GB")]
+# As on many servers, the first card on the bus is not /dev/nvidia0.
+DEFAULT_GPUS = [(1, "Tesla V100-SXM2-16GB"), (0, "Tesla V100-SXM2-16GB")]
 
 
 def add_commands(parser: argparse.ArgumentParser) -> None:
@@ -68,7 +70,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="HOST:MINOR=PRODUCT",
-        help="a fake GPU in place of the host's two V100s; may be repeated",
+        help="a fake GPU in place of the host's two V100s; repeat it in the order of the PCI bus",
     )
     up.set_defaults(step=_up)
 
@@ -80,6 +82,19 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     run.add_argument("host")
     run.add_argument("--user", default="root")
     run.set_defaults(step=_exec)
+
+    gpu = commands.add_parser(
+        "gpu",
+        parents=[shared],
+        help="load or break a fake GPU, at once",
+        epilog="\n".join(f"{name:16}{key.meaning}" for name, key in fake_gpus.KEYS.items())
+        + "\n\nThe value 0 takes a setting back.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    gpu.add_argument("host")
+    gpu.add_argument("minor", type=_count, help="the N of /dev/nvidiaN")
+    gpu.add_argument("settings", nargs="+", metavar="KEY=VALUE")
+    gpu.set_defaults(step=_set_gpu)
 
 
 def _label(text: str) -> str:
@@ -185,7 +200,7 @@ def _down(args: argparse.Namespace) -> None:
         lab.purge_caches()
 
 
-def _exec(args: argparse.Namespace) -> None:
+def _running_host(args: argparse.Namespace) -> tuple[Lab, Container]:
     client = engine.connect()
     lab = Lab(client, args.name) if client else None
     containers = lab.containers() if lab else {}
@@ -195,6 +210,22 @@ def _exec(args: argparse.Namespace) -> None:
         raise Refusal(f"The lab has no host {args.host}. It has {', '.join(containers)}.")
     if containers[args.host].status != "running":
         raise Refusal(f"{args.host} is stopped. Start it with `slurmwright lab up`.")
+    return lab, containers[args.host]
+
+
+def _set_gpu(args: argparse.Namespace) -> None:
+    _, container = _running_host(args)
+    minors = [minor for minor, _ in Machine.of(container).gpus]
+    if args.minor not in minors:
+        others = ", ".join(map(str, sorted(minors))) or "no GPU"
+        raise Refusal(f"{args.host} has no GPU with the minor number {args.minor}. It has {others}.")
+    script = fake_gpus.script_to_set(args.minor, minors.index(args.minor) + 1, args.settings)
+    if (result := container.exec_run(["sh", "-c", script])).exit_code:
+        raise Refusal(f"That failed on {args.host}: {result.output!r}")
+
+
+def _exec(args: argparse.Namespace) -> None:
+    lab, container = _running_host(args)
     # runuser gives the user a real login: PAM's limits, the profile and the home folder.
     remote = ["runuser", "--login", args.user]
     at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
@@ -206,4 +237,4 @@ def _exec(args: argparse.Namespace) -> None:
     }
     ssh = ["ssh", "-F", "none", "-t" if at_terminal else "-T", "-i", str(lab.folder / "id_ed25519")]
     ssh += [f"-o{key}={value}" for key, value in options.items()]
-    os.execvp("ssh", [*ssh, f"root@{Machine.of(containers[args.host]).address}", shlex.join(remote)])
+    os.execvp("ssh", [*ssh, f"root@{Machine.of(container).address}", shlex.join(remote)])

@@ -1,9 +1,8 @@
 """One lab host: a container that boots systemd, answers SSH and has fake GPUs."""
 
-import io
 import json
+import os
 import re
-import tarfile
 import time
 from dataclasses import asdict, dataclass, field
 from importlib import resources
@@ -14,8 +13,9 @@ import docker
 from docker.models.containers import Container
 
 from slurmwright._base.faults import Refusal
+from slurmwright._lab import fake_gpus
 from slurmwright._slurm import gpu_generations
-from slurmwright._slurm.hardware import Card
+from slurmwright._slurm.cards import Card
 
 LAB_LABEL = "slurmwright.lab"
 _FUSE = "c 10:229 rwm"
@@ -33,7 +33,7 @@ class Machine:
     name: str
     groups: list[str]
     address: str = ""
-    # Pairs of a minor number and a product name.
+    # Pairs of a minor number and a product name, in the order of the PCI bus.
     gpus: list[tuple[int, str]] = field(default_factory=list)
     # Without it, the GPUs are only on the PCI bus.
     has_driver: bool = True
@@ -46,10 +46,19 @@ class Machine:
 
 
 def create(
-    client: docker.DockerClient, machine: Machine, lab: str, image: str, cache: Path, public_key: str
+    client: docker.DockerClient,
+    machine: Machine,
+    lab: str,
+    image: str,
+    cache: Path,
+    public_key: str,
+    gpu_libraries: bytes,
 ) -> Container:
     """The lab's network and volumes are named after `lab`."""
-    major = _gpu_major()
+    major, mig_major = _free_majors()[:2]
+    mig_devices = fake_gpus.mig_devices(machine.gpus)
+    devices = [(major, minor) for minor in range(MOST_GPUS)]
+    devices += [(mig_major, minor) for minor in mig_devices.values()]
     cache.mkdir(parents=True, exist_ok=True)
     options: dict[str, Any] = {
         "name": f"{lab}-{machine.name}",
@@ -70,7 +79,7 @@ def create(
         "cap_add": ["SYS_ADMIN", "SYS_NICE", "SYS_PTRACE", "SYS_RESOURCE", "NET_ADMIN"],
         "security_opt": ["seccomp=unconfined", "apparmor=unconfined"],
         # One rule a device: under a wildcard, cgroup v1 silently ignores Slurm's denials.
-        "device_cgroup_rules": [f"c {major}:{minor} rwm" for minor in range(MOST_GPUS)] + [_FUSE],
+        "device_cgroup_rules": [f"c {kind}:{minor} rwm" for kind, minor in devices] + [_FUSE],
         "network": lab,
         "networking_config": {
             lab: client.api.create_endpoint_config(ipv4_address=machine.address, aliases=[machine.name])
@@ -81,32 +90,36 @@ def create(
     container = client.containers.create(image, ["/usr/local/sbin/lab-boot"], **options)
     files = {
         "usr/local/sbin/lab-boot": (shipped("lab-boot"), 0o755),
+        "usr/local/sbin/lab-kernel-log": (shipped("lab-kernel-log"), 0o755),
         "etc/lab/authorized_keys": (public_key, 0o644),
         "etc/lab/gpu-major": (f"{major}\n", 0o644),
+        "etc/lab/mig-major": (f"{mig_major}\n", 0o644),
+        "etc/lab/mig-minors": ("".join(f"{path} {minor}\n" for path, minor in mig_devices.items()), 0o644),
         "etc/lab/gpus": ("".join(f"{minor} {name}\n" for minor, name in machine.gpus), 0o644),
     }
     for slot, (_, name) in enumerate(machine.gpus, 1):
         identity = {"vendor": "0x10de", "class": "0x030200", "device": f"{_pci_id(name):#06x}"}
+        identity["local_cpulist"] = f"0-{(os.cpu_count() or 1) - 1}"
         files |= {
             f"etc/lab/pci/0000:{slot:02x}:00.0/{key}": (f"{text}\n", 0o644) for key, text in identity.items()
         }
     if machine.gpus and machine.has_driver:
-        files["usr/bin/nvidia-smi"] = (shipped("fake_nvidia_smi.py"), 0o755)
         files["etc/lab/has-driver"] = ("", 0o644)
-    container.put_archive("/", _archive(files))
+    container.put_archive("/", fake_gpus.archive(files))
+    container.put_archive("/opt", gpu_libraries)
     return container
 
 
 def _pci_id(product: str) -> int:
     """An id of the card's generation."""
-    generation = gpu_generations.of_type(Card(0, product).type) or gpu_generations.AMPERE
+    generation = gpu_generations.of_type(Card(0, product).model) or gpu_generations.AMPERE
     return next(start for start, own in gpu_generations.FIRST_PCI_IDS.items() if own is generation) + 1
 
 
-def _gpu_major() -> int:
+def _free_majors() -> list[int]:
     """On a machine with NVIDIA's driver, its major number would open the real card."""
     used = {int(number) for number in re.findall(r"(?m)^\s*(\d+) ", Path("/proc/devices").read_text())}
-    return next(major for major in (_NVIDIA_MAJOR, *_SPARE_MAJORS) if major not in used)
+    return [major for major in (_NVIDIA_MAJOR, *_SPARE_MAJORS) if major not in used]
 
 
 def _may_raise_limits() -> bool:
@@ -117,16 +130,6 @@ def _may_raise_limits() -> bool:
 
 def shipped(name: str) -> str:
     return (resources.files(__package__) / "files" / name).read_text()
-
-
-def _archive(files: dict[str, tuple[str, int]]) -> bytes:
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for path, (text, mode) in files.items():
-            entry = tarfile.TarInfo(path)
-            entry.size, entry.mode = len(text.encode()), mode
-            archive.addfile(entry, io.BytesIO(text.encode()))
-    return buffer.getvalue()
 
 
 def wait_for_ssh(container: Container) -> str:

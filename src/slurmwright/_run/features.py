@@ -25,9 +25,13 @@ _NAMES = (
     "downloads",
     "software",
     "gpu_driver",
+    "mig",
     "containers",
     "backup",
     "health",
+    "auto_repair",
+    "burn_in",
+    "topology",
     "site_files",
     "site_roles",
 )

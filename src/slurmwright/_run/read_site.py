@@ -38,6 +38,7 @@ from slurmwright._features.site_files.settings import read_site_files
 from slurmwright._features.site_roles.settings import read_site_roles
 from slurmwright._features.software.settings import read_software
 from slurmwright._features.storage.settings import read_storage
+from slurmwright._features.topology.settings import read_topology
 from slurmwright._features.users.settings import read_accounts
 from slurmwright._run.features import FEATURES
 from slurmwright._run.variables import refuse_unknown
@@ -110,6 +111,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         backups=read_backups(variables),
         storage=storage,
         files=read_site_files(variables, inventory.decrypt, containers is not None, report),
+        topology=read_topology(variables, groups, report),
         site_roles=read_site_roles(variables),
         takes_over=takes_over,
         repository=read_repository(variables, report),

@@ -52,7 +52,7 @@ def _beside_slurm_conf(site: Site) -> dict[str, str]:
     private = "|".join(map(re.escape, site.files.private))
     names = {
         path.removeprefix(site_files.FOLDER): re.sub(rf"(?im)^include[ \t]+({private})[ \t]*$", "", text)
-        for path, text in site.files.public.items()
+        for path, text in site.public_files.items()
     }
     return {name: text for name, text in names.items() if "/" not in name}
 

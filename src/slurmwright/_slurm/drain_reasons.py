@@ -12,14 +12,23 @@ BEHIND = "slurmwright: lacks the job scripts, until site.yml reaches it"
 OLD_KEY = "slurmwright: has an old munge key, until site.yml reaches it"
 SITE_ROLE = "slurmwright: a site role failed: "
 UPGRADE = "slurmwright: waits for upgrade.yml"
+MIG = "slurmwright: waits for its new MIG layout"
+# module_utils/_slurmwright/repair/stages.py has what follows this.
+REPAIR = "slurmwright: repair: "
+BURN_IN = "slurmwright: burn-in"
+FAILED_BURN_IN = "slurmwright: failed its burn-in: "
 # site.yml checks a node that has one of these, and resumes it.
-LIFTED_BY_A_RUN = (NEW, HARDWARE, BEHIND, OLD_KEY, SITE_ROLE, UPGRADE)
+LIFTED_BY_A_RUN = (NEW, HARDWARE, BEHIND, OLD_KEY, SITE_ROLE, UPGRADE, MIG, REPAIR)
 
 
 def how_to_lift(reason: str) -> str:
     """For a drain that a fault caused."""
+    if reason.startswith(HEALTH) and ": Xid " in reason:
+        return "Reboot the node, or mend the card and run slurmwright-health --clear-xids there."
     if reason.startswith(HEALTH):
         return "Fix the fault. The health check then resumes the node by itself."
+    if reason.startswith(FAILED_BURN_IN):
+        return "Mend it, and run playbooks/burn_in.yml again, with a sound node beside it."
     if reason.startswith(LIFTED_BY_A_RUN):
         return "Mend it, and run site.yml, which checks the node and resumes it."
     return "Mend it, and run scontrol update NodeName=NODE State=RESUME."

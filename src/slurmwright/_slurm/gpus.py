@@ -8,10 +8,14 @@ from typing import Any
 
 from slurmwright._base import hostlist
 from slurmwright._base.values import BadValue, like
-from slurmwright._slurm.hardware import Card
+from slurmwright._slurm.cards import Card
 from slurmwright._slurm.keys import KeyReader, Settings, number, without_empty
 
 _MOST_PER_NODE = 1024
+# The same as /dev/, but not to the NVML plugin, which compares paths as text.
+UNMATCHED_FOLDER = "/dev/./"
+# A line's other keys, and one of its files.
+Device = tuple[Settings, str]
 
 # Thousands of nodes name the same few lists of devices.
 _expand = functools.lru_cache(maxsize=64)(hostlist.expand)
@@ -84,7 +88,7 @@ def _faults_between(entries: list[Settings]) -> list[BadValue]:
 def device_files(entry: Settings) -> list[str]:
     files = entry.get("File") or entry.get("MultipleFiles", "")
     try:
-        return list(_expand(files))
+        return list(_expand(files.replace(UNMATCHED_FOLDER, "/dev/")))
     except hostlist.HostlistError as error:
         raise BadValue(
             f"{files!r} is not a list of devices: {error}", "Write it like /dev/nvidia[0-3]."
@@ -108,41 +112,43 @@ def gpu_count(entry: Settings) -> int:
 
 
 def resolve(declared: list[Settings] | None, cards: tuple[Card, ...] | None) -> list[Settings]:
-    """The node's gres.conf lines. Until the cards are known, an entry may lack its File."""
+    """The lines of the node's whole cards. Until the cards are known, an entry may lack its File."""
     if declared is None:
-        if mig := [card.file for card in cards or () if card.mig]:
+        if empty := [card.file for card in cards or () if card.mig and not card.slices]:
             raise BadValue(
-                f"{hostlist.fold(mig)} is in MIG mode, which is not handled yet",
-                "Turn MIG off, or declare the devices in slurm_gpus, with MultipleFiles for each slice.",
+                f"{hostlist.fold(empty)} is in MIG mode, but has no slice",
+                "Give it a layout with slurm_mig, or turn MIG off.",
             )
-        devices = [({"Type": card.type}, card.file) for card in cards or ()]
+        whole = (card for card in cards or () if not card.mig and not card.is_for_display)
+        devices = [({"Type": card.type}, card.file) for card in whole]
     elif cards is None:
-        devices = _declared_devices(declared)
+        devices = devices_in(declared)
     else:
-        devices = _declared_devices(declared) + _assign_cards(declared, cards)
+        devices = devices_in(declared) + _assign_cards(declared, cards)
     # Slurm numbers GPUs in the order of these lines, and wants that to be the order of the devices.
     devices.sort(key=lambda device: hostlist.natural_order(device[1]))
-    lines = [
+    as_given = [e for e in declared or () if "MultipleFiles" in e or (cards is None and "File" not in e)]
+    return fold(devices) + as_given
+
+
+def fold(devices: list[Device]) -> list[Settings]:
+    return [
         keys | {"File": hostlist.fold_in_order(file for _, file in run)}
         for keys, run in itertools.groupby(devices, key=lambda device: device[0])
     ]
-    as_given = [e for e in declared or () if "MultipleFiles" in e or (cards is None and "File" not in e)]
-    return lines + as_given
 
 
 def _shared_keys(entry: Settings) -> Settings:
     return {key: value for key, value in entry.items() if key not in ("File", "Count")}
 
 
-def _declared_devices(declared: list[Settings]) -> list[tuple[Settings, str]]:
-    return [
-        (_shared_keys(entry), file) for entry in declared if "File" in entry for file in device_files(entry)
-    ]
+def devices_in(lines: list[Settings]) -> list[Device]:
+    return [(_shared_keys(line), file) for line in lines if "File" in line for file in device_files(line)]
 
 
-def _assign_cards(declared: list[Settings], cards: tuple[Card, ...]) -> list[tuple[Settings, str]]:
+def _assign_cards(declared: list[Settings], cards: tuple[Card, ...]) -> list[Device]:
     taken = {file for entry in declared for file in device_files(entry)}
-    types = {card.type for card in cards}
+    types = {name for card in cards for name in (card.type, card.model)}
     open_entries = [entry for entry in declared if not has_devices(entry)]
     devices = []
     # An entry that names a detected type goes first; one with a name of its own takes what is left.
@@ -153,7 +159,9 @@ def _assign_cards(declared: list[Settings], cards: tuple[Card, ...]) -> list[tup
         free = [
             card.file
             for card in cards
-            if card.file not in taken and not card.mig and (wanted not in types or card.type == wanted)
+            if card.file not in taken
+            and not card.mig
+            and (wanted in (card.type, card.model) if wanted in types else not card.is_for_display)
         ]
         count = number(entry, "Count") or max(len(free), 1)
         if len(free) < count:

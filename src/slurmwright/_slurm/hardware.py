@@ -1,11 +1,12 @@
 """A node's detected hardware, and how declared values override its CPU layout and memory."""
 
+import enum
 import math
-import re
 from dataclasses import dataclass, replace
 
 from slurmwright._base.typed_dicts.probe import DetectedHardware
 from slurmwright._base.values import BadValue
+from slurmwright._slurm.cards import Card
 from slurmwright._slurm.keys import Settings, number
 
 LAYOUT_KEYS = ("CPUs", "Boards", "SocketsPerBoard", "Sockets", "CoresPerSocket", "ThreadsPerCore")
@@ -13,31 +14,16 @@ LAYOUT_KEYS = ("CPUs", "Boards", "SocketsPerBoard", "Sockets", "CoresPerSocket",
 _MOST_CPUS = 2**16 - 1
 # Less than the smallest margin, so that a node which has drifted this far still registers.
 _MEMORY_DRIFT_MB = 128
-_BRAND_WORDS = {"nvidia", "geforce", "tesla", "quadro", "grid"}
-_MODEL_SUFFIXES = {"ti", "super", "ada", "d"}
 
 
-@dataclass(frozen=True)
-class Card:
-    minor: int
-    name: str
-    mig: bool = False
+class Affinity(enum.StrEnum):
+    """How Slurm learns which cores each GPU is near."""
 
-    @property
-    def file(self) -> str:
-        return f"/dev/nvidia{self.minor}"
-
-    @property
-    def type(self) -> str:
-        """The name that people would write: 'Tesla V100-SXM2-16GB' gives v100."""
-        parts = [part for part in re.findall(r"[a-z0-9]+", self.name.lower()) if part not in _BRAND_WORDS]
-        for index, part in enumerate(parts):
-            if part[-1].isdigit() or re.search(r"[0-9]{2}", part):
-                # A bare number needs its series (gtx1070); a6000 speaks for itself.
-                series = parts[:index] if part[0].isdigit() else []
-                suffixes = [word for word in parts[index + 1 : index + 3] if word in _MODEL_SUFFIXES]
-                return "".join([*series, part, *suffixes])
-        return "".join([part for part in parts if part != "gtx"][:2]) or "nvidia"
+    NONE = "none"
+    # From AutoDetect=nvml, which also gives the links between cards, and their use in sacct.
+    NVML = "nvml"
+    # From a Cores= that we write. NVML gives only the use in sacct, and the MIG slices.
+    CORES = "cores"
 
 
 @dataclass(frozen=True)
@@ -48,17 +34,19 @@ class Hardware:
     threads_per_core: int
     memory_mb: int
     gpus: tuple[Card, ...] = ()
+    # Recorded, since it may change only while the node has no job.
+    affinity: Affinity = Affinity.NONE
 
     @classmethod
     def from_data(cls, data: DetectedHardware) -> "Hardware":
-        cards = [Card(int(card["minor"]), str(card["name"]), bool(card["mig"])) for card in data["gpus"]]
         return cls(
             boards=int(data["boards"]),
             sockets=int(data["sockets"]),
             cores_per_socket=int(data["cores_per_socket"]),
             threads_per_core=int(data["threads_per_core"]),
             memory_mb=int(data["memory_mb"]),
-            gpus=tuple(sorted(cards, key=lambda card: card.minor)),
+            gpus=tuple(sorted(map(Card.from_data, data["gpus"]), key=lambda card: card.minor)),
+            affinity=Affinity(str(data.get("affinity", Affinity.NONE))),
         )
 
     @property

@@ -8,12 +8,15 @@ from slurmwright._base.faults import Report
 from slurmwright._base.fields import Fields, read_fields
 from slurmwright._base.inventory import Variables, structure
 from slurmwright._base.values import BadValue
-from slurmwright._slurm import gpus, hardware
+from slurmwright._slurm import gpus, hardware, mig
 from slurmwright._slurm.hardware import Hardware
 from slurmwright._slurm.keys import KeyReader, Settings, number, without_empty
+from slurmwright._slurm.mig import Layout
 
 # Slurm pairs these with the node's name, one value a node.
 ADDRESS_KEYS = ("NodeAddr", "NodeHostname", "BcastAddr")
+_HAND_WRITTEN_KEYS = {"File", "MultipleFiles", "Cores", "Links", "AutoDetect"}
+_MOST_SHARDS = 1000
 _GRES_FIELDS: Fields = dict.fromkeys(
     ["AutoDetect", "Name", "Type", "Count", "File", "MultipleFiles", "Cores", "Links", "Flags"], values.text
 )
@@ -24,10 +27,19 @@ class DeclaredNode:
     settings: Settings
     gpus: list[Settings] | None
     other_gres: list[Settings]
+    mig: Layout = field(default_factory=dict)
+    # For each whole card.
+    shards: int = 0
 
     @property
     def has_hardware(self) -> bool:
         return bool(hardware.cpu_count(self.settings)) and "RealMemory" in self.settings
+
+    @property
+    def is_written_by_hand(self) -> bool:
+        """An admin who names devices, cores or a way of detection gets just those lines."""
+        has_own_lines = any(entry.keys() & _HAND_WRITTEN_KEYS for entry in self.gpus or ())
+        return self.gpus == [] or has_own_lines or any("AutoDetect" in line for line in self.other_gres)
 
 
 @dataclass(frozen=True)
@@ -43,7 +55,9 @@ def read_nodes(hosts: list[str], variables: Variables, reader: KeyReader) -> dic
     nodes = {}
     faultless: dict[tuple[int, ...], DeclaredNode] = {}
     for host in hosts:
-        source = variables.source_of(host, "slurm_node", "slurm_gpus", "slurm_gres")
+        source = variables.source_of(
+            host, "slurm_node", "slurm_gpus", "slurm_gres", "slurm_mig", "slurm_gpu_shards"
+        )
         findings = reader.report.finding_count
         nodes[host] = faultless.get(source) or _read_node(host, variables, reader)
         if reader.report.finding_count == findings:
@@ -69,11 +83,32 @@ def _read_node(host: str, variables: Variables, reader: KeyReader) -> DeclaredNo
         cause = "a node's GPUs follow from slurm_gpus, and Gres may only put the same ones in another order"
         fix = "Write slurm_gpus: [{Type: v100, Count: 2}], and take the GPUs out of Gres."
         reader.report.refuse("slurm_node.Gres", cause, fix, [host])
-    return DeclaredNode(
+    node = DeclaredNode(
         settings,
         declared,
         _read_other_gres(variables.of_host(host, "slurm_gres", structure, []), host, reader.report),
+        variables.of_host(host, "slurm_mig", mig.read_layout, {}),
+        variables.of_host(host, "slurm_gpu_shards", _shards, 0),
     )
+    _check_sharing(node, host, reader.report)
+    return node
+
+
+def _shards(value: Any) -> int:
+    return 0 if values.is_off(value) else values.whole_number(value, high=_MOST_SHARDS)
+
+
+def _check_sharing(node: DeclaredNode, host: str, report: Report) -> None:
+    if any(node.mig.values()) and (node.is_written_by_hand or _stated_gpus(node.settings)):
+        cause = "NVML must find the slices, but the node has no GPUs, or devices, cores or a Gres of its own"
+        report.refuse(
+            "slurm_mig", cause, "Remove slurm_gpus, or give its entries only Type and Count.", [host]
+        )
+    named = {name for name, _, _ in gpus.gres_items(node.settings.get("Gres", ""))}
+    named |= {line.get("Name", "").lower() for line in node.other_gres}
+    if node.shards and (rivals := named & {"shard", "mps"}):
+        cause = f"slurm_gres or slurm_node.Gres already shares the cards, with {min(rivals)}"
+        report.refuse("slurm_gpu_shards", cause, "Keep one of the two.", [host])
 
 
 def _stated_gpus(settings: Settings) -> list[str]:
@@ -115,4 +150,6 @@ def node_settings(
         settings["Gres"] = settings.pop("Gres")
     elif not stated:
         settings["Gres"] = ",".join(filter(None, [*gpus.gres(gpu_lines), settings.get("Gres")]))
+    if shards := declared.shards * len(gpus.devices_in(gpu_lines)):
+        settings["Gres"] += f",shard:{shards}"
     return without_empty(settings)

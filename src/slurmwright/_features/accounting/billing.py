@@ -18,9 +18,14 @@ def with_weights(
     takes_largest = "MAX_TRES" in given.get("PriorityFlags", "").upper() or not (
         given.get("PriorityFlags") == "" or any(_KEY in partition.settings for partition in partitions)
     )
+    # Slurm refuses a weight for what it does not track.
+    shards = {
+        node.name: gpus.gres_counts(node.settings.get("Gres", ""))["shard", ""]
+        for node in (nodes if "gres/shard" in settings.get("AccountingStorageTRES", "") else ())
+    }
     weighted = []
     for partition in partitions:
-        weights = _weights([node for node in nodes if node.name in partition.nodes], takes_largest)
+        weights = _weights([node for node in nodes if node.name in partition.nodes], shards, takes_largest)
         own = (
             partition.settings | {_KEY: weights}
             if weights and _KEY not in partition.settings
@@ -33,7 +38,7 @@ def with_weights(
     return settings, weighted
 
 
-def _weights(nodes: list[Node], with_memory: bool) -> str:
+def _weights(nodes: list[Node], shards: dict[str, int], with_memory: bool) -> str:
     """Slurm has one set for a partition, so unlike nodes give their average."""
     known = [(cpus, node) for node in nodes if (cpus := cpu_count(node.settings))]
     amounts: dict[str, list[tuple[int, float]]] = {
@@ -41,6 +46,7 @@ def _weights(nodes: list[Node], with_memory: bool) -> str:
             (cpus, (number(node.settings, "RealMemory") or 0) / 1024 * with_memory) for cpus, node in known
         ],
         "GRES/gpu": [(cpus, sum(gpus.count_by_type(node.gpus).values())) for cpus, node in known],
+        "GRES/shard": [(cpus, shards.get(node.name, 0)) for cpus, node in known],
     }
     items = []
     for name, pairs in amounts.items():

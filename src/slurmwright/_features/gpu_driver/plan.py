@@ -18,8 +18,8 @@ from slurmwright._features.gpu_driver.settings import Choice, Wish
 from slurmwright._features.software import compatibility
 from slurmwright._features.software.compatibility import Gpu
 from slurmwright._slurm import gpu_generations
+from slurmwright._slurm.cards import Card
 from slurmwright._slurm.gpu_generations import Generation
-from slurmwright._slurm.hardware import Card
 
 _SETTING = "slurm_manage_nvidia_driver"
 
@@ -41,7 +41,7 @@ def _generations_of(site: Site, survey: Survey, host: str) -> set[Generation] | 
     known = survey.record.get(host)
     if declared is None and known and known.hardware:
         cards: tuple[Card, ...] = known.hardware.gpus
-        return set(filter(None, (gpu_generations.of_type(card.type) for card in cards)))
+        return set(filter(None, (gpu_generations.of_type(card.model) for card in cards)))
     return declared
 
 
@@ -65,7 +65,14 @@ def _plan_drivers(run: Run) -> dict[str, DriverPlan]:
                 plans[host] = _plan(
                     site, site.drivers.wishes[host], survey.probes[host], cards, host in in_service
                 )
+        elif cards and host in site.nodes and _has_working_driver(survey.probes[host]):
+            # It gets only the unit that keeps the cards initialised.
+            plans[host] = DriverPlan(None, must_hold=False)
     return plans
+
+
+def _has_working_driver(probe: Probe) -> bool:
+    return bool(probe.get("driver_version")) and not probe["nvidia"]["reboot_reason"]
 
 
 def _plan(site: Site, wish: Wish, probe: Probe, cards: set[Generation], is_in_service: bool) -> DriverPlan:
@@ -123,6 +130,7 @@ def _for_role(plan: DriverPlan, site: Site, probe: Probe) -> dict[str, Any]:
     role: dict[str, Any] = {
         "must_hold": plan.must_hold,
         "has_switches": found["has_switches"],
+        "has_switch_bridge": found["has_switch_bridge"],
         "install": None,
     }
     if choice:
@@ -133,6 +141,7 @@ def _for_role(plan: DriverPlan, site: Site, probe: Probe) -> dict[str, Any]:
         needs_repository = choice.source == "nvidia" and repository["url"] not in found["other_repositories"]
         role["install"] = asdict(choice) | {
             "packages": choice.packages(found["has_switches"], system),
+            "companions": choice.companions(found["has_switches"], found["has_switch_bridge"]),
             "repository": repository if needs_repository else None,
             "record": json.dumps({"format": 1, **asdict(choice)}) + "\n",
         }
@@ -151,7 +160,12 @@ def _gpus_of_nodes(site: Site, survey: Survey, drivers: dict[str, DriverPlan]) -
 
 
 def _check_hosts(run: Run) -> None:
-    require_x86_64(_plan_drivers(run), run.survey.probes, run.report)
+    require_x86_64(_plan_drivers(run).keys() & run.site.drivers.wishes, run.survey.probes, run.report)
+    for host, plan in _plan_drivers(run).items():
+        found = run.survey.probes[host]["nvidia"]
+        if plan.choice is None and found["has_switches"] and not found["has_fabric_manager"]:
+            message = "the board has NVSwitch, so CUDA needs Fabric Manager. Install it for this driver."
+            run.report.warn("NVIDIA's driver", message, [host])
     if run.site.software.entries:
         gpus = _gpus_of_nodes(run.site, run.survey, _plan_drivers(run))
         compatibility.check(run.site.software, gpus, len(gpus) == len(run.site.nodes), run.report)

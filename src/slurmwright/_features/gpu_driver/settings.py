@@ -12,6 +12,7 @@ from slurmwright._features.software.settings import check_license
 from slurmwright._slurm.gpu_generations import Generation
 
 _NVIDIAS_REPOSITORIES = "https://developer.download.nvidia.com/compute/cuda/repos"
+_FABRIC_MANAGER_IS_APART = 620
 # The branches of Debian's non-free and their modules. Debian 12's open module does not install.
 _DEBIANS_BRANCHES: dict[str, dict[str, tuple[str, ...]]] = {
     "debian12": {"535": ("proprietary",), "470": ("proprietary",)},
@@ -57,12 +58,26 @@ class Choice:
         """The first holds the kernel module. Those that share its version are installed at that version."""
         branch, is_open = versions.parse(self.version)[0], self.module == "open"
         if self.source == "nvidia":
-            manager = "nvidia-fabricmanager" if branch >= 580 else f"nvidia-fabricmanager-{branch}"
-            return [*_nvidias_packages(system, branch, is_open), *[manager] * has_switches]
+            return [
+                *_nvidias_packages(system, branch, is_open),
+                *[_for_switches(system, branch)] * has_switches,
+            ]
         if branch == 470:
             return ["nvidia-tesla-470-kernel-dkms", "nvidia-tesla-470-smi", "libnvidia-tesla-470-cuda1"]
         kernel = "nvidia-open-kernel-dkms" if is_open else "nvidia-kernel-dkms"
         return [kernel, "nvidia-smi", "libcuda1", "libnvidia-nvvm4"]
+
+    def companions(self, has_switches: bool, has_switch_bridge: bool) -> list[str]:
+        """What a board with NVSwitch also needs. These have versions of their own."""
+        is_apart = has_switches and versions.parse(self.version)[0] >= _FABRIC_MANAGER_IS_APART
+        return ["nvidia-fabricmanager-direct"] * is_apart + ["nvlsm", "infiniband-diags"] * has_switch_bridge
+
+
+def _for_switches(system: str, branch: int) -> str:
+    """The part of Fabric Manager that must have the driver's version."""
+    if branch >= _FABRIC_MANAGER_IS_APART:
+        return "libnvidia-fmdrv" if system == "el9" else "libnvidia-fmdrv1"
+    return "nvidia-fabricmanager" if branch >= 580 else f"nvidia-fabricmanager-{branch}"
 
 
 def _nvidias_packages(system: str, branch: int, is_open: bool) -> list[str]:

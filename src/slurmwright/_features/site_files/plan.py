@@ -15,7 +15,7 @@ def private_files_for(site: Site, host: str) -> list[str]:
 
 def _plan_cluster(site: Site, survey: Survey, model: Model) -> Plan:
     return {
-        "site_files": [ManagedFile(path=path, content=text) for path, text in site.files.public.items()],
+        "site_files": [ManagedFile(path=path, content=text) for path, text in site.public_files.items()],
         "private_files": {"paths": list(site.files.private), "digest": site.files.digest},
     }
 

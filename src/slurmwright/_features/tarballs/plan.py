@@ -127,5 +127,7 @@ def _describe(run: Run) -> Iterator[str]:
 
 FEATURE = Feature(
     describe_changes=_describe,
-    plan=lambda run: {"builds": [] if run.survey.request.playbook == "maintain" else _plan_builds(run)},
+    plan=lambda run: {
+        "builds": [] if run.survey.request.playbook in ("maintain", "burn_in") else _plan_builds(run)
+    },
 )

@@ -15,6 +15,10 @@ from slurmwright._slurm.nodes import Node
 
 def _check_inventory(site: Site, report: Report) -> None:
     settings.check_reserved_accounts(site.accounting, site.config, site.reservations, report)
+    limited = site.accounting.associations.limited_tres if site.accounting else set()
+    is_shared = any(node.shards for node in site.nodes.values())
+    if is_shared and "gres/shard" not in limited and any(kind.startswith("gres/gpu") for kind in limited):
+        report.warn("slurm_gpu_shards", "a limit on gres/gpu does not count shards. Limit gres/shard too.")
 
 
 def _check_hosts(run: Run) -> None:
@@ -46,7 +50,8 @@ def _slurm_keys(site: Site, slurm: Settings, nodes: list[Node]) -> Settings:
     if not site.accounting:
         return {}
     kinds = (line.get("Type", "") for node in nodes for line in node.gpus)
-    return with_items(slurm, "AccountingStorageTRES", settings.tracked_tres(site.accounting, kinds))
+    shards = ["gres/shard"] * any(site.nodes[node.name].shards and node.gpus for node in nodes)
+    return with_items(slurm, "AccountingStorageTRES", settings.tracked_tres(site.accounting, kinds) + shards)
 
 
 FEATURE = Feature(

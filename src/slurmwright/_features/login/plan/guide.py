@@ -1,5 +1,6 @@
 """The users' guide to this very cluster, with job scripts that fit it."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -65,6 +66,10 @@ def guide_files(site: Site, cluster: Cluster) -> dict[str, str]:
         partitions=[_partition_row(p, cluster) for p in cluster.partitions if _is_shown(p)],
         node_kinds=_node_kinds(cluster),
         default_memory=cluster.settings.get("DefMemPerCPU"),
+        shards=sorted({site.nodes[node.name].shards for node in cluster.nodes if node.gpus} - {0}),
+        slices=[
+            kind for kind in sorted(cluster.gpus_by_type) if re.fullmatch(r"(\d+c\.)?\d+g\.\d+gb.*", kind)
+        ],
         examples=examples,
         plain=plain,
         with_gpu=with_gpu,

@@ -10,6 +10,7 @@ from slurmwright._cluster.feature import Run
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
 from slurmwright._cluster.system_checks import system_of
+from slurmwright._slurm import gres_lines
 from slurmwright._slurm.queue import UnknownQueue
 
 
@@ -53,11 +54,21 @@ def _check_host(run: Run, host: str) -> None:
             report.refuse("Slurm", cause, "Give all hosts one Slurm, with slurm_build.", [host])
 
 
+def _would_lose_slices(site: Site, survey: Survey, host: str, found: FetchedPackages) -> bool:
+    hardware = survey.record[host].hardware if host in survey.record and host in site.nodes else None
+    has_slices = hardware is not None and gres_lines.sliced_cards(site.nodes[host], hardware.gpus)
+    # Debian's own plugin is a package apart, which a patch leaves as it is.
+    return bool(has_slices and site.repository and found["installs"] and "gpu_nvml" not in found["plugins"])
+
+
 def check_fetched(site: Site, survey: Survey, fetched: dict[str, FetchedPackages], report: Report) -> None:
     for host, found in fetched.items():
         probe = survey.probes[host]
         for cause, fix in found["faults"]:
             report.refuse("Slurm", cause, fix, [host])
+        if _would_lose_slices(site, survey, host, found):
+            cause = "the new packages lack the NVML plugin, which finds this node's MIG slices"
+            report.refuse("Slurm", cause, "Build them with NVML, as slurm_build does.", [host])
         wanted = slurm_versions.wanted_release(site, probe, system_of(probe))
         if not found["faults"] and Release.parse(found["version"]) != wanted:
             cause = f"the newest that apt offers is {found['version']}, and the inventory asks for {wanted}"

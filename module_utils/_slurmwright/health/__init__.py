@@ -1,0 +1,1 @@
+"""The health check, which slurmd runs on each node."""

@@ -1,0 +1,1 @@
+"""The automatic repair of nodes with a GPU fault."""

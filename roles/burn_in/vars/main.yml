@@ -1,0 +1,2 @@
+---
+_burn_in: "{{ _slurm_hosts.plan.burn_in }}"

@@ -1,0 +1,94 @@
+"""MIG: which nodes get a new layout in this run, and the NVML plugin that Slurm finds their slices with."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from slurmwright._base.faults import lines_with_hosts
+from slurmwright._cluster import gpu_model, lost_hardware
+from slurmwright._cluster.feature import Feature, Plan, Run
+from slurmwright._cluster.model import detected_hardware
+from slurmwright._cluster.system_checks import system_of
+from slurmwright._slurm import drain_reasons
+
+
+def _check_hosts(run: Run) -> None:
+    site, survey, report = run.site, run.survey, run.report
+    for host in (host for host in survey.prepared if host in site.nodes and host in run.releases):
+        probe, layout = survey.probes[host], site.nodes[host].mig
+        if survey.is_maintenance or _is_sick(run, host):
+            continue
+        if "mig" in probe and (refusal := probe["mig"]["refusal"]):
+            report.refuse("slurm_mig", refusal, "Correct it. nvidia-smi -L numbers the cards.", [host])
+        elif any(layout.values()) and not probe["nvidia"]["cards"]:
+            report.refuse("slurm_mig", "the node has no NVIDIA card", "Set it for GPU nodes only.", [host])
+        elif any(layout.values()):
+            with report.refusing("slurm_mig", [host]):
+                gpu_model.check_nvml_plugin(site, host, probe, is_early=True)
+
+
+def _is_sick(run: Run, host: str) -> bool:
+    """With a card missing, the others have other numbers."""
+    probe, known = run.survey.probes[host], run.survey.record.get(host)
+    if not (known and known.hardware and probe["hardware"]) or host in run.site.operations.accepted_hardware:
+        return False
+    has_fewer = len(detected_hardware(probe).gpus) < len(known.hardware.gpus)
+    return has_fewer or bool(lost_hardware.driver_fault(run.site.nodes[host], probe))
+
+
+def _is_to_slice(run: Run, host: str) -> bool:
+    """If the driver is yet to come, the role looks for itself."""
+    probe = run.survey.probes[host]
+    if host not in run.site.nodes or _is_sick(run, host) or not gpu_model.may_slice_now(run.survey, host):
+        return False
+    return gpu_model.is_mig_due(probe) or (bool(run.site.nodes[host].mig) and "mig" not in probe)
+
+
+def _describe_changes(run: Run) -> Iterator[str]:
+    def lines(host: str) -> Iterator[str]:
+        probe = run.survey.probes[host]
+        for bus, slices in probe["mig"]["wanted"].items() if "mig" in probe else ():
+            yield f"Make the card {bus} {', '.join(slices) or 'whole'} on HOSTS (slurm_mig)."
+
+    hosts = [host for host in run.survey.prepared if _is_to_slice(run, host)]
+    yield from lines_with_hosts((line, host) for host in hosts for line in lines(host))
+
+
+@lru_cache(maxsize=1)
+def _in_slurm(run: Run) -> frozenset[str]:
+    return run.live.node_names if run.live else frozenset()
+
+
+def _plan(run: Run) -> Plan:
+    to_drain = [host for host in run.survey.prepared if host in _in_slurm(run) and _is_to_slice(run, host)]
+    return {
+        "mig_drains": {
+            "reasons": dict.fromkeys(to_drain, drain_reasons.MIG),
+            "takes_over": [drain_reasons.HEALTH, drain_reasons.HARDWARE],
+        }
+    }
+
+
+def _plan_host(run: Run, host: str) -> Plan:
+    site, probe = run.site, run.survey.probes[host]
+    layout = site.nodes[host].mig if host in site.nodes else {}
+    gets_plugin = gpu_model.gets_nvml_plugin(site, host, probe)
+    return {
+        "nvml_plugin": {
+            "component": system_of(probe).nvml_plugin_component,
+            "is_needed": any(layout.values()),
+        }
+        if gets_plugin
+        else None,
+        "mig": {"layout": layout, "is_due": _is_to_slice(run, host), "is_in_slurm": host in _in_slurm(run)}
+        if (layout or "mig" in probe) and host in site.nodes and not _is_sick(run, host)
+        else None,
+    }
+
+
+FEATURE = Feature(
+    plan_probe=lambda site: {"mig": {host: node.mig for host, node in site.nodes.items() if node.mig}},
+    check_hosts=_check_hosts,
+    describe_changes=_describe_changes,
+    plan=_plan,
+    plan_host=_plan_host,
+)
