@@ -6,7 +6,8 @@ QUICK_SCENARIOS := default live_changes accounting software
 SLOW_SCENARIOS := add_node proof interruptions sick_nodes backup_controller all_in_one own_dns refusals repairs \
 	associations backup_restore job_containers take_over storage firewalls own_repository installed \
 	real_server rehearsal safe_defaults from_release site_roles upgrade upgrade_patch slurm_build \
-	gpus gpu_health mig topology software_full software_source driver_debian driver_nvidia drawn_steps
+	gpus gpu_health mig topology gpus_from_release \
+	software_full software_source driver_debian driver_nvidia drawn_steps
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 READY := .venv/ready

@@ -15,6 +15,10 @@ options:
     type: list
     elements: str
     required: true
+  lists_busy:
+    description: Also return C(busy), those of the nodes that have a job once they are drained.
+    type: bool
+    default: false
 """
 
 import time
@@ -28,6 +32,7 @@ from ansible.module_utils.basic import AnsibleModule
 class Options(TypedDict):
     reasons: dict[str, str]
     takes_over: list[str]
+    lists_busy: bool
 
 
 def _reason_to_set(node: NodeState, ours: str, takes_over: tuple[str, ...]) -> str | None:
@@ -42,6 +47,7 @@ def main() -> None:
         argument_spec={
             "reasons": {"type": "dict", "required": True},
             "takes_over": {"type": "list", "elements": "str", "required": True},
+            "lists_busy": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
     )
@@ -62,7 +68,8 @@ def main() -> None:
     if not module.check_mode and (complaints := slurm.drain(reasons)):
         module.fail_json(msg=f"Slurm would not drain the nodes: {' '.join(complaints)}")
     diff = [{"prepared": f"drain {name}: {reason}"} for name, reason in reasons.items()]
-    module.exit_json(changed=bool(reasons), diff=diff, time=int(time.time()))
+    busy = list(filter(slurm.has_jobs, module.params["reasons"])) if module.params["lists_busy"] else []
+    module.exit_json(changed=bool(reasons), diff=diff, busy=busy, time=int(time.time()))
 
 
 if __name__ == "__main__":

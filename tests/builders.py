@@ -88,6 +88,7 @@ def probe(host, number, overrides):
             "in_the_way": [],
             "config_files": [],
             "plugins": [],
+            "has_nvml_plugin": False,
             "newer_version": None,
             "is_being_swapped": False,
         },
@@ -133,6 +134,7 @@ def probe(host, number, overrides):
             "has_database": False,
             "restore": None,
             "jobs": None,
+            "nodes_of_shard_jobs": [],
             "drained": {},
             "broken": {},
             "mismatched": [],
@@ -152,11 +154,13 @@ def plan(
     check_mode=False,
     run=("site", None),
     site_roles=None,
+    later_jobs=None,
     **options,
 ):
     """The plan of a stage, with its warnings under "warnings". `run` is the playbook and its `nodes`.
 
-    `site_roles` makes the Progress of the site's own roles, from the site.
+    `site_roles` makes the Progress of the site's own roles, from the site. `later_jobs` is the queue at the
+    run's last look.
     """
     report, given = Report(), inventory(**options)
     site, request = read_site(given, None, report), read_request(*run, given.groups, report)
@@ -169,6 +173,8 @@ def plan(
     site, survey = take_survey(site, request, results, set(site.members) - set(outside), report)
     if site_roles:
         survey = replace(survey, site_roles=site_roles(site))
+    if later_jobs:
+        survey = replace(survey, live=survey.live | {"jobs": later_jobs})
     made = {
         "hosts": lambda: plan_hosts(given, site, survey, report),
         "cluster": lambda: plan_cluster(site, survey, check_mode, report),
@@ -208,6 +214,8 @@ def with_cards(*cards, **state):
     bare = {
         "cards": [PCI_IDS[card] for card in cards],
         "has_switches": False,
+        "has_switch_bridge": False,
+        "has_fabric_manager": False,
         "has_smi": bool(state.get("installed")),
         "installed": None,
         "loaded": None,
@@ -219,6 +227,22 @@ def with_cards(*cards, **state):
         "other_repositories": [],
     }
     return {"nvidia": bare | state}
+
+
+def with_gpus(*cards, has_plugin=True):
+    """A probe's overrides for a node with a driver. A card is (minor, name) or (minor, name, other fields).
+
+    They lie on the bus in this order, and near the first socket.
+    """
+    usual = {"mig": False, "slices": [], "memory_mb": 40960, "sockets": [0], "fills_sockets": True}
+    found = [
+        {"minor": minor, "name": name, "bus": f"0000:{bus:02x}:00", **usual, **(other[0] if other else {})}
+        for bus, (minor, name, *other) in enumerate(cards, 1)
+    ]
+    return with_cards(*["a100"] * len(cards), installed="550.1") | {
+        "hardware": hardware() | {"gpus": found},
+        "slurm": {"has_nvml_plugin": has_plugin},
+    }
 
 
 def on_system(system, probes):

@@ -1,5 +1,6 @@
 """A pretend slurmctld behind the pretend host, with as much of scontrol and srun as the test jobs use."""
 
+import json
 from dataclasses import dataclass
 
 from hostkit import Answer, fails
@@ -50,7 +51,7 @@ class Cluster:
         script("setpriv", self._srun)
         script("systemctl show", "ActiveState=active\n")
         script("journalctl", "slurmctld: error: one\n")
-        for start in ("scontrol create", "scontrol delete", "scancel"):
+        for start in ("scontrol create", "scontrol delete", "scancel", "squeue"):
             script(start)
 
     def knock(self, targets):
@@ -82,4 +83,9 @@ class Cluster:
                     return answer
             if "DRAIN" in self.nodes[name].state:
                 return refused("Required node not available (down, drained or reserved)")
-        return Answer("\n".join(names))
+        if "gres" not in job:
+            return Answer("\n".join(names))
+        count = int(job["gres"].removeprefix("gpu:"))
+        results = [{"count": 1, "uuid": str(number)} for number in range(count)]
+        report = {"given": count, "forbidden": [], "results": results}
+        return Answer("\n".join(json.dumps({"node": name, **report}) for name in names))

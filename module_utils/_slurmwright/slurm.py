@@ -26,8 +26,6 @@ _AWAY = re.compile(r"(.* : )?(Not responding|Node unexpectedly)")
 _BY_A_CHECK = re.compile(r"slurmwright: (?!maintenance|being removed|waits for |burn-in)|NHC: ")
 # As in gpu:2,gpu:a100:4(S:0-1).
 _GPU_COUNT = re.compile(r"(?:^|,)gpu:(?:[^:,(]+:)*([0-9]+)(?=[,(]|$)")
-# The states of a job that holds its nodes.
-ON_A_NODE = "RUNNING,SUSPENDED,STOPPED,COMPLETING,CONFIGURING"
 # One argument of a command holds at most 128 KB.
 _NODES_A_CALL = 1000
 
@@ -183,6 +181,13 @@ def hostnames(hostlist: str) -> list[str]:
 def queue(fields: str, *filters: str) -> str:
     """squeue's lines for the jobs that have not ended. Raises NoAnswer."""
     return ask("squeue", "--all", "--noheader", f"--format={fields}", *filters)
+
+
+def has_jobs(node: str) -> bool:
+    """A node's own state does not tell: one with a suspended job shows as idle. Raises NoAnswer."""
+    return bool(
+        queue("%i", f"--nodelist={node}", "--states=RUNNING,SUSPENDED,STOPPED,COMPLETING,CONFIGURING").strip()
+    )
 
 
 def job_listing() -> str | None:

@@ -4,7 +4,7 @@
 _HOOK = "/usr/lib/python3/dist-packages/ahead.pth"
 CLOCK_AHEAD = (f"echo 'import time; time.time = lambda real=time.time: real() + 600' >{_HOOK}", f"rm {_HOOK}")
 
-ONE_GPU_GONE = ("sed -i.good 2d /etc/lab/gpus", "mv /etc/lab/gpus.good /etc/lab/gpus")
+ONE_GPU_GONE = ("sed -i.good '/^1 /d' /etc/lab/gpus", "mv /etc/lab/gpus.good /etc/lab/gpus")
 # slurmd reads the memory through sysconf(), so a library in front of that halves it.
 HALF_THE_MEMORY = (
     "install /home/half-memory.so /usr/local/lib/ && echo /usr/local/lib/half-memory.so >/etc/ld.so.preload",

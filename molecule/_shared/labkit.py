@@ -266,8 +266,9 @@ class Lab:
 
     def node_state(self, name):
         """Such as 'idle none' or 'drained new fan'."""
-        line = self.root("node0").output(f"sinfo --noheader --Node --nodes={name} --format='%T %E'")
-        line = line.partition("\n")[0]
+        # Asked for one node, slurmctld may show it with the CPUs of a job that has ended.
+        listing = self.root("node0").output("sinfo --noheader --Node --format='%N %T %E'")
+        line = "".join(re.findall(rf"(?m)^{re.escape(name)} (.*)", listing)[:1])
         # Without accounting, Slurm 24.11 keeps showing the reason of a drain that has ended.
         return re.sub(r"^((idle|mixed|allocated)\S*) .*", r"\1 none", line)
 

@@ -23,7 +23,9 @@ def fault(probes, **options):
     return " ".join(" ".join(lines).split())
 
 
-@pytest.mark.parametrize(("version", "identity"), [(2, None), (3, "9a7b1c8d2e3f4a5b")])
+@pytest.mark.parametrize(
+    ("version", "identity"), [(2, None), (3, "9a7b1c8d2e3f4a5b"), (4, "9a7b1c8d2e3f4a5b")]
+)
 def test_each_format_of_the_record_loads(version, identity):
     node = host_record.load(sample(version))["n2"]
     assert (node.address, node.hardware.memory_mb) == ("192.0.2.77", 32000)

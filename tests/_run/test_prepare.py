@@ -32,7 +32,7 @@ TWO_LINKS = {"network": {"addresses": ["192.0.2.2", "198.51.100.2"]}}
         ),
         ({"n1": {"network": TWO_LINKS["network"] | {"default_address": None}}}, "Set slurm_network"),
         ({"head": {"controller": {"record": "{"}}}, "the record is damaged"),
-        ({"head": {"controller": {"record": '{"format": 4}'}}}, "format 4"),
+        ({"head": {"controller": {"record": '{"format": 5}'}}}, "format 5"),
         ({"n1": {"munge_key": "a"}, "n2": {"munge_key": "b"}}, "members disagree: key 1 on n1; key 2 on n2"),
     ],
 )

@@ -1,11 +1,12 @@
 import pytest
 from ansible.module_utils._slurmwright.gpu_driver import pci_devices
-from ansible.module_utils._slurmwright.hardware import parse_gpus
+from ansible.module_utils._slurmwright.gpus.smi import parse_report
 from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import cluster, hardware, lines, refusal
-from slurmwright._slurm.hardware import Card, Hardware
+from slurmwright._slurm.cards import Card
+from slurmwright._slurm.hardware import Hardware
 
 T4, A100 = "Tesla T4", "NVIDIA A100-SXM4-40GB"
 MIXED = hardware([(5, T4), (0, T4), (1, T4), (2, A100)])
@@ -101,7 +102,7 @@ def test_default_memory_fits_the_leanest_node():
 def test_gpus(declared, gres, devices):
     assert lines(start="NodeName", detected=MIXED, slurm_gpus=declared)[0].endswith(f" Gres={gres}")
     assert lines("gres.conf", detected=MIXED, slurm_gpus=declared) == [
-        f"NodeName=n[1-2] Name=gpu {d}" for d in devices
+        f"NodeName=n[1-2] Name=gpu {d.replace('File', 'Flags=nvidia_gpu_env File')}" for d in devices
     ]
 
 
@@ -166,9 +167,11 @@ def test_the_probe_reads_minor_numbers_not_positions():
 </nvidia_smi_log>
 WARNING: infoROM is corrupted at gpu 0000:0F:00.0
 """
-    assert parse_gpus(report) == [
-        {"minor": 2, "name": A100, "mig": True},
-        {"minor": 0, "name": T4, "mig": False},
+    assert [
+        (card.minor, card.name, card.bus, card.is_in_mig_mode) for card in parse_report(report).cards
+    ] == [
+        (2, A100, "0000:07:00", True),
+        (0, T4, "0000:0f:00", False),
     ]
 
 

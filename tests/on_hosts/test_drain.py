@@ -58,3 +58,12 @@ def test_a_drain_that_slurm_refuses_fails(host):
     result = drain(host, n1="IDLE")
     assert result["failed"]
     assert "Invalid node state" in result["msg"]
+
+
+def test_it_names_the_nodes_that_have_a_job_once_they_are_drained(host, cluster):
+    host.programs.script("squeue", lambda call: "7\n" * ("--nodelist=n2" in call.words))
+    reasons = dict.fromkeys(["n1", "n2"], "x")
+    assert host.run_module(slurmwright_drain, reasons=reasons, takes_over=[], lists_busy=True)["busy"] == [
+        "n2"
+    ]
+    assert [call.split()[0] for call in host.programs.ran()][-3:] == ["scontrol", "squeue", "squeue"]

@@ -32,7 +32,7 @@ def node(state, reason=None):
 def test_the_listing_is_read_and_free_text_changes_no_field():
     flags, reason = {"MIXED", "NOT_RESPONDING", "DRAIN"}, "was State=IDLE [see ticket]"
     nodes = slurm.parse_nodes(LISTING)
-    assert nodes["n1"][:7] == (flags, "2027-01-15T07:44:00", True, ["main", "gpu"], reason, "192.0.2.1", 7000)
+    assert nodes["n1"][:7] == (flags, "2027-01-15T07:44:00", 2, ["main", "gpu"], reason, "192.0.2.1", 7000)
     assert nodes["n2"][:7] == ({"UNKNOWN"}, None, False, [], "", "n2", None)
     assert nodes["n3"][:7] == ({"FUTURE"}, None, False, [], "", "n3", None)
     assert [(n.reason_by, n.free_cpus, n.free_memory_mb) for n in nodes.values()] == [

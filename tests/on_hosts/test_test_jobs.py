@@ -49,7 +49,8 @@ def test_an_idle_node_gets_a_gpu_job_and_a_busy_one_a_small_job(host, cluster):
     cluster.nodes = {"n1": Node(gres="gpu:2"), "n2": Node("MIXED", gres="gpu:2", room=room)}
     assert try_all() == {"n1": RAN_ON_GPU, "n2": RAN}
     assert sorted(call.partition("--nodelist=")[2] for call in host.programs.ran("setpriv")) == [
-        "n1 --nodes=1 --ntasks=1 --gres=gpu:1 printenv SLURMD_NODENAME SLURM_STEP_GPUS",
+        "n1 --nodes=1 --ntasks=1 --gres=gpu:1 /usr/bin/python3 -I - count",
+        "n1 --nodes=1 --ntasks=1 --gres=gpu:2 --cpus-per-task=1 --mem=1000 /usr/bin/python3 -I - prove",
         "n2 --nodes=1 --ntasks=1 --mem=128 printenv SLURMD_NODENAME",
     ]
 
@@ -108,8 +109,8 @@ def test_many_nodes_go_in_batches(host, cluster):
     [
         (NO_SUCH_NODE, "Unable to allocate resources: Requested node configuration is not available"),
         (refused("Something new"), "Unable to allocate resources: Something new"),
-        (Answer("n1"), "it did not print the node's name, or got no GPU"),
-        (Answer("n1 n2", status=1), "it did not print the node's name, or got no GPU"),
+        (Answer("n1"), "it did not print the node's name"),
+        (Answer("n1 n2", status=1), "it did not print the node's name"),
         (fails("slurmstepd-n2: error: Invalid user\n"), "Invalid user"),
         (HANGS, "setpriv gave no answer in 71 s"),
         (
@@ -146,6 +147,24 @@ def test_an_idle_node_gets_time_and_fails_if_the_job_never_starts(cluster, param
     outcomes = try_all()
     assert (outcomes["n1"], outcomes["n2"].status) == (RAN, Status.FAILED)
     assert [job["immediate"] for job in cluster.jobs if job["nodelist"] == "n2"] == ["1", wait]
+
+
+def test_the_second_gpu_job_waits_for_the_firsts_epilog_and_keeps_to_the_sites_limits(host, cluster):
+    cluster.nodes = {"n1": Node(gres="gpu:a100:1(S:0,1),gpu:3g.20gb:2(S:0),shard:a100:4(S:0)")}
+    cluster.settings |= {"MaxMemPerCPU": "700", "MaxMemPerNode": "UNLIMITED"}
+    host.programs.script("squeue", "7\n", "7\n", "")
+    assert try_all() == {"n1": RAN_ON_GPU}
+    assert (cluster.jobs[1]["gres"], cluster.jobs[1]["mem"], len(host.programs.ran("squeue"))) == (
+        "gpu:3",
+        "700",
+        3,
+    )
+
+
+def test_gpus_that_are_not_confined_fail_where_the_config_says_that_they_are(cluster):
+    cluster.nodes = {"n1": Node(gres="gpu:2")}
+    cluster.settings |= {"ConstrainDevices": "yes", "TaskPlugin": "task/cgroup"}
+    assert "can open the others" in try_all()["n1"].detail
 
 
 def test_a_busy_node_is_not_waited_for(cluster):

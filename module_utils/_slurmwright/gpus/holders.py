@@ -12,10 +12,10 @@ _DAEMONS = ("nvidia-persistenced", "nvidia-dcgm", "dcgm", "nvidia-dcgm-exporter"
 
 
 def is_drained_and_empty(node: str) -> bool:
-    """False if that is not known. Slurm shows a node with a suspended job as idle, so the queue is asked."""
+    """False if that is not known."""
     try:
         state = slurm.node_states(node).get(node)
-        has_jobs = bool(slurm.queue("%i", f"--nodelist={node}", f"--states={slurm.ON_A_NODE}").strip())
+        has_jobs = slurm.has_jobs(node)
     except slurm.NoAnswer:
         return False
     return state is not None and "DRAIN" in state.flags and not has_jobs and machine.running_jobs() == []

@@ -20,7 +20,7 @@ from ansible.module_utils._slurmwright.health import cards, disks, xids
 from ansible.module_utils._slurmwright.health.faults import Fault, Remedy, describe, how_it_failed
 from ansible.module_utils._slurmwright.repair import on_node
 from ansible.module_utils._slurmwright.slurm import NodeState
-from ansible.module_utils._slurmwright.system import STATE, Failed, run
+from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, run
 from ansible.module_utils._slurmwright.typed_dicts.health import Checks, HealthSettings
 
 _SETTINGS = STATE / "health.json"
@@ -103,6 +103,15 @@ def _arguments() -> argparse.Namespace:
     return options
 
 
+def _reset_cards(name: str, faults: list[Fault]) -> int:
+    try:
+        on_node.reset_cards(name, faults)
+    except (Refused, slurm.NoAnswer) as failure:
+        print(failure, file=sys.stderr)
+        return 2
+    return 0
+
+
 def main() -> int:
     options = _arguments()
     # slurmd gives it none.
@@ -119,8 +128,7 @@ def main() -> int:
     if options.report:
         return int(bool(faults))
     if options.reset_cards:
-        on_node.reset_cards(name, faults)
-        return 0
+        return _reset_cards(name, faults)
     try:
         node = _state_of(name)
         update = next_state(node, settings["reason"], describe(faults), settings["may_return"])

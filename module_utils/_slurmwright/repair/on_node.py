@@ -17,12 +17,12 @@ def follow_repair(node: NodeState, faults: str, has_just_started: bool) -> list[
     """What to tell scontrol, from within the health check."""
     if "DRAIN" not in node.flags:
         return []
-    if node.reason.startswith(stages.RESETTING) and unit_state(_UNIT)["ActiveState"] == "inactive":
+    if node.reason.startswith(stages.RESET_DUE) and unit_state(_UNIT)["ActiveState"] == "inactive":
         # In a unit of its own, since it stops slurmd, whose child this is.
         program = ("/usr/local/sbin/slurmwright-health", "--reset-cards")
         run("systemd-run", "--quiet", "--collect", f"--unit={_UNIT}", *program)
     # A check that began before the reset or the reboot has seen the old faults.
-    is_back = has_just_started and node.reason.startswith((stages.RESTARTING, stages.REBOOTING))
+    is_back = has_just_started and node.reason.startswith((stages.RESETTING, stages.REBOOTING))
     if is_back and not node.flags & {"REBOOT_REQUESTED", "REBOOT_ISSUED"}:
         reason = stages.STILL_FAULTY + faults if faults else stages.HEALTHY
         return ["State=DRAIN", f"Reason={slurm.as_reason(reason)}"]
@@ -30,30 +30,20 @@ def follow_repair(node: NodeState, faults: str, has_just_started: bool) -> list[
 
 
 def reset_cards(name: str, faults: list[Fault]) -> None:
-    if not (_is_asked(name) and holders.is_drained_and_empty(name)):
+    """The check after slurmd's start then says whether it has helped."""
+    # An admin may have taken the drain over.
+    if not (holders.is_drained_and_empty(name) and slurm.node_states(name)[name].reason == stages.RESET_DUE):
         return
+    # Now, since a node that fetches its config cannot reach the controller without slurmd.
+    if complaints := slurm.drain({name: stages.RESETTING}):
+        raise Refused(" ".join(complaints))
     faulty = {fault.card for fault in faults if fault.card and fault.remedy is Remedy.RESET}
-    reason = stages.RESTARTING
     try:
         with holders.stopped():
             cards = [card.uuid for card in smi.report().cards if card.bus in faulty]
-            if len(cards) < len(faulty):
-                raise Refused("nvidia-smi does not show the card")
             if cards:
                 run("nvidia-smi", "--gpu-reset", "-i", ",".join(cards), timeout=600)
-            if all(fault.remedy <= Remedy.RESET for fault in faults):
+            if len(cards) == len(faulty) and all(fault.remedy <= Remedy.RESET for fault in faults):
                 xids.clear()
-    except Refused as failure:
-        reason = f"{stages.STILL_FAULTY}{failure}"
     finally:
-        try:
-            if _is_asked(name):
-                slurm.drain({name: slurm.as_reason(reason)})
-        finally:
-            run("systemctl", "start", "--no-block", "slurmd")
-
-
-def _is_asked(name: str) -> bool:
-    """An admin may have taken the drain over."""
-    node = slurm.node_states(name)[name]
-    return "DRAIN" in node.flags and node.reason.startswith(stages.RESETTING)
+        run("systemctl", "start", "--no-block", "slurmd")

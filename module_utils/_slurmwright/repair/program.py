@@ -47,7 +47,7 @@ def _take_step(repair: Repair, remedy: Remedy, settings: RepairSettings) -> None
     if remedy is Remedy.REBOOT:
         # Slurm itself waits until the node has no job.
         run("scontrol", "reboot", f"reason={stages.REBOOTING}", name)
-    elif complaints := slurm.drain({name: stages.RESETTING}):
+    elif complaints := slurm.drain({name: stages.RESET_DUE}):
         raise Refused(" ".join(complaints))
     repair["steps"].append(remedy.name.lower())
     repair["changed_at"] = _now()
@@ -93,10 +93,6 @@ def _begin(name: str, fault: str, remedy: Remedy, repairs: list[Repair], setting
     repairs.append(repair)
 
 
-def _is_ready(name: str) -> bool:
-    return not slurm.queue("%i", f"--nodelist={name}", f"--states={slurm.ON_A_NODE}").strip()
-
-
 def _go_on(repairs: list[Repair], settings: RepairSettings) -> None:
     for repair in [repair for repair in repairs if repair["outcome"] is None]:
         # Read anew each time: a test job takes a while, and an admin may drain a node meanwhile.
@@ -106,7 +102,7 @@ def _go_on(repairs: list[Repair], settings: RepairSettings) -> None:
             start = settings["health_reason"] + words
             has_room = sum(repair["outcome"] is None for repair in repairs) < settings["at_a_time"]
             is_due = "DRAIN" in node.flags and node.reason.startswith(start)
-            if has_room and is_due and "NOT_RESPONDING" not in node.flags and _is_ready(name):
+            if has_room and is_due and "NOT_RESPONDING" not in node.flags and not slurm.has_jobs(name):
                 _begin(name, node.reason.removeprefix(start), remedy, repairs, settings)
 
 

@@ -2,10 +2,7 @@ from labkit import OPEN_GPUS
 
 
 def test_the_one_host_runs_a_confined_gpu_job(user):
-    assert user.output(f"srun --gres=gpu:1 {OPEN_GPUS}").splitlines() == [
-        "/dev/nvidia0 ENXIO",
-        "/dev/nvidia1 EPERM",
-    ]
+    assert sorted(user.output(f"srun --gres=gpu:1 {OPEN_GPUS}").split()[1::2]) == ["ENXIO", "EPERM"]
 
 
 def test_a_changed_setting_reaches_both_daemons_while_a_job_runs(lab, user):

@@ -1,34 +1,14 @@
 """These run in order, on one cluster."""
 
-import json
-import os
-import subprocess
-
 import pytest
 
-from labkit import PROJECT, WatchedJobs
-
-RELEASE = "94be3fa"
+from labkit import WatchedJobs
+from releasekit import build_with_release
 
 
 @pytest.fixture(scope="module")
 def old_play(lab, tmp_path_factory):
-    """Runs a playbook of the release, which needs the repository's history."""
-    folder = tmp_path_factory.mktemp("release")
-    packed = subprocess.run(["git", "archive", RELEASE], cwd=PROJECT, check=True, capture_output=True)
-    subprocess.run(["tar", "-x", "-C", folder], input=packed.stdout, check=True)
-    env = os.environ | {"ANSIBLE_CONFIG": str(folder / "ansible.cfg"), "PYTHONPATH": str(folder / "src")}
-
-    def play(path, *options, **variables):
-        command = ["ansible-playbook", "-i", lab.inventory, path, "-e", json.dumps(variables), *options]
-        return subprocess.run(
-            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
-        )
-
-    built = play("site.yml")
-    assert built.returncode == 0, built.stdout[-4000:]
-    assert "ReturnToService=2" in lab.live_files()
-    return play
+    return build_with_release(lab, tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture(scope="module")

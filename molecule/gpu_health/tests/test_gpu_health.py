@@ -98,9 +98,7 @@ def test_reboots_go_one_at_a_time_and_a_node_that_then_fails_its_test_job_stays_
     lab.root("node0").output("scontrol update NodeName=node3 State=UNDRAIN")
     waiting = user.submit("--nodelist=node2 --gres=gpu:2 --begin=now+10", "true", state="PENDING")
     deadline = time.monotonic() + 400
-    while "gave up" not in lab.node_state("node3") or not repairs_of(lab, "node2")[-1:] == [
-        "reboot, resumed"
-    ]:
+    while "gave up" not in lab.node_state("node3") or repairs_of(lab, "node2")[-1:] != ["reboot, resumed"]:
         assert lab.root("node0").output("slurmwright-repair").count("under way") <= 1
         assert time.monotonic() < deadline, lab.root("node0").output("slurmwright-repair; sinfo -R")
         time.sleep(2)

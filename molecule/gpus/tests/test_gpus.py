@@ -35,7 +35,7 @@ def test_a_job_gets_only_nvidias_variable(user, request_):
 @pytest.mark.usefixtures("nvml")
 def test_slurm_has_the_cores_and_links_from_nvml_and_numbers_the_cards_by_the_bus(lab, user):
     found = lab.root("node1").output(
-        "slurmd -G -N node1 2>&1 | grep 'Gres Name=gpu' | grep -o 'File=.*Flags'"
+        "SLURM_CONF=/run/slurm/conf/slurm.conf slurmd -G -N node1 2>&1 | grep 'Gres Name=gpu' | grep -o 'File=.*Flags'"
     )
     assert [line.split()[::3] for line in found.splitlines()] == [
         ["File=/dev/nvidia1", "Links=-1,1"],
@@ -67,7 +67,7 @@ def test_two_shard_jobs_share_a_card_and_are_charged_for_it(lab, user):
     assert len(first) == 1
     assert "gres/shard=2" in user.output(f"sacct -nPX --jobs={jobs[0]} --format=AllocTRES")
     assert "GRES/shard=" in lab.live_files()
-    assert "Shards fence nothing" in user.output("cat /usr/local/share/doc/cluster/README.md")
+    assert "Shards fence nothing" in user.output("cat /usr/local/share/cluster-guide/README.md")
 
 
 def test_shards_do_not_go_while_slurm_remembers_their_jobs(lab):

@@ -63,8 +63,7 @@ def test_a_command_runs_in_the_image_with_the_jobs_mounts_and_gpu(user):
     printed = user.run(f"{SRUN} bash -c {shlex.quote(script)}")
     assert printed.stdout.split() == ["inside", "data", "/home/demo"]
     assert "/ds/new': Read-only file system" in printed.stderr
-    assert "nvidia0: No such device" in printed.stderr
-    assert "nvidia1: Operation not permitted" in printed.stderr
+    assert printed.stderr.count(": No such device") == printed.stderr.count(": Operation not permitted") == 1
 
 
 def test_a_shell_in_the_image(user):

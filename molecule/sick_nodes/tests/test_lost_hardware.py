@@ -5,7 +5,7 @@ from labkit import eventually
 
 
 def hardware_of_node2(lab):
-    return lab.root("node0").output("sinfo --noheader --nodes=node2 --format='%m %G'").split()
+    return lab.root("node0").output("sinfo --noheader --nodes=node2 --format='%m %G' | cut -d'(' -f1").split()
 
 
 @pytest.mark.parametrize(

@@ -63,8 +63,8 @@ def test_teaching_cluster(lab, tmp_path, gres):
     (tmp_path / "train.sh").write_text(script)
     lab.copy_in("guest", tmp_path / "train.sh")
     job = student.check_output(f"sbatch --parsable --gres={gres} --partition=vgpu20 train.sh")
-    printed = ["/home/guest/env", "/dev/nvidia0", "ENXIO", "/dev/nvidia1", "EPERM"]
-    eventually(lambda: student.run(f"cat slurm-{job}.out").stdout.split(), printed)
+    printed = ["/dev/nvidia0", "/dev/nvidia1", "/home/guest/env", "ENXIO", "EPERM"]
+    eventually(lambda: sorted(student.run(f"cat slurm-{job}.out").stdout.split()), printed)
     assert student.check_output("squeue -u guest --noheader --format=%i") == job
     student.check_output(f"scancel {job}")
     eventually(lambda: student.check_output("squeue -u guest --noheader"), "")

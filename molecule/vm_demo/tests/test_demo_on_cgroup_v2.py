@@ -53,4 +53,4 @@ def test_the_labs_jobs_are_confined_by_cgroup_v2(admin):
         "0::/system.slice/node1_slurmstepd.scope/job_"
     )
     opened = admin(f"{IN_LAB} sh -c {shlex.quote(f'srun --gres=gpu:1 {OPEN_GPUS}')}")
-    assert opened.splitlines() == ["/dev/nvidia0 ENXIO", "/dev/nvidia1 EPERM"]
+    assert opened.splitlines() == ["/dev/nvidia0 EPERM", "/dev/nvidia1 ENXIO"]

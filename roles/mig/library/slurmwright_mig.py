@@ -5,7 +5,7 @@ DOCUMENTATION = """
 module: slurmwright_mig
 short_description: Give a node's cards their MIG layout
 description:
-  - It changes a card only on a node that is drained and empty, and leaves slurmd stopped for the new config.
+  - It changes no card while a job has a process on the node. A change leaves slurmd stopped for the new config.
   - C(is_due) is true if the cards still lack the layout. The next probe says why, so the other nodes go on.
 options:
   layout:
@@ -13,12 +13,9 @@ options:
     type: dict
     required: true
   may_change_cards:
-    description: If false, only record a layout that the cards already have.
+    description: That Slurm has no job there, and starts none. If false, only record a layout that the cards have.
     type: bool
     required: true
-  node:
-    description: The node's name, if Slurm has it.
-    type: str
 """
 
 from typing import TypedDict
@@ -32,7 +29,6 @@ from ansible.module_utils.basic import AnsibleModule
 class Options(TypedDict):
     layout: dict[str, list[str]]
     may_change_cards: bool
-    node: str | None
 
 
 def _apply(module: AnsibleModule[Options]) -> tuple[bool, bool]:
@@ -46,9 +42,7 @@ def _apply(module: AnsibleModule[Options]) -> tuple[bool, bool]:
         return is_new, False
     if module.check_mode or not options["may_change_cards"]:
         return options["may_change_cards"], True
-    if not (
-        holders.is_drained_and_empty(options["node"]) if options["node"] else machine.running_jobs() == []
-    ):
+    if machine.running_jobs() != []:
         return False, True
     # First, so that a reboot makes what this cannot.
     mig.remember(wanted, is_made=False)
@@ -63,7 +57,6 @@ def main() -> None:
         argument_spec={
             "layout": {"type": "dict", "required": True},
             "may_change_cards": {"type": "bool", "required": True},
-            "node": {"type": "str"},
         },
         supports_check_mode=True,
     )

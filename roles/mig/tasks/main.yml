@@ -3,6 +3,8 @@
   slurmwright_drain:
     reasons: "{{ _slurm_hosts.plan.mig_drains.reasons }}"
     takes_over: "{{ _slurm_hosts.plan.mig_drains.takes_over }}"
+    lists_busy: true
+  register: _mig_drained
   delegate_to: "{{ _slurm_hosts.plan.controller }}"
   run_once: true
   when: _slurm_hosts.plan.mig_drains.reasons | length > 0
@@ -22,8 +24,7 @@
 - name: Make the slices
   slurmwright_mig:
     layout: "{{ _slurm_host.mig.layout }}"
-    may_change_cards: "{{ _slurm_host.mig.is_due }}"
-    node: "{{ inventory_hostname if _slurm_host.mig.is_in_slurm else omit }}"
+    may_change_cards: "{{ _slurm_host.mig.is_due and inventory_hostname not in _mig_drained.busy | default([]) }}"
   register: _mig_state
 
 - name: Add this role's receipt

@@ -79,8 +79,8 @@ def _check_shards_that_go(survey: Survey, model: Model, report: Report) -> None:
     if bare := [
         n.name for n in model.cluster.nodes if n.name in used and "shard" not in n.settings.get("Gres", "")
     ]:
-        cause = "it would lose its shards while Slurm still remembers jobs that used them, which crashes slurmctld"
-        fix = "Drain it, and run again when its last shard job has been over for MinJobAge, 5 minutes by default."
+        cause = "it would lose its shards while Slurm still remembers jobs on them, and slurmctld would crash"
+        fix = "Drain it, and run again MinJobAge after its last shard job: 5 minutes by default."
         report.refuse("slurm_gpu_shards", cause, fix, bare)
 
 

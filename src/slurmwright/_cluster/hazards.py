@@ -173,7 +173,7 @@ def _is_reshaped(before: Node, after: Node) -> bool:
     old, new = ([file for line in node.gpus for file in gpus.listed_files(line)] for node in (before, after))
     return (
         layout_in_slurm(before.settings) != layout_in_slurm(after.settings)
-        or _gres_in_order(before) != _gres_in_order(after)
+        or _gres_in_order(before) not in (_gres_in_order(after), _without_shards(_gres_in_order(after)))
         or (bool(old) and (not set(old).issuperset(new) or _types(before, new) != _types(after, new)))
         # Slurm knows a running job's cards by their numbers, and NVML numbers them in its own order.
         or (bool(old) and old != new and set(old) == set(new) and (_uses_nvml(before) or _uses_nvml(after)))
@@ -188,6 +188,11 @@ def _gres_in_order(node: Node) -> list[tuple[tuple[str, str], int]]:
     """With the types of one kind in another order, Slurm books a running job on the wrong card."""
     counts = gpus.gres_counts(node.settings.get("Gres", ""))
     return sorted(counts.items(), key=lambda item: item[0][0])
+
+
+def _without_shards(gres: list[tuple[tuple[str, str], int]]) -> list[tuple[tuple[str, str], int]]:
+    """A node may get its first ones under running jobs: Slurm shares no card that a job holds whole."""
+    return [item for item in gres if item[0][0] != "shard"]
 
 
 def _types(node: Node, files: list[str]) -> dict[str, str]:

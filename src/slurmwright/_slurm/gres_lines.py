@@ -70,7 +70,9 @@ def _for_nvidia(lines: list[Settings]) -> list[Settings]:
     files = [file for line in lines for file in gpus.device_files(line)]
     if has_own_flag or not files or not all(file.startswith("/dev/nvidia") for file in files):
         return lines
-    return [line | {"Flags": f"{line.get('Flags', '')},nvidia_gpu_env".lstrip(",")} for line in lines]
+    flagged = (line | {"Flags": f"{line.get('Flags', '')},nvidia_gpu_env".lstrip(",")} for line in lines)
+    # File stays last, as on a line that the admin gave this flag.
+    return [dict(sorted(line.items(), key=lambda pair: pair[0] == "File")) for line in flagged]
 
 
 def _shards(devices: list[Device], each: int) -> list[Settings]:

@@ -161,3 +161,35 @@ def test_secure_boot_rejects_only_a_key_that_is_not_enrolled(tmp_path, variables
     for name, value in variables.items():
         (tmp_path / f"efivars/{name}-8be4df61").write_bytes(b"\6\0\0\0" + value)
     assert secure_boot_rejects(tmp_path, tmp_path / "mok.pub") is rejects
+
+
+@pytest.mark.parametrize(
+    ("system", "version", "is_b200", "last", "companions"),
+    [
+        ("debian13", "595", False, "nvidia-fabricmanager", []),
+        ("debian13", "595", True, "nvidia-fabricmanager", ["nvlsm", "infiniband-diags"]),
+        ("debian13", "620", False, "libnvidia-fmdrv1", ["nvidia-fabricmanager-direct"]),
+        (
+            "rocky9.4",
+            "620",
+            True,
+            "libnvidia-fmdrv",
+            ["nvidia-fabricmanager-direct", "nvlsm", "infiniband-diags"],
+        ),
+    ],
+)
+def test_a_board_with_nvswitch_gets_fabric_manager(system, version, is_b200, last, companions):
+    probes = on_system(system, {"n1": with_cards("b200", has_switches=True, has_switch_bridge=is_b200)})
+    for probe in probes.values():
+        probe["system"]["has_epel"] = True
+    install = plan(probes=probes, slurm_nvidia_driver_version=version, **LICENSED)["hosts"]["n1"]["driver"][
+        "install"
+    ]
+    assert (install["packages"][-1], install["companions"]) == (last, companions)
+
+
+def test_a_driver_that_is_not_ours_gets_the_unit_and_a_word_on_fabric_manager():
+    working = with_cards("h100", installed="570.1", has_switches=True) | {"driver_version": "570.1"}
+    made = plan(probes={"n1": working, "n2": with_cards("h100", installed="570.1")})
+    assert (made["hosts"]["n1"]["driver"]["install"], made["hosts"]["n2"]["driver"]) == (None, None)
+    assert "(n1): the board has NVSwitch, so CUDA needs Fabric Manager" in made["warnings"]

@@ -1,7 +1,6 @@
 """MIG: which nodes get a new layout in this run, and the NVML plugin that Slurm finds their slices with."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from slurmwright._base.faults import lines_with_hosts
 from slurmwright._cluster import gpu_model, lost_hardware
@@ -53,13 +52,9 @@ def _describe_changes(run: Run) -> Iterator[str]:
     yield from lines_with_hosts((line, host) for host in hosts for line in lines(host))
 
 
-@lru_cache(maxsize=1)
-def _in_slurm(run: Run) -> frozenset[str]:
-    return run.live.node_names if run.live else frozenset()
-
-
 def _plan(run: Run) -> Plan:
-    to_drain = [host for host in run.survey.prepared if host in _in_slurm(run) and _is_to_slice(run, host)]
+    in_slurm = run.live.node_names if run.live else frozenset()
+    to_drain = [host for host in run.survey.prepared if host in in_slurm and _is_to_slice(run, host)]
     return {
         "mig_drains": {
             "reasons": dict.fromkeys(to_drain, drain_reasons.MIG),
@@ -79,7 +74,7 @@ def _plan_host(run: Run, host: str) -> Plan:
         }
         if gets_plugin
         else None,
-        "mig": {"layout": layout, "is_due": _is_to_slice(run, host), "is_in_slurm": host in _in_slurm(run)}
+        "mig": {"layout": layout, "is_due": _is_to_slice(run, host)}
         if (layout or "mig" in probe) and host in site.nodes and not _is_sick(run, host)
         else None,
     }

@@ -47,11 +47,15 @@ static int holds_driver(int pid, const Device *card) {
     return strstr(maps, "/libnvidia-ml.so") || strstr(maps, "/libcuda.so");
 }
 
+/* Slurm numbers the cards in the order of the bus, and leaves display cards out. */
 static int was_given(int pid, const Device *card) {
+    long number = 0;
+    for (const Device *other = cards; other < card; other++) number += memory_gb(other) > 4;
+    if (memory_gb(card) <= 4) return 0;
     const char *environment = about_process(pid, "environ"), *list = strstr(environment, "SLURM_STEP_GPUS=");
     if (!list) list = strstr(environment, "SLURM_JOB_GPUS=");
     for (char *at = list ? strchr(list, '=') : NULL; at && (*at == '=' || *at == ',');)
-        if (strtol(at + 1, &at, 10) == card->bus - 1) return 1;
+        if (strtol(at + 1, &at, 10) == (card_count > 1 ? number : card->bus - 1)) return 1;
     return 0;
 }
 

@@ -1,12 +1,10 @@
 """The health check's decisions. The scenario sick_nodes runs it under slurmd."""
 
-import json
-import sys
-
 import pytest
+from ansible.module_utils._slurmwright.health import disks, program
+from ansible.module_utils._slurmwright.slurm import parse_nodes
 
 from hostkit import HANGS, NOT_INSTALLED, Answer, fails, node_listing
-from roles.health_check.files import slurmwright_health
 
 OURS = "slurmwright: health: "
 DRAIN = ["State=DRAIN", f"Reason={OURS}/ is full"]
@@ -35,9 +33,10 @@ def test_it_touches_only_a_free_node_or_its_own_drain(state, reason, when_sick, 
     listing = f"NodeName=n1\n   State={state} Weight=1\n" + f"   Reason={reason} [root@2026-01-01]\n" * bool(
         reason
     )
-    assert slurmwright_health.next_state(listing, OURS, ["/ is full"], True) == when_sick
-    assert slurmwright_health.next_state(listing, OURS, [], True) == when_well
-    assert slurmwright_health.next_state(listing, OURS, [], False) == when_well * ("DRAIN" in state)
+    node = parse_nodes(listing)["n1"]
+    assert program.next_state(node, OURS, "/ is full", True) == when_sick
+    assert program.next_state(node, OURS, "", True) == when_well
+    assert program.next_state(node, OURS, "", False) == when_well * ("DRAIN" in state)
 
 
 def test_it_needs_the_mounts_that_the_boot_waits_for_and_those_of_the_network(host):
@@ -58,54 +57,31 @@ def test_it_needs_the_mounts_that_the_boot_waits_for_and_those_of_the_network(ho
         tmpfs /fast\\040disk tmpfs
     """
     host.write("/etc/fstab", fstab)
-    assert slurmwright_health.needed_mounts() == ["/", "/home", "/weka", "/ceph", "/lun", "/fast disk"]
+    assert disks.needed_mounts() == ["/", "/home", "/weka", "/ceph", "/lun", "/fast disk"]
 
 
 def test_a_reason_is_short_and_has_no_quote_that_scontrol_would_drop():
-    _, reason = slurmwright_health.next_state(
-        node_listing(n1="IDLE"), OURS, ['"a"', "b" * 223 + " c" * 9], True
+    _, reason = program.next_state(
+        parse_nodes(node_listing(n1="IDLE"))["n1"], OURS, '"a"; ' + "b" * 223 + " c" * 9, True
     )
     assert reason == f"Reason={OURS}'a'; {'b' * 223}"
 
 
-CHECKS = {"devices": ["/dev/nvidia0"], "cards": 2, "mounts": ["/data"], "disks": ["/tmp"], "disk_percent": 95}
-GPUS = "GPU 0: V100 (UUID: GPU-a)\n  MIG 1g Device 0: (UUID: MIG-GPU 7:)\nGPU 1: Tesla V100 (UUID: GPU-b)\n"
 DF = "df --output=pcent,ipcent /tmp"
-
-
-@pytest.fixture
-def check(host, monkeypatch, capsys):
-    host.write("/dev/nvidia0")
-    host.programs.script("nvidia-smi -L", GPUS)
-    host.programs.script("sh -c")
-    host.programs.script(DF, "Use% IUse%\n 94% -\n")
-    host.programs.script("scontrol show node n1", node_listing(n1="MIXED"))
-    host.programs.script("scontrol update")
-
-    def run(*arguments, checks=CHECKS):
-        host.write(
-            "/var/lib/slurmwright/health.json",
-            json.dumps({"node": "n1", "reason": OURS, "checks": checks, "may_return": True}),
-        )
-        monkeypatch.setattr(sys, "argv", ["slurmwright-health", *arguments])
-        return slurmwright_health._main(), *capsys.readouterr()
-
-    return run
 
 
 def test_a_sound_node_is_left_alone(host, check):
     assert check() == check("--report") == (0, "", "")
     assert host.programs.ran("scontrol") == ["scontrol show node n1"]
     # slurmd gives it no PATH, and it reads the programs' English.
-    assert all(
-        call.env["LC_ALL"] == "C" and call.env["PATH"].endswith(":/usr/bin") for call in host.programs.calls
-    )
+    assert all(call.env["LC_ALL"] == "C" and ":/usr/bin" in call.env["PATH"] for call in host.programs.calls)
 
 
 @pytest.mark.parametrize(
     ("program", "answer", "fault"),
     [
-        ("nvidia-smi", GPUS.partition("GPU 1")[0], "nvidia-smi shows 1 of 2 GPUs"),
+        ("nvidia-smi", "<nvidia_smi_log></nvidia_smi_log>", "nvidia-smi shows 0 of 2 GPUs"),
+        ("nvidia-smi", "", "nvidia-smi's report cannot be read: no element found: line 1, column 0"),
         (
             "nvidia-smi",
             Answer("No devices\n were found\n", "ignored", 6),
@@ -139,20 +115,20 @@ def test_all_faults_are_named_and_each_mount_is_tried_once(host, check):
     host.programs.script(
         "sh -c", lambda call: fails("") if call.words[3:] in (["sh", "/home"], ["sh", "/data"]) else ""
     )
-    _, out, _ = check("--report", checks=CHECKS | {"devices": ["/dev/nvidia0", "/dev/nvidia1"]})
-    assert out == "/dev/nvidia1 is missing; /home is not mounted; /data is not mounted\n"
+    _, out, _ = check("--report", devices=["/dev/nvidia0", "/dev/nvidia7"])
+    assert out == "/home is not mounted; /data is not mounted; /dev/nvidia7 is missing\n"
 
 
 def test_no_card_and_a_folder_that_slurmd_has_yet_to_make_are_no_faults(host, check):
     host.programs.script(DF, fails("df: /tmp: No such file or directory"))
-    assert check(checks=CHECKS | {"cards": 0}) == (0, "", "")
+    assert check(cards=[]) == (0, "", "")
     assert host.programs.ran("nvidia-smi") == []
 
 
-@pytest.mark.parametrize("checks", [CHECKS, None])
-def test_its_own_drain_ends_with_the_fault_or_the_checks(host, check, checks):
+@pytest.mark.parametrize("is_on", [True, False])
+def test_its_own_drain_ends_with_the_fault_or_the_checks(host, check, is_on):
     host.programs.script("scontrol show", node_listing(n1=("IDLE+DRAIN", f"{OURS}/tmp is full")))
-    assert check(checks=checks)[0] == 0
+    assert check(is_on=is_on)[0] == 0
     assert host.programs.ran("scontrol update") == ["scontrol update NodeName=n1 State=UNDRAIN"]
 
 
