@@ -232,3 +232,15 @@ def test_a_node_keeps_its_shards_while_slurm_remembers_a_job_that_used_them():
 )
 def test_bad_shards(variables, words):
     assert words in refusal(**variables)
+
+
+def test_a_busy_node_that_the_record_lacks_keeps_the_order_of_its_devices():
+    probes = from_the_release({"n1": CROSSED}, jobs=job(1, nodes="n1"))
+    probes["head"]["controller"]["record"] = None
+    assert "AutoDetect=nvml" not in gres(plan("cluster", probes))
+
+
+@pytest.mark.parametrize(("kept", "is_named"), [(0, True), (1, False)])
+def test_a_card_that_is_left_out_ahead_of_the_others_is_named(kept, is_named):
+    made = plan("cluster", {"n1": CROSSED}, hosts={"n1": {"slurm_gpus": [{"File": f"/dev/nvidia{kept}"}]}})
+    assert ("it leaves out /dev/nvidia1" in made["warnings"]) == is_named

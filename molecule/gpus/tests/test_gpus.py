@@ -35,7 +35,7 @@ def test_a_job_gets_only_nvidias_variable(user, request_):
 @pytest.mark.usefixtures("nvml")
 def test_slurm_has_the_cores_and_links_from_nvml_and_numbers_the_cards_by_the_bus(lab, user):
     found = lab.root("node1").output(
-        "SLURM_CONF=/run/slurm/conf/slurm.conf slurmd -G -N node1 2>&1 | grep 'Gres Name=gpu' | grep -o 'File=.*Flags'"
+        "SLURM_CONF=/run/slurm/conf/slurm.conf slurmd -G -N node1 2>&1 | grep -oP 'Name=gpu.*\\KFile=.*'"
     )
     assert [line.split()[::3] for line in found.splitlines()] == [
         ["File=/dev/nvidia1", "Links=-1,1"],

@@ -5,7 +5,7 @@ DOCUMENTATION = """
 module: slurmwright_mig
 short_description: Give a node's cards their MIG layout
 description:
-  - It changes no card while a job has a process on the node. A change leaves slurmd stopped for the new config.
+  - No card changes while a job has a process here. A change leaves slurmd stopped for the new config.
   - C(is_due) is true if the cards still lack the layout. The next probe says why, so the other nodes go on.
 options:
   layout:
@@ -13,7 +13,7 @@ options:
     type: dict
     required: true
   may_change_cards:
-    description: That Slurm has no job there, and starts none. If false, only record a layout that the cards have.
+    description: That the node is drained and empty. If false, only record a layout that the cards have.
     type: bool
     required: true
 """

@@ -94,19 +94,21 @@ def _affinity_for_now(
 ) -> Affinity:
     """NVML may number the cards anew, and Slurm would then give a running job's card to another job."""
     before = survey.record.get(host, KnownHost()).hardware
-    if before is None or before.affinity is best or any(card.mig for card in hardware.gpus):
+    so_far = before.affinity if before else Affinity.NONE
+    is_new = before is None and host not in survey.busy_nodes
+    if is_new or so_far is best or any(card.mig for card in hardware.gpus):
         return best
     if survey.is_maintenance:
-        return before.affinity
+        return so_far
     is_renumbered = best is Affinity.NVML and sorted(hardware.gpus, key=lambda card: card.bus) != list(
         hardware.gpus
     )
     # A job that started during the run would get the whole change refused.
     may_get_job = is_renumbered and survey.do_jobs_wait and host not in survey.live["drained"]
-    if host in survey.busy_nodes or (may_get_job and before.affinity is Affinity.NONE):
+    if host in survey.busy_nodes or (may_get_job and so_far is Affinity.NONE):
         message = "the lines for their cores and NVML wait for a run that finds the node drained or idle."
         report.warn("GPUs", message, [host])
-        return before.affinity
+        return so_far
     return best
 
 

@@ -8,7 +8,7 @@ from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.model import detected_hardware
 from slurmwright._slurm import gpus
-from slurmwright._slurm.hardware import cpu_count
+from slurmwright._slurm.hardware import Hardware, cpu_count
 from slurmwright._slurm.keys import number
 from slurmwright._slurm.nodes import Node
 
@@ -29,9 +29,10 @@ def check_node(cluster: Cluster, node: Node, probe: Probe, report: Report) -> No
             "may let a job open every GPU. Upgrade to 23.02.4 or later."
         )
         report.warn("ConstrainDevices", message, [node.name])
+    real = detected_hardware(probe)
+    _warn_of_cards_left_out(node, real, files, report)
     if "config_overrides" in cluster.settings.get("SlurmdParameters", "").lower():
         return
-    real = detected_hardware(probe)
     for key, claimed, measured in (
         ("CPUs", cpu_count(node.settings), real.cpus),
         ("RealMemory", number(node.settings, "RealMemory"), real.memory_mb),
@@ -39,6 +40,19 @@ def check_node(cluster: Cluster, node: Node, probe: Probe, report: Report) -> No
         if claimed and claimed > measured:
             cause = f"it comes to {claimed}, but the node has {measured}, so Slurm would drain it"
             report.refuse(f"slurm_node.{key}", cause, "Lower it, or leave it to detection.", [node.name])
+
+
+def _warn_of_cards_left_out(node: Node, real: Hardware, files: set[str], report: Report) -> None:
+    """Slurm hides only the cards that it knows, so CUDA may count another ahead of a job's own."""
+    own = [card for card in real.gpus if card.file in files]
+    ahead = [
+        card.file
+        for card in real.gpus
+        if card not in own and not card.mig and any(card.model == c.model and card.bus < c.bus for c in own)
+    ]
+    if ahead:
+        message = f"it leaves out {hostlist.fold(ahead)}, which jobs may then use in place of their own."
+        report.warn("slurm_gpus", f"{message} Leave out the last cards of nvidia-smi -L instead.", [node.name])
 
 
 def check_plugins(cluster: Cluster, host: str, probe: Probe, report: Report) -> None:

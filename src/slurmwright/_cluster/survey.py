@@ -109,7 +109,8 @@ def take_survey(
     )
     if isinstance(survey.queue, UnknownQueue):
         # A job may hold a node and have no process there. So each node that Slurm has had may be busy.
-        return site, replace(survey, busy_nodes=frozenset(known if survey.live["has_live_state"] else ()))
+        busy = frozenset(known if survey.live["has_live_state"] else ())
+        return site, replace(survey, busy_nodes=busy.union(*(job.nodes for job in survey.jobs_on_nodes)))
     busy = frozenset(node for job in (*survey.queue, *survey.jobs_on_nodes) for node in job.nodes)
     return site, replace(survey, busy_nodes=busy, do_jobs_wait=any(job.is_pending for job in survey.queue))
 

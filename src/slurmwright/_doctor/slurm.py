@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from slurmwright._base.typed_dicts.probe import DetectedHardware
 from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.restarts import announcement
-from slurmwright._slurm import gpus
+from slurmwright._slurm import drain_reasons, gpus
 from slurmwright._slurm.keys import number
 from slurmwright._slurm.nodes import Node
 
@@ -22,7 +22,7 @@ def find_faults(case: Case) -> Iterator[Finding]:
             found = [*_memory(case, node, hardware), *_gpus(case, node, hardware)]
             yield from found
             if not found and (health := case.exams[node.name]["health"]):
-                fix = "Fix the fault. The health check then resumes the node by itself."
+                fix = drain_reasons.how_to_lift(drain_reasons.HEALTH + health)
                 yield Finding("unhealthy", node.name, health, fix)
 
 

@@ -39,7 +39,7 @@ def _is_to_slice(run: Run, host: str) -> bool:
     probe = run.survey.probes[host]
     if host not in run.site.nodes or _is_sick(run, host) or not gpu_model.may_slice_now(run.survey, host):
         return False
-    return gpu_model.is_mig_due(probe) or (bool(run.site.nodes[host].mig) and "mig" not in probe)
+    return gpu_model.is_mig_due(probe) or (any(run.site.nodes[host].mig.values()) and "mig" not in probe)
 
 
 def _describe_changes(run: Run) -> Iterator[str]:
@@ -75,7 +75,7 @@ def _plan_host(run: Run, host: str) -> Plan:
         if gets_plugin
         else None,
         "mig": {"layout": layout, "is_due": _is_to_slice(run, host)}
-        if (layout or "mig" in probe) and host in site.nodes and not _is_sick(run, host)
+        if (any(layout.values()) or "mig" in probe) and host in site.nodes and not _is_sick(run, host)
         else None,
     }
 
