@@ -16,3 +16,4 @@ provisioner:
         slurm_accounts:
           lab: {Users: [demo]}
         slurm_gpu_shards: 4
+        slurm_manage_login: true
