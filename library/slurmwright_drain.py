@@ -37,7 +37,8 @@ class Options(TypedDict):
 
 def _reason_to_set(node: NodeState, ours: str, takes_over: tuple[str, ...]) -> str | None:
     if not node.is_out_of_service or node.is_only_away or node.reason.startswith(takes_over):
-        return None if node.reason == ours else ours
+        # Slurm may keep the reason of a node that was resumed.
+        return None if node.reason == ours and "DRAIN" in node.flags else ours
     # A node that is only down would come back into service with its next boot.
     return (node.reason or "down") if not node.flags & {"DRAIN", "FAIL"} else None
 

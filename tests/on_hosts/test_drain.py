@@ -22,6 +22,7 @@ def drain(host, check_mode=False, **nodes):
         (("IDLE+DRAIN", "slurmwright: new node"), OURS),
         (("DOWN", "new fan"), "new fan"),
         ("DOWN", "down"),
+        (("IDLE", OURS), OURS),
     ],
 )
 def test_a_node_that_could_take_jobs_is_drained(host, node, reason):

@@ -240,6 +240,15 @@ class TestAdmission:
         assert result["controller_log"] == ["error: two", "slurmctld: error: one"]
         assert host.programs.ran("journalctl")[0].endswith("--unit=slurmctld")
 
+    def test_a_sick_node_goes_to_the_health_check_if_its_reason_is_handed_over(self, host, cluster):
+        cluster.nodes["n1"].reason = drain_reasons.MIG
+        unwell = dict.fromkeys(["n1", "n2"], "Xid 79")
+        admit(host, unwell=unwell, hands_over={drain_reasons.MIG: drain_reasons.HEALTH})
+        assert states(cluster) == [
+            f"IDLE+DRAIN {drain_reasons.HEALTH}Xid 79",
+            f"IDLE+DRAIN {drain_reasons.NEW}",
+        ]
+
     @pytest.mark.parametrize("test_jobs", [True, False])
     def test_an_admins_drain_stays(self, host, cluster, test_jobs):
         cluster.nodes["n2"].reason = "new fan"

@@ -63,7 +63,7 @@ def next_state(node: NodeState, ours: str, faults: str, may_return: bool) -> lis
         return [f"State={'RESUME' if 'DOWN' in node.flags else 'UNDRAIN'}"] if is_due else []
     is_free = was_away or not (is_drained or "DOWN" in node.flags)
     reason = slurm.as_reason(ours + faults)
-    return ["State=DRAIN", f"Reason={reason}"] if (is_ours or is_free) and node.reason != reason else []
+    return ["State=DRAIN", f"Reason={reason}"] if is_free or (is_ours and node.reason != reason) else []
 
 
 def _scontrol(*words: str) -> str:

@@ -13,7 +13,7 @@ from ansible.module_utils._slurmwright import jobs, slurm
 from ansible.module_utils._slurmwright.jobs import Job
 from ansible.module_utils._slurmwright.process import acting_as
 from ansible.module_utils._slurmwright.rehearsal.sandbox import CannotRun
-from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import Trial, with_nodes_off
+from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import SavedState, Trial, with_nodes_off
 from ansible.module_utils._slurmwright.system import says_yes
 
 _SECONDS = 900
@@ -44,12 +44,12 @@ def empty_the_cluster(trial: Trial, chosen: list[Job], partitions: list[str]) ->
     version = slurm.setting("SLURM_VERSION") or ""
     run_scontrol([*(f"update PartitionName={name} State=DOWN" for name in partitions), *_releases(chosen)])
     trial.stop(must_save=True)
+    trial.delete_state("node_state")
+    trial.files["slurm.conf"] = as_empty_cluster(trial.files["slurm.conf"], version)
+    if re.search(r"(?m)^GresTypes=.*\b(shard|mps)\b", trial.files["slurm.conf"]):
+        _save_empty_nodes(trial)
     arrays = {job.fields["ArrayJobID"] for job in chosen}
     trial.give_scripts_to(arrays | {job.id for job in chosen})
-    with acting_as("slurm"):
-        for path in trial.state_folder.glob("node_state*"):
-            path.unlink()
-    trial.files["slurm.conf"] = as_empty_cluster(trial.files["slurm.conf"], version)
     # With the partitions as they were saved. 26.05 needs -i to start without the nodes' state.
     trial.start("-R", "-i")
     everything = jobs.read(_TO_CANCEL).values()
@@ -62,6 +62,20 @@ def empty_the_cluster(trial: Trial, chosen: list[Job], partitions: list[str]) ->
         if len(row) == 2 and row[1] != "(null)"
     )
     return {job.id for job in everything if not job.is_waiting}
+
+
+def _save_empty_nodes(trial: Trial) -> None:
+    """24.11 crashes as it loads a job that shares a card, unless the nodes' saved state has their cards."""
+    others = SavedState(str(trial.state_folder)).files
+    trial.delete_state("job_state")
+    # Only where both are named is a node still off after a restart.
+    trial.files["slurm.conf"] += "SuspendProgram=/nonexistent\nResumeProgram=/nonexistent\n"
+    trial.start("-R", "-i")
+    trial.stop(must_save=True)
+    for name, content in others.items():
+        trial.delete_state(name)
+        with acting_as("slurm"):
+            (trial.state_folder / name).write_bytes(content)
 
 
 def _releases(chosen: list[Job]) -> Iterator[str]:

@@ -89,6 +89,12 @@ class Trial:
             for job in jobs:
                 (self.state_folder / f"hash.{job[-1]}/job.{job}").mkdir(parents=True, exist_ok=True)
 
+    def delete_state(self, name: str) -> None:
+        """With its .old copy, which slurmctld would fall back on."""
+        with acting_as("slurm"):
+            for path in self.state_folder.glob(f"{name}*"):
+                path.unlink()
+
     def start(self, *options: str) -> None:
         for name, text in self.files.items():
             (self.folder / name).write_bytes(text.encode())
@@ -104,8 +110,10 @@ class Trial:
             time.sleep(0.05)
 
     def raise_if_dead(self) -> None:
-        if self._process and self._process.poll() is not None:
+        if self._process and (status := self._process.poll()) is not None:
             words = self.complaints() or self._said()
+            if status < 0:
+                words.append(f"slurmctld crashed with signal {-status}")
             raise Rejected("\n".join(words[-8:]))
 
     def new_words(self) -> str:

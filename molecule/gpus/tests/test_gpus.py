@@ -70,6 +70,15 @@ def test_two_shard_jobs_share_a_card_and_are_charged_for_it(lab, user):
     assert "Shards fence nothing" in user.output("cat /usr/local/share/cluster-guide/README.md")
 
 
+def test_a_change_is_rehearsed_while_shard_jobs_run_and_wait(lab, user):
+    running = user.submit("--gres=shard:1 --mem=100", "sleep 600")
+    user.wait_for(f"squeue --noheader --jobs={running} --format=%T", "RUNNING")
+    waiting = user.submit("--nodelist=node1 --begin=now+1hour --gres=shard:4 --mem=100", "true")
+    assert "Set KillWait" in lab.site(slurm_config={"KillWait": 41}).text
+    shown = user.output(f"squeue --noheader --sort=i --jobs={running},{waiting} --format=%T")
+    assert shown.split() == ["RUNNING", "PENDING"]
+
+
 def test_shards_do_not_go_while_slurm_remembers_their_jobs(lab):
     run = lab.failure("site", slurm_gpu_shards=0)
     assert "would lose its shards while Slurm still remembers jobs" in run.text

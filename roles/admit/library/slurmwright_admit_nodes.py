@@ -23,6 +23,10 @@ options:
     description: For each node, what its health check found.
     type: dict
     required: true
+  hands_over:
+    description: An unwell node with one of these reasons gets its value instead, followed by what was found.
+    type: dict
+    default: {}
   timeout:
     description: The seconds that a node has to register.
     type: int
@@ -50,9 +54,20 @@ class Options(TypedDict):
     nodes: list[str]
     lifts: list[str]
     unwell: dict[str, str]
+    hands_over: dict[str, str]
     timeout: int
     test_jobs: bool
     log_file: str | None
+
+
+def _hand_over(unwell: dict[str, str], prefixes: dict[str, str]) -> None:
+    slurm.drain(
+        {
+            name: prefixes[node.reason] + unwell[name]
+            for name, node in slurm.node_states().items()
+            if unwell.get(name) and node.reason in prefixes
+        }
+    )
 
 
 def main() -> None:
@@ -62,6 +77,7 @@ def main() -> None:
             "nodes": names,
             "lifts": names,
             "unwell": {"type": "dict", "required": True},
+            "hands_over": {"type": "dict", "default": {}},
             "timeout": {"type": "int", "required": True},
             "test_jobs": {"type": "bool", "required": True},
             "log_file": {"type": "str"},
@@ -69,6 +85,8 @@ def main() -> None:
     )
     options = module.params
     faults = {name: f"its health check fails: {found}" for name, found in options["unwell"].items() if found}
+    if faults and options["hands_over"]:
+        _hand_over(options["unwell"], options["hands_over"])
     candidates = [name for name in options["nodes"] if name not in faults]
     nodes, silent = registration.wait_for(candidates, options["timeout"], knock=candidates)
     faults |= silent

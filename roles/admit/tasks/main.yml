@@ -16,6 +16,7 @@
     nodes: "{{ _admit.nodes }}"
     unwell: "{{ dict(_admit.nodes | zip(_admit.nodes | map('extract', hostvars, ['_admit_health', 'stdout']))) }}"
     lifts: "{{ _admit.lifts }}"
+    hands_over: "{{ _admit.hands_over }}"
     timeout: "{{ _admit.timeout }}"
     test_jobs: "{{ _admit.test_jobs }}"
     log_file: "{{ _slurm_cluster.plan.slurmctld.log_file | default(omit) }}"

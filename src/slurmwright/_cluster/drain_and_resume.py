@@ -109,4 +109,10 @@ def plan_verification(
 
 
 def plan_admission(site: Site, lifts: list[str]) -> dict[str, Any]:
-    return {"lifts": lifts, "timeout": site.registration_timeout, "test_jobs": site.test_jobs}
+    return {
+        "lifts": lifts,
+        # The node has its layout by then, and only the health check's drains are repaired.
+        "hands_over": {drain_reasons.MIG: drain_reasons.HEALTH},
+        "timeout": site.registration_timeout,
+        "test_jobs": site.test_jobs,
+    }

@@ -52,7 +52,9 @@ def _warn_of_cards_left_out(node: Node, real: Hardware, files: set[str], report:
     ]
     if ahead:
         message = f"it leaves out {hostlist.fold(ahead)}, which jobs may then use in place of their own."
-        report.warn("slurm_gpus", f"{message} Leave out the last cards of nvidia-smi -L instead.", [node.name])
+        report.warn(
+            "slurm_gpus", f"{message} Leave out the last cards of nvidia-smi -L instead.", [node.name]
+        )
 
 
 def check_plugins(cluster: Cluster, host: str, probe: Probe, report: Report) -> None:

@@ -134,5 +134,6 @@ class Site:
             nodes={name: node for name, node in self.nodes.items() if name not in removed},
             members=[host for host in self.members if host not in gone],
             partitions=[replace(partition, nodes=partition.nodes - removed) for partition in self.partitions],
+            topology=topology_settings.without_nodes(self.topology, removed),
             removed=removed,
         )

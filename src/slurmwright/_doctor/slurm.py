@@ -22,7 +22,9 @@ def find_faults(case: Case) -> Iterator[Finding]:
             found = [*_memory(case, node, hardware), *_gpus(case, node, hardware)]
             yield from found
             if not found and (health := case.exams[node.name]["health"]):
-                fix = drain_reasons.how_to_lift(drain_reasons.HEALTH + health)
+                drained = case.live["drained"].get(node.name, "") if case.live else ""
+                is_held = drained.startswith((*drain_reasons.LIFTED_BY_A_RUN, drain_reasons.FAILED_BURN_IN))
+                fix = drain_reasons.how_to_lift(drained if is_held else drain_reasons.HEALTH + health)
                 yield Finding("unhealthy", node.name, health, fix)
 
 

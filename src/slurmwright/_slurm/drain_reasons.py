@@ -23,10 +23,11 @@ LIFTED_BY_A_RUN = (NEW, HARDWARE, BEHIND, OLD_KEY, SITE_ROLE, UPGRADE, MIG, REPA
 
 def how_to_lift(reason: str) -> str:
     """For a drain that a fault caused."""
-    if reason.startswith(HEALTH) and ": Xid " in reason:
-        return "Reboot the node, or mend the card and run slurmwright-health --clear-xids there."
     if reason.startswith(HEALTH):
-        return "Fix the fault. The health check then resumes the node by itself."
+        fix = "Fix the fault. The health check then resumes the node by itself."
+        if ": Xid " in reason:
+            fix = "Reboot the node, or mend the card and run slurmwright-health --clear-xids there."
+        return f"{fix} If slurm_auto_repair is on, it takes this up." if "needs a re" in reason else fix
     if reason.startswith(FAILED_BURN_IN):
         return "Mend it, and run playbooks/burn_in.yml again, with a sound node beside it."
     if reason.startswith(LIFTED_BY_A_RUN):

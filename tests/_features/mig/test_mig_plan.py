@@ -102,6 +102,7 @@ def test_a_node_that_may_have_jobs_keeps_its_lines_and_stays_drained(jobs, drain
     probes = cluster_with(DUE, jobs=jobs, drained=drained)
     early, late = (plan(stage, probes, **ASKED) for stage in ("hosts", "cluster"))
     assert (early["mig_drains"]["reasons"], early["hosts"]["n1"]["mig"]["is_due"]) == ({}, False)
+    assert "Drain n1. A run after the last job there makes the card 0000:01:00 3g" in " ".join(early["lines"])
     assert late["service"]["holds"] | drained == {"n1": drain_reasons.MIG}
     assert (late["service"]["admit"]["nodes"], late["change"]["lines"]) == ([], [])
 

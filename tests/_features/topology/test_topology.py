@@ -30,6 +30,16 @@ def test_the_file_goes_live_with_slurm_conf_and_is_rehearsed():
     )
 
 
+def test_a_node_that_is_removed_leaves_the_file_with_its_empty_switch():
+    made = plan(
+        "cluster", built(slurm_topology=TREE, **RACK), run=("remove_node", "n2"), slurm_topology=TREE, **RACK
+    )
+    assert made["site_files"][0]["content"].splitlines()[2:] == [
+        "SwitchName=leaf1 Nodes=n1",
+        "SwitchName=spine Switches=leaf1",
+    ]
+
+
 @pytest.mark.parametrize(
     ("topology", "words"),
     [

@@ -21,6 +21,7 @@ DRAIN = ["State=DRAIN", f"Reason={OURS}/ is full"]
         ("DOWN+DRAIN", "Node unexpectedly rebooted", [], []),
         ("IDLE+DRAIN", f"{OURS}/ is full", [], ["State=UNDRAIN"]),
         ("DOWN+DRAIN", f"{OURS}/data is not mounted", DRAIN, ["State=RESUME"]),
+        ("IDLE", f"{OURS}/ is full", DRAIN, []),
         ("IDLE+DRAIN", "new fan", [], []),
         ("IDLE+DRAIN", f"not {OURS}", [], []),
         ("DOWN", "new fan", [], []),

@@ -51,6 +51,12 @@ def test_jobs_take_turns_from_the_largest_and_those_that_cannot_have_slurms_reas
     assert (host.read("/trial/gres.conf"), slurm.trials[-1].options) == ("Name=gpu", ["-D", "-R", "-i"])
 
 
+def test_with_shards_the_nodes_are_first_saved_by_a_start_that_has_no_job(slurm):
+    slurm.submit(job(1), job(2, Feature="none"))
+    assert never(start("GresTypes=gpu,shard")) == {"2": "BadConstraints"}
+    assert [len(trial.controller.jobs) for trial in slurm.trials] == [2, 0, 2]
+
+
 def test_a_job_is_tried_whatever_it_waits_for(slurm):
     waits = [{"PriorityLong": "0"}, {"Dependency": "afterok:7"}, {"StartTime": "tomorrow"}]
     slurm.submit(*(job(n, UserName=str(n), **each) for n, each in enumerate(waits, 1)))

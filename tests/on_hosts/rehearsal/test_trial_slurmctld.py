@@ -111,6 +111,14 @@ def test_a_death_with_no_complaint_brings_its_last_lines(host, slurm):
     assert str(caught.value) == "\n".join("cdefghij")
 
 
+def test_a_crash_is_named(slurm):
+    trial = stage()
+    trial.start()
+    slurm.trials[0].poll = lambda: -11
+    with pytest.raises(Rejected, match="slurmctld crashed with signal 11"):
+        trial.raise_if_dead()
+
+
 def test_one_that_never_answers_shows_nothing(host, slurm):
     host.programs.script("scontrol ping", lambda call: host.clock.sleep(100))
     with pytest.raises(CannotRun, match="does not answer after 300 s"):

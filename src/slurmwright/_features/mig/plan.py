@@ -17,7 +17,7 @@ def _check_hosts(run: Run) -> None:
         if survey.is_maintenance or _is_sick(run, host):
             continue
         if "mig" in probe and (refusal := probe["mig"]["refusal"]):
-            report.refuse("slurm_mig", refusal, "Correct it. nvidia-smi -L numbers the cards.", [host])
+            report.refuse("slurm_mig", refusal, "Correct the layout.", [host])
         elif any(layout.values()) and not probe["nvidia"]["cards"]:
             report.refuse("slurm_mig", "the node has no NVIDIA card", "Set it for GPU nodes only.", [host])
         elif any(layout.values()):
@@ -42,13 +42,22 @@ def _is_to_slice(run: Run, host: str) -> bool:
     return gpu_model.is_mig_due(probe) or (any(run.site.nodes[host].mig.values()) and "mig" not in probe)
 
 
+def _is_waiting(run: Run, host: str) -> bool:
+    is_due = gpu_model.is_mig_due(run.survey.probes[host])
+    return is_due and host in run.survey.busy_nodes and not (run.survey.is_maintenance or _is_sick(run, host))
+
+
 def _describe_changes(run: Run) -> Iterator[str]:
     def lines(host: str) -> Iterator[str]:
         probe = run.survey.probes[host]
         for bus, slices in probe["mig"]["wanted"].items() if "mig" in probe else ():
-            yield f"Make the card {bus} {', '.join(slices) or 'whole'} on HOSTS (slurm_mig)."
+            step = f"the card {bus} {', '.join(slices) or 'whole'}"
+            if _is_waiting(run, host):
+                yield f"Drain HOSTS. A run after the last job there makes {step} (slurm_mig)."
+            else:
+                yield f"Make {step} on HOSTS (slurm_mig)."
 
-    hosts = [host for host in run.survey.prepared if _is_to_slice(run, host)]
+    hosts = [host for host in run.survey.prepared if _is_to_slice(run, host) or _is_waiting(run, host)]
     yield from lines_with_hosts((line, host) for host in hosts for line in lines(host))
 
 

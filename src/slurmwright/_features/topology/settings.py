@@ -1,7 +1,7 @@
 """slurm_topology: the network's switches, which become topology.conf."""
 
 import graphlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from slurmwright._base import hostlist, node_selection, values
@@ -83,6 +83,16 @@ def nodes_below(topology: Topology) -> dict[str, frozenset[str]]:
     for name in graphlib.TopologicalSorter(children).static_order():
         below[name] = topology[name].nodes.union(*(below[child] for child in children[name]))
     return below
+
+
+def without_nodes(topology: Topology, removed: frozenset[str]) -> Topology:
+    """Slurm takes no switch that has nothing below it."""
+    kept = {name for name, nodes in nodes_below(topology).items() if nodes - removed}
+    return {
+        name: replace(s, nodes=s.nodes - removed, switches=[child for child in s.switches if child in kept])
+        for name, s in topology.items()
+        if name in kept
+    }
 
 
 def render(topology: Topology) -> str:
