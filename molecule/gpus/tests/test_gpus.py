@@ -71,9 +71,8 @@ def test_two_shard_jobs_share_a_card_and_are_charged_for_it(lab, user):
 
 
 def test_a_change_is_rehearsed_while_shard_jobs_run_and_wait(lab, user):
-    running = user.submit("--gres=shard:1 --mem=100", "sleep 600")
-    user.wait_for(f"squeue --noheader --jobs={running} --format=%T", "RUNNING")
-    waiting = user.submit("--nodelist=node1 --begin=now+1hour --gres=shard:4 --mem=100", "true")
+    running = user.submit("--gres=shard:1 --mem=100")
+    waiting = user.submit("--nodelist=node1 --begin=now+1hour --gres=shard:4 --mem=100", state="PENDING")
     text = lab.site(slurm_config={"KillWait": 41}).text
     assert "Set KillWait" in text
     assert "not even the old settings start" not in text
