@@ -33,6 +33,9 @@ options:
   failed_reason:
     description: If given, a node whose test job fails is drained with this reason.
     type: str
+  cuda_reason:
+    description: If given, a node on which CUDA fails is drained with this, followed by the error.
+    type: str
   ends:
     description: C(change) if this run has put Slurm's files in place, C(rollback) if it has put the old ones
       back.
@@ -49,6 +52,7 @@ from typing import Literal, TypedDict
 from ansible.module_utils._slurmwright import registration, slurm, test_jobs
 from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.daemon_logs import last_words
+from ansible.module_utils._slurmwright.gpus import proof
 from ansible.module_utils._slurmwright.slurm import NodeState
 from ansible.module_utils._slurmwright.system import run
 from ansible.module_utils._slurmwright.test_jobs import Outcome, Status
@@ -63,6 +67,7 @@ class Options(TypedDict):
     drained_before: dict[str, str]
     jobs_before: dict[str, JobOutcome]
     failed_reason: str | None
+    cuda_reason: str | None
     ends: Literal["change", "rollback"] | None
     log_file: str | None
 
@@ -104,6 +109,14 @@ def _breaks_jobs(outcomes: dict[str, Outcome], before: dict[str, JobOutcome]) ->
     )
 
 
+def _cuda_errors(outcomes: dict[str, Outcome]) -> dict[str, str]:
+    """None unless CUDA works on another node: a flaw in the test must not drain a whole cluster."""
+    if "GPU job" not in test_jobs.with_status(outcomes, Status.RAN).values():
+        return {}
+    failed = test_jobs.with_status(outcomes, Status.FAILED)
+    return {name: found[0] for name, why in failed.items() if (found := proof.CUDA_ERROR.search(why))}
+
+
 def _reconfigure_starts_anew() -> bool:
     """From 23.11 on. A slurmd that cannot then goes on with the old configuration, and tells no one."""
     version = re.search(r"(\d+)\.(\d+)", run("scontrol", "--version"))
@@ -119,6 +132,7 @@ def main() -> None:
             "drained_before": {"type": "dict", "required": True},
             "jobs_before": {"type": "dict", "default": {}},
             "failed_reason": {"type": "str"},
+            "cuda_reason": {"type": "str"},
             "ends": {"type": "str", "choices": ["change", "rollback"]},
             "log_file": {"type": "str"},
         }
@@ -143,17 +157,24 @@ def main() -> None:
     else:
         outcomes = {} if has_lost_a_witness else test_jobs.try_nodes(fit)
     failed = test_jobs.with_status(outcomes, Status.FAILED)
-    if failed and options["failed_reason"]:
-        notes += slurm.drain(dict.fromkeys(failed, options["failed_reason"]))
-        has_changed = True
     is_good = not has_lost_a_witness and not _breaks_jobs(outcomes, options["jobs_before"])
+    must_roll_back = bool(change) and not is_good
+    reasons = {}
+    if options["failed_reason"]:
+        reasons = dict.fromkeys(failed, options["failed_reason"])
+    elif options["cuda_reason"] and not must_roll_back:
+        reasons = {
+            name: slurm.as_reason(options["cuda_reason"] + error)
+            for name, error in _cuda_errors(outcomes).items()
+        }
+    notes += slurm.drain(reasons)
     if is_rollback:
         journal.close()
     module.exit_json(
-        changed=has_changed,
+        changed=has_changed or bool(reasons),
         faults=faults | failed,
         is_change_good=is_good,
-        must_roll_back=bool(change) and not is_good,
+        must_roll_back=must_roll_back,
         test_jobs=test_jobs.as_data(outcomes),
         notes=notes,
         controller_log=last_words("slurmctld", options["log_file"]) if faults or failed else [],

@@ -1,3 +1,4 @@
+import json
 from copy import copy
 
 import pytest
@@ -5,7 +6,7 @@ from ansible.module_utils._slurmwright import daemon_logs, slurm
 from ansible.module_utils._slurmwright.change import journal
 
 from clusterkit import Node, refused
-from hostkit import fails
+from hostkit import Answer, fails
 from library import slurmwright_daemon_log, slurmwright_verify_nodes
 from roles.admit.library import slurmwright_admit_nodes
 from slurmwright._slurm import drain_reasons
@@ -126,6 +127,25 @@ def test_on_a_new_cluster_a_node_whose_job_fails_is_drained(host, cluster):
     assert result["out_of_service"] == {
         "n2": {"state": f"DRAIN+IDLE ({drain_reasons.NEW})", "reason": drain_reasons.NEW, "is_broken": True}
     }
+
+
+@pytest.mark.parametrize(
+    ("failing", "is_in_a_change", "drained"),
+    [(["n2"], False, ["n2"]), (["n1", "n2"], False, []), (["n2"], True, [])],
+)
+def test_a_node_whose_cuda_fails_is_drained_if_it_works_elsewhere(
+    host, cluster, failing, is_in_a_change, drained
+):
+    cluster.nodes = {"n1": Node(gres="gpu:1"), "n2": Node(gres="gpu:2")}
+    for name in failing:
+        report = {"node": name, "given": 1, "results": [{"error": "cuInit answers 802"}]}
+        cluster.trouble[name] = [Answer(json.dumps(report))]
+    if is_in_a_change:
+        open_change()
+    result = verify(host, cuda_reason="hardware: ", jobs_before={"n1": RAN, "n2": RAN})
+    assert (list(result["faults"]), result["changed"]) == (failing, bool(drained))
+    reasons = {name: node.reason for name, node in cluster.nodes.items() if "DRAIN" in node.state}
+    assert reasons == dict.fromkeys(drained, "hardware: CUDA does not start: cuInit answers 802")
 
 
 @pytest.mark.parametrize("stale_reason", ["", "new fan", "Low CPUs"])

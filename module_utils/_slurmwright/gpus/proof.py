@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import inspect
 import json
+import re
 
 from ansible.module_utils._slurmwright.gpus import cuda
 from ansible.module_utils._slurmwright.gpus.cuda import Result
 
 # It takes a task of cuda.main, and reads `program()` from its standard input.
 COMMAND = ("/usr/bin/python3", "-I", "-")
+# In a test job's failure, the words of `fault_with_one` and `fault_in` that blame the card or its driver.
+CUDA_ERROR = re.compile(r"CUDA (does not start|fails on GPU \d+): .*")
 
 
 def program() -> str:

@@ -91,13 +91,15 @@ def test_the_cards_are_kept_initialised_although_the_driver_is_not_ours(lab):
     assert modes.split() == ["Enabled", "Enabled"]
 
 
-def test_a_wrong_result_on_any_card_fails_the_run(lab):
+def test_a_wrong_result_on_any_card_fails_the_run_and_drains_the_node_until_it_is_mended(lab):
     lab.gpu("node1", 0, wrong_results=1)
     text = lab.failure("site", "--tags", "verify").text
     lab.gpu("node1", 0, wrong_results=0)
     assert "node1: a test GPU job failed: CUDA fails on GPU" in text
     assert "the kernel computed a wrong result" in text
     assert "A test GPU job ran on node2" in text
+    assert lab.node_state("node1").startswith("drained slurmwright: hardware: CUDA fails on GPU")
+    assert "Checked and in service: node1" in lab.site().text
 
 
 def test_a_new_node_whose_cuda_answers_802_stays_out_until_it_is_mended(lab, user):

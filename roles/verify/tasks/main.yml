@@ -7,6 +7,7 @@
     drained_before: "{{ _slurm_cluster.plan.service.drains_to_keep }}"
     jobs_before: "{{ _verify_before.test_jobs | default({}) if _slurm_cluster.plan.verify.tests_before else {} }}"
     failed_reason: "{{ _slurm_cluster.plan.verify.failed_reason or omit }}"
+    cuda_reason: "{{ _slurm_cluster.plan.verify.cuda_reason }}"
     # With --tags verify, nothing was put in place.
     ends: "{{ 'change' if _slurm_change is defined and _slurm_cluster.plan.verify.may_change else omit }}"
     log_file: "{{ _slurm_cluster.plan.slurmctld.log_file }}"

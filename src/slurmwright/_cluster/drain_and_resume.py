@@ -100,6 +100,7 @@ def plan_verification(
         "tests_before": site.test_jobs and not survey.live["unfinished"],
         # No node of a new cluster is held, so one whose job fails is drained afterwards.
         "failed_reason": drain_reasons.NEW if change.is_first else None,
+        "cuda_reason": drain_reasons.HARDWARE,
         "may_change": site.controller in survey.reached,
         "expected": sorted(reached.intersection(survey.prepared)),
         "unvisited": {
