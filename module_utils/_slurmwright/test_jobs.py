@@ -84,14 +84,14 @@ class _Job(NamedTuple):
 
     def _use_gpus(self, nodes: list[str], wait: int) -> str | None:
         """First one GPU, as a user would ask for it. Then all of them, for a kernel on each."""
-        printed = self._srun(nodes, wait, "--gres=gpu:1", *proof.COMMAND, "count", stdin=proof.program())
+        printed = self._srun(nodes, wait, "--gres=gpu:1", *proof.COMMAND, "count", stdin=proof.PROGRAM)
         with_one = proof.reports_in(printed)
         if fault := next(filter(None, (proof.fault_with_one(with_one.get(node)) for node in nodes)), None):
             return fault
         _wait_for_epilogs(nodes)
         # Unless it names CPUs and memory, a site's defaults for each GPU could exceed the node.
         options = [f"--gres=gpu:{self.gpus}", "--cpus-per-task=1", f"--mem={self.cuda_memory_mb}"]
-        printed = self._srun(nodes, wait, *options, *proof.COMMAND, "prove", stdin=proof.program())
+        printed = self._srun(nodes, wait, *options, *proof.COMMAND, "prove", stdin=proof.PROGRAM)
         with_all = proof.reports_in(printed)
         faults = (
             proof.fault_with_all(with_all.get(node), with_one[node], self.gpus, self.confines_devices)

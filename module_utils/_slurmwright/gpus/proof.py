@@ -9,14 +9,12 @@ import re
 from ansible.module_utils._slurmwright.gpus import cuda
 from ansible.module_utils._slurmwright.gpus.cuda import Result
 
-# It takes a task of cuda.main, and reads `program()` from its standard input.
+# It takes a task of cuda.main, and reads PROGRAM from its standard input.
 COMMAND = ("/usr/bin/python3", "-I", "-")
+# Read here, since inspect fails now and then in threads that read from a zip file at once.
+PROGRAM = inspect.getsource(cuda)
 # In a test job's failure, the words of `fault_with_one` and `fault_in` that blame the card or its driver.
 CUDA_ERROR = re.compile(r"CUDA (does not start|fails on GPU \d+): .*")
-
-
-def program() -> str:
-    return inspect.getsource(cuda)
 
 
 def reports_in(printed: str) -> dict[str, Result]:

@@ -29,7 +29,7 @@ def test_nvidias_assembler_takes_the_kernel(tmp_path, ptx):
 def test_the_test_job_runs_from_its_input_and_passes_other_makers_gpus():
     job = {"SLURMD_NODENAME": "n1", "SLURM_STEP_GPUS": "3"}
     printed = subprocess.check_output(
-        [sys.executable, "-I", "-", "count"], input=proof.program(), env=job, text=True
+        [sys.executable, "-I", "-", "count"], input=proof.PROGRAM, env=job, text=True
     )
     assert proof.reports_in(f"a task prolog's line\n{printed}") == {"n1": json.loads(printed)}
     assert proof.fault_with_one(json.loads(printed)) is None
