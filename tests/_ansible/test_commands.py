@@ -46,7 +46,7 @@ def saved(tmp_path):
 def is_the_two_node_cluster(files):
     node = "NodeName=node[1-2] CPUs=40 Sockets=2 CoresPerSocket=10 ThreadsPerCore=2"
     node += " RealMemory=64000 Gres=gpu:gtx1070:1"
-    device = "NodeName=node[1-2] Name=gpu Type=gtx1070 File=/dev/nvidia0"
+    device = "NodeName=node[1-2] Name=gpu Type=gtx1070 Flags=nvidia_gpu_env File=/dev/nvidia0"
     return node in files["slurm.conf"].splitlines() and device in files["gres.conf"].splitlines()
 
 
