@@ -13,10 +13,9 @@ def make_repository(root, kind):
 
 
 def versions(lab, *hosts):
-    """Of Slurm's installed packages, which must agree on each host."""
-    listing = (
-        "dpkg-query -W -f '${db:Status-Status} ${Version}\\n' 'slurm*' | sed -n 's/^installed //p' | sort -u"
-    )
+    """Of Slurm's installed packages, which must agree on each host. Debian numbers the NVML plugin apart."""
+    shown = "dpkg-query -W -f '${db:Status-Status} ${Version} ${Package}\\n' 'slurm*'"
+    listing = shown + " | awk '$1 == \"installed\" && $3 !~ /nvml/ { print $2 }' | sort -u"
     return {host: lab.root(host).output(listing) for host in hosts or lab.members}
 
 
