@@ -8,7 +8,7 @@ from faultkit import ONE_GPU_GONE
 
 NEW = "slurmwright: new, and not checked yet"
 # slurmd registers and the health check passes, but no task can start.
-NO_PROGRAMS = ("chmod o-x /usr/bin/printenv", "chmod o+x /usr/bin/printenv")
+NO_PROGRAMS = tuple(f"chmod o{sign}x /usr/bin/printenv /usr/bin/python3" for sign in "-+")
 
 
 @pytest.fixture
