@@ -29,6 +29,8 @@ def test_site_says_that_a_patch_is_owed_and_adds_parts_in_the_old_version(lab, a
     assert re.search(r"An upgrade is owed: Slurm \S+ to \S+next1 on ", run.text)
     assert upgraded(lab) == set()
     assert len(set(versions(lab).values())) == 1
+    # The upgrade's rehearsal needs the saved accounts, which slurmctld writes only every 5 minutes.
+    lab.root("node0").output("scontrol reconfigure")
     asked |= {"slurm_accounting": True, "slurm_database_memory": "128M"}
 
 
