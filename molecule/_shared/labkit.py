@@ -16,7 +16,8 @@ import yaml
 from slurmwright._lab.machine import wait_for_ssh
 
 PROJECT = Path(__file__).parents[2]
-DAEMONS = "munge slurmctld slurmd " + ("chronyd" if os.environ.get("LAB_OS") == "el9" else "chrony")
+IS_EL = os.environ.get("LAB_OS", "").startswith("el")
+DAEMONS = "munge slurmctld slurmd " + ("chronyd" if IS_EL else "chrony")
 # Prints how opening each GPU ends. With no driver, one that the job may use gives ENXIO.
 OPEN_GPUS = "python3 -c " + shlex.quote("""
 import errno, glob, os

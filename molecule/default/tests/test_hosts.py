@@ -1,6 +1,6 @@
 import pytest
 
-from labkit import eventually
+from labkit import IS_EL, eventually
 
 HOSTS = ["node0", "node1", "node2"]
 
@@ -41,7 +41,7 @@ def test_a_file_that_we_overwrote_is_kept(lab):
 
 
 def test_slurm_is_held_and_munge_is_not(lab):
-    if lab.system == "el9":
+    if IS_EL:
         held = lab.root("node1").output("dnf --quiet versionlock list").split()
         assert {lock.partition("-0:")[0] for lock in held} == {"slurm", "slurm-slurmd", "slurm-pam_slurm"}
         return

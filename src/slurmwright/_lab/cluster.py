@@ -87,7 +87,8 @@ class Lab:
 
     def gpu_libraries(self, system: str) -> bytes:
         """Debian 12's also run on the systems that are not Debian."""
-        debian = image.ensure_image(self._client, system if "debian" in system else "debian12", self._name)
+        beneath = image.STAND_INS.get(system, system)
+        debian = image.ensure_image(self._client, beneath if "debian" in beneath else "debian12", self._name)
         return fake_gpus.libraries(self._client, debian, self._name, cache_folder())
 
     def down(self) -> None:

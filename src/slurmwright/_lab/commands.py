@@ -55,7 +55,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     up.add_argument(
         "--compute", type=_count, metavar="N", help="default: 2, or 3 with --full; 0 is all in one"
     )
-    up.add_argument("--os", choices=image.BASES, help="for new hosts; default: debian13")
+    up.add_argument("--os", choices=image.SYSTEMS, help="for new hosts; default: debian13")
     up.add_argument("--login", action="store_true", help="add a separate login host, login1")
     up.add_argument("--backup", action="store_true", help="add a backup controller, standby1")
     up.add_argument("--domain", type=_domain, help="name the hosts node1.DOMAIN and so on")

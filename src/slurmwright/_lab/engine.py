@@ -38,6 +38,7 @@ def connect() -> docker.DockerClient | None:
 @shell.in_turn()
 def ensure_engine() -> docker.DockerClient:
     if client := connect():
+        _refuse_unfit(client)
         return client
     if address := os.environ.get("DOCKER_HOST"):
         raise Refusal(f"No Docker engine answers at DOCKER_HOST={address}. Start it, or unset the variable.")
@@ -62,6 +63,21 @@ def ensure_engine() -> docker.DockerClient:
             return client
         time.sleep(0.5)
     raise Refusal(f"Docker did not start. See `journalctl -u docker` or {_LOG}.")
+
+
+def _refuse_unfit(client: docker.DockerClient) -> None:
+    """These give no cgroups, devices or addresses that this machine can reach."""
+    info, version = client.info(), client.version()
+    kinds = {
+        "rootless": any("rootless" in option for option in info.get("SecurityOptions") or ()),
+        "Podman": any("Podman" in part["Name"] for part in version.get("Components") or ()),
+        "Docker Desktop": "Docker Desktop" in info.get("OperatingSystem", ""),
+    }
+    if found := next(filter(kinds.get, kinds), None):
+        raise Refusal(
+            f"The engine that answers is {found}, which the lab cannot use. "
+            "Install Docker Engine on a Linux host, run it as root, and point DOCKER_HOST at it."
+        )
 
 
 def _start() -> None:
