@@ -10,7 +10,7 @@ from slurmwright._base import release
 from slurmwright._base.faults import Refusal
 from slurmwright._base.release import Release
 from slurmwright._features.topology.draft import draft_topology
-from slurmwright._importer.command import import_cluster
+from slurmwright._importer.command import Listings, import_cluster
 from slurmwright._lab import commands as lab
 from slurmwright._site_folder.starting import start_site
 
@@ -70,6 +70,12 @@ def _parser() -> argparse.ArgumentParser:
         "file", type=Path, metavar="PATH/slurm.conf", help="with gres.conf and cgroup.conf beside it"
     )
     adopt.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="a new folder")
+    for option, command in (
+        ("accounts", "sacctmgr dump CLUSTER file=FILE; takes slurmdbd over too"),
+        ("qos", "sacctmgr --parsable2 show qos; goes with --accounts"),
+        ("reservations", "scontrol show reservations"),
+    ):
+        adopt.add_argument(f"--{option}", type=Path, metavar="FILE", help=f"from {command}")
     adopt.set_defaults(run=_import)
 
     topology = commands.add_parser("topology", help="draft slurm_topology from the output of ibnetdiscover")
@@ -98,7 +104,8 @@ def _init(args: argparse.Namespace) -> int:
 
 
 def _import(args: argparse.Namespace) -> int:
-    print("\n".join(import_cluster(args.file, args.output)))
+    listings = Listings(args.accounts, args.qos, args.reservations)
+    print("\n".join(import_cluster(args.file, args.output, listings)))
     return 0
 
 

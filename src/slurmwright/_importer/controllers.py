@@ -2,7 +2,7 @@
 
 import re
 
-from slurmwright._cluster.members import is_host_name, short_name
+from slurmwright._cluster.members import LOCALHOST, is_host_name, short_name
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Statement, fault
 
@@ -44,6 +44,12 @@ def read_controllers(
 
 
 def _inventory_name(name: str, nodes: list[str], notes: Notes) -> str:
+    if nodes == [LOCALHOST]:
+        notes.add(
+            Kind.LEFT,
+            "the host is localhost, so run Ansible on it. Or set ansible_host, and drop ansible_connection",
+        )
+        return LOCALHOST
     twins = [node for node in nodes if name.lower() in (node.lower(), short_name(node).lower())]
     if name in nodes or (is_host_name(name) and len(twins) != 1):
         return name

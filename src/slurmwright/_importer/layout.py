@@ -9,6 +9,7 @@ import yaml
 
 from slurmwright._base import hostlist, slurm_keys
 from slurmwright._base.inventory import COMPUTE, CONTROLLER, GROUPS
+from slurmwright._cluster.members import LOCALHOST
 from slurmwright._importer.nodes import PER_NODE, Node
 from slurmwright._importer.partitions import Partition, Sets
 
@@ -18,11 +19,11 @@ _HOST_VARIABLE = dict(
 )
 
 
-class _Time(str):
+class Time(str):
     """Always in quotes."""
 
 
-class _Template(str):
+class Template(str):
     """Ansible is to fill it in, unlike the site's own text."""
 
 
@@ -39,7 +40,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
-    if not isinstance(text, _Template) and re.search(r"\{[{%#]", text):
+    if not isinstance(text, Template) and re.search(r"\{[{%#]", text):
         return dumper.represent_scalar("!unsafe", text, style='"')
     return dumper.represent_scalar(
         "tag:yaml.org,2002:str", text, style='"' if type(text) is not str else None
@@ -69,10 +70,10 @@ def as_typed(section: str, settings: dict[str, Any]) -> dict[str, Any]:
 
     def one(name: str, value: Any) -> Any:
         kind = key.kind if (key := slurm_keys.find(section, name)) else "text"
-        if value is None or isinstance(value, _Template):
+        if value is None or isinstance(value, Template):
             return value
         if kind == "time":
-            return _Time(value)
+            return Time(value)
         if kind == "switch":
             return value == "YES"
         if name == "Features":
@@ -129,6 +130,8 @@ class Layout:
 
     def hosts(self) -> dict[str, Any]:
         controllers = {name: {"ansible_host": at} if at else None for name, at in self._controllers.items()}
+        if LOCALHOST in controllers:
+            controllers[LOCALHOST] = {"ansible_connection": "local"}
         children = {group: self._kind(names) for group, names in self.kinds.items()}
         sets = {
             group: {"hosts": dict.fromkeys(ranges(sorted(members, key=hostlist.natural_order)))}
@@ -136,7 +139,7 @@ class Layout:
         }
         return {
             CONTROLLER: {"hosts": controllers},
-            COMPUTE: {"vars": {"slurm_gpus": []}, "children": children},
+            COMPUTE: {"vars": {"slurm_gpus": []}, "children": children} if children else {"hosts": None},
         } | sets
 
     def _kind(self, names: list[str]) -> dict[str, Any]:
@@ -147,7 +150,7 @@ class Layout:
             if key in first.settings
             and (key != "Port" or len({self._nodes[n].settings[key] for n in names}) > 1)
         ]
-        templates = {key: _Template(f"{{{{ {_HOST_VARIABLE[key]} }}}}") for key in varying}
+        templates = {key: Template(f"{{{{ {_HOST_VARIABLE[key]} }}}}") for key in varying}
         reached_by = next((templates[key] for key in ("NodeAddr", "NodeHostname") if key in templates), None)
         variables = {
             "ansible_host": reached_by,

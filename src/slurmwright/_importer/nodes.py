@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from slurmwright._base import hostlist, slurm_keys
 from slurmwright._base.grouping import grouped
-from slurmwright._cluster.members import is_host_name
+from slurmwright._cluster.members import LOCALHOST, is_host_name
 from slurmwright._importer.conversion import convert, settle
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Source, Statement
@@ -53,10 +53,12 @@ def read_nodes(statements: list[Statement], source: Source, is_ours: bool, notes
         for index, name in enumerate(names):
             if name.lower() in spellings:
                 raise statement.fault(f"the node {spellings[name.lower()]} is there twice", "Keep one.")
-            if not is_host_name(name):
+            if not is_host_name(name) and name != LOCALHOST:
                 raise statement.fault(f"{name} cannot name a host of an inventory", "Write its hostname.")
             spellings[name.lower()] = name
             nodes[name] = Node(shared | {key: values[index] for key, values in listed.items()})
+        if LOCALHOST in nodes and len(nodes) > 1:
+            raise statement.fault("localhost is one of several nodes", "Write its hostname.")
         if len(nodes) > hostlist.MAX_NODES:
             raise statement.fault(f"there are more than {hostlist.MAX_NODES:,} nodes", "Take some out.")
     _mark_down(nodes, statements, source, notes)

@@ -11,7 +11,8 @@ class Kind(Enum):
     UNTIDY = "Untidy, and kept as Slurm reads it"
     TRANSLATED = "Translated"
     DROPPED = "Dropped"
-    FILES = "Named but not imported; they stay on the hosts, and slurm_files can take them over"
+    FILES = "Named but not imported; they stay on the hosts as they are"
+    STAYS = "Not in the inventory, which cannot say it; it stays in Slurm as it is"
     DEFAULTS = (
         "Slurmwright's defaults would differ, so the inventory turns them off; remove a line to take one"
     )

@@ -1,11 +1,9 @@
 """The keys that hold for the whole cluster, in slurm.conf and cgroup.conf."""
 
 import re
-from pathlib import Path
 
 from slurmwright._base import slurm_keys
 from slurmwright._base.release import KNOWN
-from slurmwright._cluster import rehearsal_conf
 from slurmwright._importer.conversion import convert, settle
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.source import Statement
@@ -27,36 +25,10 @@ _GONE_PLUGINS = re.compile(
 )
 # Newer releases reject or log these, and no release that we support needs them.
 _NEEDLESS = ("CgroupAutomount", "JobCredentialPrivateKey", "JobCredentialPublicCertificate")
-_PROGRAMS = (
-    *rehearsal_conf.NODE_SCRIPTS,
-    *rehearsal_conf.CONTROLLER_SCRIPTS,
-    "SrunProlog",
-    "SrunEpilog",
-    "RebootProgram",
-)
-_NEIGHBOURS = (
-    *(
-        "topology.conf",
-        "topology.yaml",
-        "plugstack.conf",
-        "job_submit.lua",
-        "cli_filter.lua",
-        "acct_gather.conf",
-    ),
-    *("job_container.conf", "oci.conf", "mpi.conf", "burst_buffer.conf", "helpers.conf", "slurmdbd.conf"),
-)
-# The key that makes Slurm read each, and what its value then holds.
-_READERS = {
-    "topology.conf": ("TopologyPlugin", "tree|block|torus"),
-    "job_submit.lua": ("JobSubmitPlugins", "lua"),
-    "cli_filter.lua": ("CliFilterPlugins", "lua"),
-    "job_container.conf": ("JobContainerType", "tmpfs"),
-    "slurmdbd.conf": ("AccountingStorageType", "slurmdbd"),
-}
 _ALWAYS_THERE = ("StateSaveLocation", "SlurmdSpoolDir")
 
 
-def _read(section: str, statements: list[Statement], notes: Notes) -> Settings:
+def read_keys(section: str, statements: list[Statement], notes: Notes) -> Settings:
     settings: Settings = {}
     for statement in statements:
         for key, value in convert(section, [(statement.key, statement.value)], statement, notes).items():
@@ -74,11 +46,11 @@ def _read(section: str, statements: list[Statement], notes: Notes) -> Settings:
 
 
 def read_cgroup(statements: list[Statement], notes: Notes) -> Config:
-    return _with_defaults_off(_read("cgroup", statements, notes), config.CGROUP_DEFAULTS, notes)
+    return with_defaults_off(read_keys("cgroup", statements, notes), config.CGROUP_DEFAULTS, notes)
 
 
 def read_config(statements: list[Statement], notes: Notes) -> Config:
-    settings = _read("slurm", statements, notes)
+    settings = read_keys("slurm", statements, notes)
     _replace_removed({s.key.lower(): s.value for s in statements}, settings, notes)
     for key, value in list(settings.items()):
         if key.endswith("Type") and value.lower() in _RENAMED:
@@ -89,10 +61,10 @@ def read_config(statements: list[Statement], notes: Notes) -> Config:
         elif _GONE_PLUGINS.fullmatch(value):
             notes.add(Kind.LEFT, f"{key}={settings.pop(key)} was not copied: Slurm no longer has that plugin")
     settings.setdefault("SlurmUser", "root")
-    for key, (allowed, *_) in config.FIXED.items():
-        if settings.get(key, allowed) != allowed:
-            way = "Change that by hand before the take-over; see docs/import.md."
-            notes.add(Kind.LEFT, f"{key} is {settings.pop(key)}, and Slurmwright takes only {allowed}. {way}")
+    for key, allowed in config.FIXED.items():
+        if settings.get(key, allowed[0]) not in allowed:
+            cause = f"{key} is {settings.pop(key)}, and Slurmwright takes only {config.name_allowed(key)}"
+            notes.add(Kind.LEFT, f"{cause}. Change that by hand before the take-over; see docs/import.md.")
     for key in _ALWAYS_THERE:
         settings.setdefault(key, config.effective({}, key, KNOWN[0]))
     ours = {key: value for key, value in config.SLURM_DEFAULTS.items() if key not in config.FIXED}
@@ -102,8 +74,9 @@ def read_config(statements: list[Statement], notes: Notes) -> Config:
     }
     if settings.get("HealthCheckProgram") == config.HEALTH_PROGRAM:
         ours |= config.HEALTH_DEFAULTS
-    kept = {key: value for key, value in settings.items() if key not in ("SlurmUser", "AuthType")}
-    return _with_defaults_off(kept, ours | {"GresTypes": "gpu"}, notes)
+    usual = {key: config.SLURM_DEFAULTS[key] for key in ("SlurmUser", "AuthType")}
+    kept = {key: value for key, value in settings.items() if usual.get(key) != value}
+    return with_defaults_off(kept, ours | {"GresTypes": "gpu"}, notes)
 
 
 def _replace_removed(typed: dict[str, str], settings: Settings, notes: Notes) -> None:
@@ -119,18 +92,8 @@ def _replace_removed(typed: dict[str, str], settings: Settings, notes: Notes) ->
         notes.add(Kind.LEFT, "For what SallocDefaultCommand did, set LaunchParameters: use_interactive_step")
 
 
-def _with_defaults_off(settings: Settings, ours: Settings, notes: Notes) -> Config:
+def with_defaults_off(settings: Settings, ours: Settings, notes: Notes) -> Config:
     absent = [key for key in ours if key not in settings]
     for key in absent:
         notes.add(Kind.DEFAULTS, f"{key}: {ours[key]}")
     return {**settings, **dict.fromkeys(absent)}
-
-
-def note_files(settings: Config, folder: Path, notes: Notes) -> None:
-    for key in (*_PROGRAMS, "PlugStackConfig"):
-        if key != "JobSubmitPlugins" and settings.get(key) not in (None, config.HEALTH_PROGRAM):
-            notes.add(Kind.FILES, f"{settings[key]} ({key})")
-    for name in _NEIGHBOURS:
-        key, pattern = _READERS.get(name, ("", ""))
-        if (folder / name).exists() or (key and re.search(pattern, settings.get(key) or "")):
-            notes.add(Kind.FILES, name)

@@ -38,11 +38,24 @@ _RECORDS: dict[str, dict[str, tuple[str | None, tuple[str, ...]]]] = {
     },
     "gres": dict.fromkeys(["nodename", "name"], ("gres", ("AutoDetect",))),
     "cgroup": {},
+    "dbd": {},
 }
+# The keys of slurmdbd.conf that no inventory holds. The password stays on the controller.
+SET_BY_THE_RUN = (
+    "AuthType",
+    "DbdAddr",
+    "DbdBackupHost",
+    "DbdHost",
+    "PidFile",
+    "SlurmUser",
+    "StoragePass",
+    "StorageType",
+)
 _ALONE = {
     "slurm": ("ControlMachine", "ControlAddr", "BackupController", "BackupAddr"),
     "gres": ("AutoDetect",),
     "cgroup": (),
+    "dbd": SET_BY_THE_RUN,
 }
 
 
@@ -123,6 +136,11 @@ class Source:
             if "\ufffd" in line:
                 raise fault(place, "it holds a byte that is not UTF-8", "Save it as UTF-8.")
             if written := syntax.included_path(line):
+                if "*" in written:
+                    fix = "Write an Include for each file, in the cluster's own slurm.conf too."
+                    raise fault(
+                        place, f"Slurm does not expand * in an Include, so it cannot read {written}", fix
+                    )
                 self.includes.append(self._locate(written, path, place))
                 yield from self._statements(self.includes[-1], section, place, (*outer, path.resolve()))
                 continue
