@@ -80,6 +80,9 @@
     - name: Unmount file systems that the inventory no longer lists
       ansible.builtin.import_role: {name: mounts, tasks_from: release, rolespec_validate: false, public: false}
       tags: storage
+    - name: Get a hand-built host ready to be taken over
+      ansible.builtin.import_role: {name: take_over, rolespec_validate: false, public: false}
+      tags: always
     - name: Create Unix users and groups
       ansible.builtin.import_role: {name: identity, rolespec_validate: false, public: false}
       tags: identity

@@ -20,6 +20,10 @@ options:
     description: That version, or its first numbers. It is needed with O(packages).
     type: str
     default: ""
+  origin:
+    description: With apt, the address of the one source that counts. Ubuntu has a driver of the same names.
+    type: str
+    default: ""
   resolve:
     description: Also work out what to install, and fail if no repository offers that version.
     type: bool
@@ -28,11 +32,21 @@ options:
 
 import os
 import re
+import shutil
 from pathlib import Path
 from typing import TypedDict
 
 from ansible.module_utils._slurmwright import gpu_driver
-from ansible.module_utils._slurmwright.system import Package, has_rpm, installed_packages, read_text, run
+from ansible.module_utils._slurmwright.gpu_driver import upstream
+from ansible.module_utils._slurmwright.system import (
+    Package,
+    Refused,
+    has_rpm,
+    installed_packages,
+    read_text,
+    run,
+    says_yes,
+)
 from ansible.module_utils.basic import AnsibleModule
 
 _HELPERS = ["nvidia-persistenced", "nvidia-modprobe"]
@@ -43,22 +57,19 @@ class Options(TypedDict):
     packages: list[str]
     companions: list[str]
     version: str
+    origin: str
     resolve: bool
 
 
-def _upstream(version: str) -> str:
-    return re.sub(r"^[0-9]+:|-.*", "", version)
-
-
 def _fits(version: str, wanted: str) -> bool:
-    return f"{_upstream(version)}.".startswith(f"{wanted}.")
+    return f"{upstream(version)}.".startswith(f"{wanted}.")
 
 
 def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"[0-9]+", version)]
 
 
-def _on_offer(names: list[str]) -> dict[str, list[str]]:
+def _on_offer(names: list[str], origin: str = "") -> dict[str, list[str]]:
     """Each package's versions, the newest first."""
     offers: dict[str, list[str]] = {}
     if has_rpm():
@@ -75,16 +86,32 @@ def _on_offer(names: list[str]) -> dict[str, list[str]]:
             offers.setdefault(name, []).append(version)
         return {name: sorted(found, key=_numbers, reverse=True) for name, found in offers.items()}
     for line in run("apt-cache", "madison", *names).splitlines():
-        name, version, origin = (field.strip() for field in line.split("|"))
-        if origin.endswith("Packages"):
+        name, version, source = (field.strip() for field in line.split("|"))
+        if source.endswith("Packages") and re.sub(r".*(//|@)", "", origin) in source:
             offers.setdefault(name, []).append(version)
     return offers
+
+
+def _matched_headers(installed: dict[str, Package]) -> list[str]:
+    """With no version, dnf would take the newest, and with it a kernel that lacks most of its modules."""
+    image = f"/lib/modules/{os.uname().release}/vmlinuz"
+    if not says_yes("rpm", "--query", "--file", image):
+        return []
+    name, running = "kernel-devel-matched", run("rpm", "-qf", "--queryformat=%{VERSION}-%{RELEASE}", image)
+    if name in installed and gpu_driver.has_own_headers():
+        return []
+    if f"0:{running}" not in _on_offer([name]).get(name, ()):
+        raise Refused(
+            f"No repository offers {name} for the running kernel, {running}.\n"
+            "  Fix: Update the kernel with dnf upgrade, reboot, and run this playbook again."
+        )
+    return [f"{name}-{running}"]
 
 
 def _headers(installed: dict[str, Package]) -> list[str]:
     """For the running kernel, and the meta-packages that bring those of each later one."""
     if has_rpm():
-        return list(_on_offer(["kernel-devel-matched", "kernel-headers"]))
+        return _matched_headers(installed)
     kernels = [
         name.removeprefix("linux-image-").removesuffix("-unsigned")
         for name in installed
@@ -94,24 +121,24 @@ def _headers(installed: dict[str, Package]) -> list[str]:
     return list(_on_offer([f"linux-headers-{kernel}" for kernel in (*chosen, os.uname().release)]))
 
 
-def _family(installed: dict[str, Package], version: str | None) -> list[str]:
-    """The installed packages that belong to the driver of this version."""
-    return [name for name, package in installed.items() if version and _upstream(package.version) == version]
-
-
 def _resolve(
     module: AnsibleModule[Options], wanted: str, installed: dict[str, Package]
 ) -> tuple[str, list[str]]:
     """The exact version, and what to install."""
     names = module.params["packages"]
+    # A package with the old branch in its name cannot follow to another.
+    branch = wanted.partition(".")[0]
     others = [
-        name for name in _family(installed, gpu_driver.installed_version()) if not name.endswith("-dkms")
+        name
+        for name in gpu_driver.family(installed)
+        if "-dkms" not in name and not re.search(rf"-(?!{branch})[0-9]{{3}}\b", name)
     ]
-    offers = _on_offer([*names, *others, *_HELPERS])
+    origin = module.params["origin"]
+    offers = _on_offer([*names, *others, *_HELPERS], origin)
     common = [
         v
-        for v in map(_upstream, offers.get(names[0], ()))
-        if all(v in map(_upstream, offers.get(n, ())) for n in names)
+        for v in map(upstream, offers.get(names[0], ()))
+        if all(v in map(upstream, offers.get(n, ())) for n in names)
     ]
     target = next((version for version in common if _fits(version, wanted)), None)
     if target is None:
@@ -124,10 +151,10 @@ def _resolve(
         module.fail_json(
             msg="No repository offers headers for this host's kernel. Install the system's own kernel."
         )
-    # Debian numbers the helpers on their own.
-    chosen = {name: name for name in _HELPERS if name in offers}
+    # Debian numbers the helpers on their own. From NVIDIA, one with no version would be of the newest branch.
+    chosen = {name: name for name in _HELPERS if name in offers and not origin}
     for name, offered in offers.items():
-        if exact := [version for version in offered if _upstream(version) == target]:
+        if exact := [version for version in offered if upstream(version) == target]:
             chosen[name] = f"{name}{'-' if has_rpm() else '='}{exact[0]}"
     return str(target), [*headers, *chosen.values(), *module.params["companions"]]
 
@@ -143,6 +170,7 @@ def main() -> None:
             "packages": {"type": "list", "elements": "str", "default": []},
             "companions": {"type": "list", "elements": "str", "default": []},
             "version": {"type": "str", "default": ""},
+            "origin": {"type": "str", "default": ""},
             "resolve": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
@@ -152,8 +180,11 @@ def main() -> None:
     # Mending a driver must not move it, since jobs may be using it.
     if present and version and _fits(present, version):
         version = present
-    version, to_install = _resolve(module, version, installed) if options["resolve"] else (version, [])
-    family = _family(installed, present)
+    try:
+        version, to_install = _resolve(module, version, installed) if options["resolve"] else (version, [])
+    except Refused as refusal:
+        module.fail_json(msg=str(refusal))
+    family = gpu_driver.to_hold(installed)
     initrds = [path.stat().st_mtime for path in Path("/boot").glob("initr[da]*-*[a-z0-9]")]
     module.exit_json(
         changed=False,
@@ -167,6 +198,7 @@ def main() -> None:
         to_install=to_install,
         held=[name for name in family if installed[name].is_held],
         not_held=[name for name in family if not installed[name].is_held],
+        has_smi=shutil.which("nvidia-smi") is not None,
         built_for=gpu_driver.built_for(),
         build_log=_build_log(),
         reboot_reason=gpu_driver.reboot_reason(),

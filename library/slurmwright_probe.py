@@ -57,6 +57,11 @@ options:
     type: list
     elements: str
     default: []
+  site_files:
+    description: The paths of slurm_files, to compare with those of a host that was built by hand.
+    type: list
+    elements: str
+    default: []
 """
 
 import time
@@ -67,6 +72,7 @@ from ansible.module_utils._slurmwright import (
     clocks,
     firewall,
     gpu_driver,
+    hand_built,
     hand_edits,
     hardware,
     host_names,
@@ -111,6 +117,7 @@ class Options(TypedDict):
     resolve: list[str]
     mig: dict[str, list[str]]
     scripts: list[str]
+    site_files: list[str]
 
 
 def _can_run(script: str) -> bool:
@@ -178,6 +185,7 @@ def main() -> None:
             "resolve": {"type": "list", "elements": "str", "default": []},
             "mig": {"type": "dict", "default": {}},
             "scripts": {"type": "list", "elements": "str", "default": []},
+            "site_files": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
@@ -216,6 +224,8 @@ def main() -> None:
         "users": users,
         "groups": groups,
     }
+    if installed["version"] and system.has_systemd() and not installation.is_configured_by_us():
+        found["hand_built"] = hand_built.probe(packages, options["site_files"])
     if options["is_compute"]:
         found = {**found, **hardware.probe_hardware(options["mig"])}
     if options["is_controller"]:

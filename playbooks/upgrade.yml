@@ -57,7 +57,7 @@
       when: ansible_check_mode
     - name: Prepare the hosts
       ansible.builtin.import_role: {name: upgrade, tasks_from: prepare, rolespec_validate: false}
-    - name: Point apt to the new Slurm
+    - name: Point apt or dnf to the new Slurm
       ansible.builtin.import_role: {name: packages, tasks_from: repository, rolespec_validate: false}
 
 - name: Upgrade slurmdbd and the controllers

@@ -479,7 +479,8 @@ class Systemd:
     def _answer(self, call):
         verb, name = call.words[1], call.words[-1]
         if verb == "show":
-            return "".join(f"{key}={value}\n" for key, value in self.unit(name).items())
+            asked = " ".join(call.words)
+            return "".join(f"{key}={value}\n" for key, value in self.unit(name).items() if key in asked)
         self.steps.append(" ".join(call.words[1:]))
         if verb in ("restart", "start"):
             self.unit(name).update(ActiveState="active", InactiveExitTimestampMonotonic=self._now())

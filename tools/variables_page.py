@@ -14,6 +14,7 @@ _TOPICS = {
         "site_files",
     ],
     "[Hosts and runs](cluster.md)": ["preflight", "host_names", "time_sync", "munge_key", "verify"],
+    "[Hand-built clusters](import.md)": ["take_over"],
     "[Users](inventory.md#users)": ["identity"],
     "[Packages and firewalls](systems.md)": ["packages", "firewall"],
     "[Building and upgrading Slurm](upgrade.md)": ["tarballs", "upgrade"],

@@ -45,7 +45,6 @@ def probe_nvidia(packages: dict[str, Package]) -> Nvidia:
     if not cards:
         return {"cards": []}
     sources = [Path("/etc/apt/sources.list"), *Path("/etc/apt/sources.list.d").glob("*")]
-    sources += Path("/etc/yum.repos.d").glob("*")
     has_bridge = has_switch_bridge()
     return {
         "cards": cards,
@@ -57,6 +56,8 @@ def probe_nvidia(packages: dict[str, Package]) -> Nvidia:
         "installed": installed_version(),
         "loaded": loaded_version(),
         "is_from_runfile": shutil.which("nvidia-uninstall") is not None,
+        "is_unheld": any(not packages[name].is_held for name in to_hold(packages)),
+        "is_prebuilt": bool(_prebuilt_modules(packages)),
         "our_choice": _our_choice(),
         "has_kernel": any(name.startswith(("linux-image-", "kernel-core")) for name in packages)
         or has_own_headers(),
@@ -65,10 +66,38 @@ def probe_nvidia(packages: dict[str, Package]) -> Nvidia:
         "other_repositories": [
             address.rstrip("/")
             for path in sources
-            if path.suffix in (".list", ".sources", ".repo") and not path.name.startswith("slurmwright")
+            if path.suffix in (".list", ".sources") and not path.name.startswith("slurmwright")
             for address in re.findall(r"(?m)^[^#\n]*?(https?://[^\s@]+/x86_64/?)\s", read_text(path) or "")
         ],
     }
+
+
+def upstream(version: str) -> str:
+    return re.sub(r"^[0-9]+:|-.*", "", version)
+
+
+def family(packages: dict[str, Package]) -> list[str]:
+    """The packages that have the installed driver's version."""
+    version = installed_version()
+    return [name for name, package in packages.items() if upstream(package.version) == version]
+
+
+def _prebuilt_modules(packages: dict[str, Package]) -> list[str]:
+    """Ubuntu's packages that lead to the module for each new kernel. They have the kernel's version."""
+    return [
+        name
+        for name in packages
+        if re.fullmatch(r"linux-modules-nvidia-[0-9]+(-[a-z]\w*)+(-[0-9.]{5})?", name)
+    ]
+
+
+def to_hold(packages: dict[str, Package]) -> list[str]:
+    """A prebuilt module needs the newest driver. So under a held one, a new kernel would come without it."""
+    own, prebuilt = family(packages), _prebuilt_modules(packages)
+    kernels = [
+        name for name in packages if re.fullmatch(r"linux-image-[a-z].*", name) and "unsigned" not in name
+    ]
+    return own + (prebuilt + kernels if own and prebuilt else [])
 
 
 def _our_choice() -> DriverChoice | None:
@@ -115,7 +144,12 @@ def reboot_reason() -> str | None:
     return None
 
 
-def secure_boot_rejects(firmware: Path = _FIRMWARE, dkms_key: Path = Path("/var/lib/dkms/mok.pub")) -> bool:
+def _default_key() -> Path:
+    is_ubuntu = re.search(r'(?m)^ID="?ubuntu', read_text("/etc/os-release") or "")
+    return Path("/var/lib/shim-signed/mok/MOK.der" if is_ubuntu else "/var/lib/dkms/mok.pub")
+
+
+def secure_boot_rejects(firmware: Path = _FIRMWARE, dkms_key: Path | None = None) -> bool:
     """True if the kernel demands signed modules, and the key that DKMS signs with is not enrolled."""
 
     def variable(name: str) -> bytes:
@@ -131,7 +165,7 @@ def secure_boot_rejects(firmware: Path = _FIRMWARE, dkms_key: Path = Path("/var/
     named = re.findall(
         r"(?m)^mok_certificate=[\"']?([^\"'\s]+)", "\n".join(read_text(p) or "" for p in configuration)
     )
-    key = Path(named[-1]) if named else dkms_key
+    key = Path(named[-1]) if named else dkms_key or _default_key()
     return not (
         key.is_file() and key.stat().st_size and key.read_bytes() in variable("MokListRT") + variable("db")
     )

@@ -33,6 +33,7 @@ def probe_network(names: list[str]) -> Network:
         "default_address": routed[0] if routed else None,
         "unresolved": [name for name, address in resolve(names).items() if address is None],
         "hosts_file": _sites_own_hosts(),
+        "hosts_template": _hosts_template(),
         "host_keys": [
             " ".join(path.read_text().split()[:2])
             for path in sorted(Path("/etc/ssh").glob("ssh_host_*_key.pub"))
@@ -56,6 +57,12 @@ def resolve(names: list[str]) -> dict[str, str | None]:
 
     with ThreadPoolExecutor(16) as pool:
         return dict(zip(names, pool.map(look_up, names)))
+
+
+def _hosts_template() -> str | None:
+    """cloud-init names it at the top of the file that it writes."""
+    named = re.search(r"/etc/cloud/templates/hosts\.\w+\.tmpl", read_text("/etc/hosts") or "")
+    return named[0] if named and Path(named[0]).is_file() else None
 
 
 def _sites_own_hosts() -> dict[str, str]:

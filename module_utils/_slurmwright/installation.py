@@ -7,6 +7,7 @@ import re
 from collections.abc import Container
 from pathlib import Path
 
+from ansible.module_utils._slurmwright import location
 from ansible.module_utils._slurmwright.change.journal import CONFIG, CONFIG_FILES
 from ansible.module_utils._slurmwright.system import (
     MARKER,
@@ -29,8 +30,8 @@ _PACKAGES = {
     "debian": ("slurm-wlm-basic-plugins", "slurmd", "slurmctld", "slurm-client"),
     "smd": ("slurm-smd", "slurm-smd-slurmd", "slurm-smd-slurmctld", "slurm-smd-client"),
     "rpm": ("slurm", "slurm-slurmd", "slurm-slurmctld", "slurm"),
+    "ohpc": ("slurm-ohpc", "slurm-slurmd-ohpc", "slurm-slurmctld-ohpc", "slurm-ohpc"),
 }
-_PLUGINS = ("lib/*/slurm-wlm", "lib/*/slurm", "lib64/slurm")
 _SAMPLES = (*(f"{CONFIG}/{name}" for name in (*CONFIG_FILES, "slurmdbd.conf")), "/etc/logrotate.d/slurm")
 
 
@@ -43,6 +44,7 @@ def probe_system(packages: dict[str, Package]) -> OperatingSystem:
         "cpus": os.cpu_count() or 1,
         "memory_mb": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20,
         "has_systemd": has_systemd(),
+        "has_unattended_upgrades": bool({"unattended-upgrades", "dnf-automatic"} & packages.keys()),
         "has_epel": "epel-release" in packages,
         # A container sees the kernel's, and has no policy of its own to change.
         "has_selinux": Path("/sys/fs/selinux/enforce").exists() and Path("/etc/selinux/config").exists(),
@@ -61,16 +63,36 @@ def shipped_samples() -> list[str]:
         if not failure.out:
             raise
         differences = failure.out
-    return [path for path in packaged if not re.search(rf"(?m)^..5.* {re.escape(path)}$", differences)]
+    untouched = [path for path in packaged if not re.search(rf"(?m)^..5.* {re.escape(path)}$", differences)]
+    # A cluster that was built by hand runs on those that it has kept.
+    return [] if _is_hand_built(untouched) else untouched
 
 
-def plugins_in(root: Path, name: str = "*") -> list[str]:
-    return sorted(path.stem for where in _PLUGINS for path in (root / "usr").glob(f"{where}/{name}.so"))
+def plugins_in(prefix: Path, name: str = "*") -> list[str]:
+    return sorted(
+        {path.stem for folder in location.plugin_folders(prefix) for path in folder.glob(f"{name}.so")}
+    )
+
+
+def packaging_of(packages: Container[str]) -> str | None:
+    # Debian's `slurm` is a network monitor.
+    possible = ("ohpc", "rpm") if has_rpm() else ("smd", "debian")
+    return next((name for name in possible if _PACKAGES[name][0] in packages), None)
 
 
 def slurm_package(packages: Container[str]) -> str | None:
-    """Of these .deb packages, the one that the rest of Slurm depends on."""
-    return next((_PACKAGES[name][0] for name in ("smd", "debian") if _PACKAGES[name][0] in packages), None)
+    """Of these, the one that the rest of Slurm depends on."""
+    return _PACKAGES[packaging][0] if (packaging := packaging_of(packages)) else None
+
+
+def slurm_version(packages: dict[str, Package]) -> str | None:
+    """Of the packages, or else of a build from source."""
+    if base := slurm_package(packages):
+        return packages[base].version
+    found = location.find()
+    # sinfo is the last choice, since it needs a configuration even for this.
+    programs = [path for path in map(found.program, ("slurmd", "slurmctld", "sinfo")) if Path(path).exists()]
+    return run(programs[0], "-V").split()[-1] if programs else None
 
 
 def _newer_version(package: str) -> str | None:
@@ -82,57 +104,66 @@ def _newer_version(package: str) -> str | None:
 
 
 def probe_slurm(packages: dict[str, Package], samples: list[str], is_controller: bool) -> InstalledSlurm:
-    config = None if str(CONFIG / "slurm.conf") in samples else read_text(CONFIG / "slurm.conf")
-    # On a host that we have configured, a file without the marker is drift and not someone else's.
-    is_ours = (STATE / "receipts/slurmd.json").exists() or (STATE / "receipts/slurm_config.json").exists()
-    is_hand_built = config is not None and not config.startswith(MARKER) and not is_ours
-    # Debian's `slurm` is a network monitor.
-    possible = ["rpm"] if has_rpm() else ["debian", "smd"]
-    packaging = next((name for name in possible if _PACKAGES[name][0] in packages), None)
-    base, *of_programs = _PACKAGES[packaging or possible[0]]
+    version, found, base = slurm_version(packages), location.find(), slurm_package(packages)
+    packaging = packaging_of(packages) or ("source" if version else None)
     files = [str(CONFIG / name) for name in CONFIG_FILES if (CONFIG / name).exists()]
     return {
-        "version": packages[base].version if packaging else None,
+        "version": version,
         "packaging": packaging,
-        "foreign": _foreign_slurm([package in packages for package in of_programs]),
-        "has_foreign_config": is_hand_built,
-        "in_the_way": _in_the_way() if is_hand_built else [],
+        "prefix": found.prefix,
+        "config_folder": found.config,
+        "shared_config": _shared_config(),
+        "other_builds": _other_builds(packages) if base else [],
+        "has_left_source": location.recorded() == location.PACKAGED,
+        "lacking_parts": _lacking_parts(found) if packaging == "source" else [],
+        "has_foreign_config": _is_hand_built(samples),
         "config_files": [path for path in files if path not in samples],
-        "plugins": plugins_in(Path("/")) if is_controller else [],
-        "has_nvml_plugin": bool(plugins_in(Path("/"), "gpu_nvml")),
-        "newer_version": _newer_version(base) if is_controller and packaging in ("debian", "smd") else None,
+        "plugins": plugins_in(Path(found.prefix)) if is_controller else [],
+        "has_nvml_plugin": bool(plugins_in(Path(found.prefix), "gpu_nvml")),
+        "newer_version": _newer_version(base) if is_controller and base and not has_rpm() else None,
         "is_being_swapped": OPEN_SWAP.exists(),
     }
 
 
-def _in_the_way() -> list[str]:
-    """How a hand-built host runs its daemons, where our settings would not fit that."""
-    found = []
-    for daemon in ("slurmd", "slurmctld"):
-        if run("systemctl", "show", "--value", "--property=Type", daemon).strip() == "forking":
-            found.append(f"{daemon}.service has Type=forking, unlike the package's")
-        elif says_yes("pgrep", "--exact", daemon) and not says_yes("systemctl", "is-active", daemon):
-            found.append(f"{daemon} runs, but not as {daemon}.service")
-    munged = run("systemctl", "show", "--value", "--property=MainPID", "munge").strip()
-    options = (read_text(f"/proc/{munged}/cmdline") or "").replace("\0", " ")
-    if re.search(r"--key-file[= ](?!/etc/munge/munge\.key\b)", options):
-        found.append("munged has its key elsewhere than in /etc/munge/munge.key")
-    return found
+def is_configured_by_us() -> bool:
+    return (STATE / "receipts/slurmd.json").exists() or (STATE / "receipts/slurm_config.json").exists()
 
 
-def _foreign_slurm(are_packaged: list[bool]) -> list[str]:
-    found = []
-    for program, is_packaged in zip(_PROGRAMS, are_packaged):
-        prefixes = [
-            "usr/local",
-            "usr/local/slurm*",
-            "opt/slurm*",
-            "opt/slurm*/*",
-            *["usr"] * (not is_packaged),
-        ]
-        found += [str(path) for prefix in prefixes for path in Path("/").glob(f"{prefix}/{program}")]
-    for daemon in ("slurmd", "slurmctld"):
-        unit = Path(f"/etc/systemd/system/{daemon}.service")
-        if re.search(r"(?m)^ExecStart=(?!/usr/sbin/)\S", read_text(unit) or ""):
-            found.append(str(unit))
-    return found
+def _is_hand_built(samples: list[str]) -> bool:
+    config = None if str(CONFIG / "slurm.conf") in samples else read_text(CONFIG / "slurm.conf")
+    # On a host that we have configured, a file without the marker is drift and not someone else's.
+    return config is not None and not config.startswith(MARKER) and not is_configured_by_us()
+
+
+def _shared_config() -> str | None:
+    """If the folder is not on the root disk, other hosts may have it too. Those give the same answer."""
+    path = CONFIG / "slurm.conf"
+    if not path.exists() or CONFIG.stat().st_dev == Path("/").stat().st_dev:
+        return None
+    # Opened, so that NFS asks the server.
+    with path.open() as file:
+        status = os.fstat(file.fileno())
+    return f"{status.st_ino} {status.st_mtime_ns} {status.st_size}"
+
+
+def _other_builds(packages: dict[str, Package]) -> list[str]:
+    """The programs beside Slurm's packages that came from none."""
+    _, *owners = _PACKAGES[packaging_of(packages) or ""]
+    strays = [f"/usr/{program}" for program, owner in zip(_PROGRAMS, owners) if owner not in packages]
+    strays += [
+        f"{prefix}/{program}"
+        for prefix in ("/usr/local", *location.other_prefixes())
+        for program in _PROGRAMS
+    ]
+    return [path for path in dict.fromkeys(strays) if Path(path).exists()]
+
+
+def _lacking_parts(found: location.Location) -> list[str]:
+    """By the names of Debian's packages."""
+    daemons = ("slurmctld", "slurmd", "slurmdbd")
+    has = {name: Path(found.program(name)).exists() for name in daemons}
+    has["slurm-wlm-mysql-plugin"] = bool(plugins_in(Path(found.prefix), "accounting_storage_mysql"))
+    has["libpam-slurm-adopt"] = any(
+        any(Path("/usr").glob(f"{folder}/security/pam_slurm_adopt.so")) for folder in ("lib*", "lib/*")
+    )
+    return [name for name, is_there in has.items() if not is_there]

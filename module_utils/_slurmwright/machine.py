@@ -7,12 +7,13 @@ import re
 from pathlib import Path
 
 from ansible.module_utils._slurmwright import slurm
+from ansible.module_utils._slurmwright.change.journal import CONFIG
 from ansible.module_utils._slurmwright.system import Failed, NotInstalled, read_text, run
 
 # Machines that were cloned from one image share the first, and containers share the second.
 _IDENTITY_FILES = (Path("/etc/machine-id"), Path("/sys/class/dmi/id/product_uuid"))
 # A configless node has only the second.
-_SLURM_CONFS = (Path("/etc/slurm/slurm.conf"), Path("/run/slurm/conf/slurm.conf"))
+_SLURM_CONFS = (CONFIG / "slurm.conf", Path("/run/slurm/conf/slurm.conf"))
 
 
 def identity() -> str:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.change import undo
+from ansible.module_utils._slurmwright.change.journal import CONFIG
 from ansible.module_utils._slurmwright.files import (
     diff_entry,
     keep_copy,
@@ -32,6 +33,25 @@ class Outcome(NamedTuple):
 def content_of(file: ManagedFile) -> str:
     following = read_text(file["followed_by"]) if "followed_by" in file else None
     return (file["content"] or "") + (following or "")
+
+
+def copy_with(folder: str, files: Sequence[ManagedFile], root: Path) -> None:
+    """Copies the folder below `root`, as it would be with these files written."""
+    shutil.copytree(folder, f"{root}{folder}", ignore_dangling_symlinks=True)
+    moved = {file["path"]: f"{root}{file['path']}" for file in files}
+    for file in files:
+        path, content = Path(moved[file["path"]]), content_of(file)
+        path.unlink(missing_ok=True)
+        if file["content"]:
+            # A source names its key by path.
+            for real, own in moved.items():
+                content = content.replace(real, own)
+            write_atomically(path, content.encode(), 0o644)
+
+
+def _real(path: str) -> Path:
+    """In a check before a take-over, /etc/slurm does not lead to a build's own folder yet."""
+    return CONFIG / path.removeprefix("/etc/slurm/") if path.startswith("/etc/slurm/") else Path(path)
 
 
 def _access(content: str, is_private: bool) -> tuple[int, int]:
@@ -85,8 +105,8 @@ def update(
     change: str | None = None,
 ) -> Outcome:
     """The module slurmwright_files documents the arguments."""
-    files = {Path(file["path"]): content_of(file) for file in wanted if file["content"]}
-    private = {Path(path): content for path, content in (private_files or {}).items()}
+    files = {_real(file["path"]): content_of(file) for file in wanted if file["content"]}
+    private = {_real(path): content for path, content in (private_files or {}).items()}
     files |= private
     access = {path: _access(content, path in private) for path, content in files.items()}
     unwanted = [Path(file["path"]) for file in wanted if not file["content"]]
@@ -102,8 +122,9 @@ def update(
     if not check_mode:
         hand_edits.keep_unless_ours(*outdated, *withdrawn)
         if change:
-            touched = [*outdated, *withdrawn, *in_the_way]
-            undo.remember(change, {str(path): read_text(path) for path in touched})
+            # As they were first read, since another host may just have written one that is shared.
+            touched = outdated | {path: read_text(path) for path in (*withdrawn, *in_the_way)}
+            undo.remember(change, {str(path): old for path, old in touched.items()})
         for item in missing:
             _create(item)
         for path in in_the_way:

@@ -5,14 +5,17 @@ from __future__ import annotations
 import fcntl
 import os
 import pwd
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Callable
 
-from ansible.module_utils._slurmwright.system import Failed, run
+from ansible.module_utils._slurmwright.system import Failed, Refused, run
 
 _SYSTEMD = ("org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager")
+# A new host's first updates may take this long.
+INSTALLER_SECONDS = 1200
 # In front of a command.
 AS_SLURM = ("setpriv", "--reuid=slurm", "--regid=slurm", "--clear-groups")
 
@@ -25,6 +28,22 @@ def exclusive(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(handle)
+
+
+@contextmanager
+def installer_lock(path: Path) -> Iterator[None]:
+    """Holds the lock of dpkg or rpm, once no other program does."""
+    deadline = time.monotonic() + INSTALLER_SECONDS
+    with path.open("a") as file:
+        while True:
+            with suppress(BlockingIOError):
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            if time.monotonic() > deadline:
+                cause = f"Another installer has held {path} for {INSTALLER_SECONDS // 60} minutes"
+                raise Refused(f"{cause}.\n  Fix: Find it with lslocks, let it end, and run this again.")
+            time.sleep(1)
+        yield
 
 
 @contextmanager

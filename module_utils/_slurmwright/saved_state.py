@@ -50,13 +50,20 @@ def carry(before: StateLocation, after: StateLocation) -> None:
 def _carry(before: StateLocation, after: StateLocation) -> None:
     source, target = Path(before["folder"]), Path(after["folder"])
     # A shared folder may squash root.
-    with acting_as("slurm"):
+    with acting_as(journal.slurm_user()):
         if _saved_at(source) > _saved_at(target):
             _copy(source, target)
         name_file = target / "clustername"
         if old := read_text(name_file):
             # From 24.11 on, the cluster's id follows the name.
             name_file.write_text(re.sub(r"^[^|\n]*", after["cluster_name"], old))
+
+
+def _is_slurms(entry: Path) -> bool:
+    """Slurm's own default is /var/spool, where other programs have their folders."""
+    if entry.parent == Path("/var/spool") and entry.is_dir():
+        return entry.name.startswith("hash.")
+    return not entry.name.startswith(("replaced-", "lost+found"))
 
 
 def _saved_at(folder: Path) -> float:
@@ -67,7 +74,7 @@ def _copy(source: Path, target: Path) -> None:
     aside = target / f"replaced-{time.time_ns()}"
     # The dated file goes last, so that an interrupted copy is made again.
     for entry in sorted(source.iterdir(), key=lambda entry: entry.name == _DATED):
-        if entry.name.startswith(("replaced-", "lost+found")) or target.is_relative_to(entry):
+        if not _is_slurms(entry) or target.is_relative_to(entry):
             continue
         if (target / entry.name).exists():
             aside.mkdir(exist_ok=True)
@@ -77,7 +84,7 @@ def _copy(source: Path, target: Path) -> None:
 
 def forget_cluster_id(folder: Path) -> None:
     """From 24.11 on, slurmctld dies if the database has another id. With none, it takes the database's."""
-    with acting_as("slurm"):
+    with acting_as(journal.slurm_user()):
         name, separator, _ = (read_text(folder / "clustername") or "").partition("|")
         if separator:
             (folder / "clustername").write_text(name)
@@ -88,16 +95,17 @@ def replace(folder: Path, source: Path) -> None:
     if not folder.exists():
         make_parents(folder)
         folder.mkdir(mode=0o755)
-        shutil.chown(folder, "slurm", "slurm")
-    with acting_as("slurm"):
+        shutil.chown(folder, journal.slurm_user(), journal.slurm_user())
+    with acting_as(journal.slurm_user()):
         aside = folder / f"replaced-{time.time_ns()}"
         for entry in list(folder.iterdir()):
-            if not entry.name.startswith(("replaced-", "lost+found")):
+            if _is_slurms(entry):
                 aside.mkdir(mode=0o700, exist_ok=True)
                 entry.rename(aside / entry.name)
+    owner = journal.slurm_user()
     for path in (path for path in source.rglob("*") if path.is_file()):
         target, content, mode = folder / path.relative_to(source), path.read_bytes(), path.stat().st_mode
-        with acting_as("slurm"):
+        with acting_as(owner):
             for parent in reversed(target.relative_to(folder).parents):
                 (folder / parent).mkdir(mode=0o700, exist_ok=True)
             target.touch(mode & 0o777)

@@ -11,6 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ansible.module_utils._slurmwright import location
+
 STATE = Path("/var/lib/slurmwright")
 MARKER = "# Managed by Slurmwright."
 
@@ -46,7 +48,9 @@ def run(
     folder: Path | str = "/",
 ) -> str:
     """What the program prints. It raises Failed, so that a failure is never read as an empty answer."""
-    path = os.pathsep.join([os.environ.get("PATH", "/usr/bin:/bin"), "/usr/sbin", "/sbin"])
+    path = os.pathsep.join(
+        [*location.search_path(), os.environ.get("PATH", "/usr/bin:/bin"), "/usr/sbin", "/sbin"]
+    )
     try:
         process = subprocess.Popen(
             command,
@@ -135,7 +139,8 @@ def unit_state(unit: str) -> dict[str, str]:
     # The checks refuse a host without systemd.
     if not has_systemd():
         return {}
-    wanted = "LoadState,ActiveState,SubState,UnitFileState,NeedDaemonReload,InactiveExitTimestampMonotonic"
+    wanted = "LoadState,ActiveState,SubState,UnitFileState,NeedDaemonReload,KillMode"
+    wanted += ",InactiveExitTimestampMonotonic"
     return dict(re.findall(r"(?m)^(\w+)=(.*)$", run("systemctl", "show", f"--property={wanted}", unit)))
 
 

@@ -10,10 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ansible.module_utils._slurmwright import slurm
+from ansible.module_utils._slurmwright.change.journal import slurm_user
 from ansible.module_utils._slurmwright.system import Failed, run, says_yes
 
 _PREFIX = "slurmwright-proof-"
-# What a partition shows if it takes a small job of the user slurm, whom AllowGroups and RootOnly let in.
+# What a partition shows if it takes a small job of the SlurmUser, whom AllowGroups and RootOnly let in.
 _OPEN = {
     "State": ("UP",),
     "AllowAccounts": ("ALL",),
@@ -58,7 +59,7 @@ def reservation(nodes: list[str]) -> Iterator[str]:
     name = f"ReservationName={own_name()}"
     terms = ["StartTime=now", "Duration=5", "Flags=MAINT,IGNORE_JOBS", f"Nodes={','.join(nodes)}"]
     # A site's own database may enforce associations and have none for slurm. Root always has one.
-    for user in ("slurm", "root"):
+    for user in dict.fromkeys([slurm_user(), "root"]):
         try:
             run("scontrol", "create", "reservation", name, f"Users={user}", *terms)
             break

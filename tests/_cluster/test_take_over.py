@@ -3,11 +3,18 @@
 import pytest
 from ansible.module_utils._slurmwright.files import without_passwords
 
-from builders import built, job, plan, refusal
+from builders import built, job, on_system, plan, refusal
 
 OLD = "ClusterName=Cluster\nControlMachine=head\nSlurmUser=slurm\nInclude nodes.conf\n"
 OLD += "StateSaveLocation=/var/lib/slurm/slurmctld\nSlurmdSpoolDir=/var/lib/slurm/slurmd\n"
 NODES = "NodeName=n[1-2] CPUs=4 Gres=gpu\nNodeSet=s Nodes=n[1-2]\nPartitionName=main Nodes=s\n"
+DATABASE = "AccountingStorageType=accounting_storage/slurmdbd\n"
+SOURCE = {
+    "version": "24.11.5",
+    "packaging": "source",
+    "prefix": "/opt/slurm",
+    "config_folder": "/opt/slurm/etc",
+}
 IMPORTED = {
     "slurm_take_over": True,
     "slurm_node": {"CPUs": 4, "Sockets": 4, "CoresPerSocket": 1, "ThreadsPerCore": 1},
@@ -15,9 +22,10 @@ IMPORTED = {
 }
 
 
-def hand_built(text=OLD, **slurm):
+def hand_built(text=OLD, found=None, **slurm):
     probes = {
         host: {
+            "hand_built": {"obstacles": [], "files": {}, "has_mysql": False} | (found or {}),
             "slurm": {"has_foreign_config": True} | slurm,
             "munge_key": "theirs",
             "users": {"munge": [100 + number, 100 + number]},
@@ -45,17 +53,94 @@ def test_the_same_nodes_in_other_words_put_no_job_at_risk():
         (hand_built(), {"slurm_take_over": None}, "takes it over with `slurmwright import`"),
         (hand_built(), {"slurm_node": None}, "the cores or GPUs of n[1-2] change"),
         (hand_built(), {"outside": ["n2"]}, "for all hosts at once"),
-        (hand_built(OLD.replace("SlurmUser=slurm\n", "")), {}, "the cluster has SlurmUser=root"),
+        (
+            hand_built(OLD.replace("SlurmUser=slurm\n", "")),
+            {},
+            "the cluster runs as root, and the inventory says slurm",
+        ),
+        (hand_built(OLD.replace("=slurm\n", "=admin\n")), {}, "supports only slurm or root"),
+        (hand_built(OLD + DATABASE), {"slurm_accounting": True}, "the cluster's slurmdbd is not on head"),
+        (hand_built(found={"has_mysql": True}), {"slurm_accounting": True}, "the controller has MySQL"),
+        (
+            hand_built(**SOURCE, lacking_parts=["slurmdbd"]),
+            {"slurm_accounting": True},
+            "which its build lacks",
+        ),
+        (hand_built(**SOURCE) | {"n2": {}}, {}, "Install the same build there first"),
         (hand_built(OLD + "AuthType=auth/slurm"), {}, "the cluster has AuthType=auth/slurm"),
         (hand_built(OLD.replace("=head", "=other")), {}, "List other first"),
         (hand_built() | {"head": {}}, {}, "head has no slurm.conf of it"),
-        (hand_built(in_the_way=["slurmd runs, but not so"]), {}, "slurmd runs, but not so"),
+        (
+            hand_built(found={"obstacles": [["slurmd runs so", "Stop it."]]}),
+            {},
+            "slurmd runs so.\n  Fix: Stop it.",
+        ),
         (hand_built(version="17.11.2"), {}, "docs/import.md shows the way over"),
-        (hand_built(foreign=["/usr/local/sbin/slurmd"]), {}, "It is never overwritten"),
+        (hand_built(**SOURCE), {"slurm_take_over": None}, "It is never overwritten"),
+        (hand_built(other_builds=["/usr/local/sbin/slurmd"]), {}, "it is not known which one counts"),
     ],
 )
 def test_what_stands_in_the_way_is_refused(probes, options, message):
     assert message in refusal(plan, probes=probes, **IMPORTED | options)
+
+
+def test_a_refusal_lists_the_changes_and_every_obstacle_together():
+    probes = hand_built(found={"obstacles": [["munged is odd", "Mend it."]]}, **SOURCE)
+    too_much = IMPORTED | {"slurm_node": IMPORTED["slurm_node"] | {"RealMemory": 10**8}}
+    changes, _, obstacles = refusal(plan, probes=probes, **too_much).partition("Refused")
+    assert "- Make /etc/slurm a link to /opt/slurm/etc on head,n[1-2]." in changes
+    assert "munged is odd" in obstacles
+    assert "it comes to 100000000" in obstacles
+
+
+def test_a_build_from_source_gets_no_package_of_slurm():
+    host = plan(probes=hand_built(**SOURCE), **IMPORTED)["hosts"]["n1"]
+    assert [name for name in host["packages"]["all"] if "slurm" in name or "pmix" in name] == []
+    assert (host["slurm_prefix"], host["take_over"]["config_folder"]) == ("/opt/slurm", "/opt/slurm/etc")
+
+
+def test_openhpcs_packages_stay_openhpcs():
+    probes = on_system("rocky9.5", hand_built(version="23.11.10-320.ohpc.3.1", packaging="ohpc"))
+    assert plan(probes=probes, **IMPORTED)["hosts"]["n1"]["packages"]["held"] == [
+        "slurm-ohpc",
+        "slurm-slurmd-ohpc",
+    ]
+
+
+def test_as_root_the_daemons_and_their_files_stay_roots():
+    options = IMPORTED | {"slurm_config": {"SlurmUser": "root"}, "slurm_accounting": True}
+    probes = hand_built(OLD.replace("SlurmUser=slurm\n", ""))
+    assert "\nSlurmUser=root\n" in plan(probes=probes, **options)["database"]["config"]
+    slurmctld = plan("cluster", probes=probes, **options)["slurmctld"]
+    assert {slurmctld["user"], *(item["owner"] for item in slurmctld["create_if_missing"])} == {"root"}
+
+
+def test_only_the_controller_writes_a_shared_folder_and_no_node_empties_one():
+    probes = hand_built(shared_config="7 1 9", config_files=["/etc/slurm/slurm.conf"])
+    probes["n2"]["slurm"]["shared_config"] = "8 1 9"
+    hosts = plan(probes=probes, **IMPORTED)["hosts"]
+    assert [name for name, host in hosts.items() if host["shares_files"]] == ["n1"]
+    assert [
+        node["stale_files"] for node in plan("cluster", probes=probes, **IMPORTED)["slurmd"].values()
+    ] == [[], []]
+
+
+@pytest.mark.parametrize(
+    ("present", "message"),
+    [
+        ({"sha256": "0" * 64}, "the host's differs from the inventory's"),
+        ({"sha256": None}, "everyone could afterwards"),
+        (None, "(n[1-2]): the host lacks it, and would begin to use it"),
+    ],
+)
+def test_a_script_that_is_not_the_same_on_the_hosts_is_refused(tmp_path, present, message):
+    (tmp_path / "a").write_text("#!/bin/sh\n")
+    options = {
+        "slurm_files": {"prolog.d/a": str(tmp_path / "a")},
+        "slurm_config": {"Prolog": "/etc/slurm/prolog.d/*"},
+    }
+    probes = hand_built(found={"files": {"/etc/slurm/prolog.d/a": present} if present else {}})
+    assert message in refusal(plan, probes=probes, **IMPORTED, **options)
 
 
 def test_an_old_files_passwords_are_not_shown():

@@ -115,7 +115,7 @@ def test_a_dotted_controller_is_found_by_its_short_name():
         ({"slurm_config": {"MailDomain": "a\u2028b"}}, "line break"),
         ({"slurm_config": {"Include": "/x"}, "slurm_force_keys": ["Include"]}, "cannot be set here"),
         ({"slurm_config": {"A=1\nB": 1}, "slurm_force_keys": ["A=1\nB"]}, "slurm_force_keys"),
-        ({"slurm_config": {"SlurmUser": "root"}}, "only slurm"),
+        ({"slurm_config": {"SlurmUser": "admin"}}, "only slurm or root"),
         ({"slurm_config": {"StateSaveLocation": None}}, "needs this folder"),
         ({"slurm_config": {"SlurmdLogFile": "/x {\n"}}, "plain absolute path"),
         ({"slurm_config": {"SelectType": "select/cons_res"}}, "select/cons_tres"),

@@ -1,4 +1,4 @@
-"""Other systems, and a site's own Slurm. Ubuntu and EL get no further than these plans."""
+"""Other systems, and a site's own Slurm."""
 
 from pathlib import Path
 
@@ -19,21 +19,23 @@ def packages(system, host, **options):
 def test_the_lab_the_workflow_and_the_readme_list_every_system():
     project = Path(__file__).parents[2]
     workflow = yaml.safe_load((project / ".github/workflows/test.yml").read_text())
-    assert (
-        set(workflow["jobs"]["test"]["strategy"]["matrix"]["system"])
-        == image.BASES.keys()
-        == supported().keys()
-    )
+    test = workflow["jobs"]["test"]
+    tested = {name for name, system in supported().items() if system.tested_on}
+    assert set(test["strategy"]["matrix"]["system"]) == image.BASES.keys() == tested
+    assert "continue-on-error" not in test
+    assert image.STAND_INS.keys() == {f"{n}-standin" for n in tested if supported()[n].tested_on != "itself"}
+    states = {"itself": "Tested", "a stand-in": "Run on a stand-in", None: "Written, not yet run"}
     rows = [
         line.split("|") for line in (project / "README.md").read_text().splitlines() if line.count("|") == 4
     ]
     for system in supported().values():
         (row,) = (row for row in rows if row[1].strip().startswith(system.title))
-        assert (row[2].strip()[:5], "not yet run" not in row[3]) == (system.slurm, system.is_tested)
+        assert row[2].strip()[:5] == (system.slurm or "Yours")
+        assert row[3].strip().startswith(states[system.tested_on])
 
 
 @pytest.mark.parametrize(
-    "system", ["ubuntu22.04", "ubuntu24.10", "rocky8.10", "almalinux10.0", "fedora9", ""]
+    "system", ["ubuntu20.04", "ubuntu24.10", "rocky8.10", "almalinux11.0", "fedora9", ""]
 )
 def test_another_system_is_refused_by_name(system):
     probes = {"n1": {"system": {"id": system, "name": "Its Name"}}}
@@ -49,8 +51,22 @@ def test_no_name_of_debians_reaches_el():
 
 
 def test_an_untested_system_says_so():
-    assert "Ubuntu 24.04 is written, but has not run" in plan(probes=on_system("ubuntu24.04", {}))["warnings"]
-    assert "has not run" not in plan()["warnings"]
+    assert "Ubuntu 24.04 has run only on a stand-in" in plan(probes=on_system("ubuntu24.04", {}))["warnings"]
+    assert "Ubuntu 26.04 is written, but has not run" in plan(probes=on_system("ubuntu26.04", {}))["warnings"]
+    assert "support for" not in plan()["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("system", "names", "slurmd"),
+    [("ubuntu22.04", "smd", "slurm-smd-slurmd"), ("rocky10.1", "ohpc", "slurm-slurmd-ohpc")],
+)
+def test_a_system_with_no_slurm_of_its_own_needs_the_sites(system, names, slurmd):
+    assert "has none of its own that is supported" in refusal(plan, probes=on_system(system, {}))
+    assert slurmd in packages(system, "n1", slurm_repository={"version": "25.05", "names": names})["held"]
+
+
+def test_openhpcs_names_are_for_el_only():
+    assert "are for EL" in refusal(plan, slurm_repository={"version": "25.05", "names": "ohpc"})
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
-from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, read_json, run, unit_state
+from ansible.module_utils._slurmwright.change.journal import CONFIG
+from ansible.module_utils._slurmwright.system import (
+    MARKER,
+    STATE,
+    Failed,
+    Refused,
+    read_json,
+    read_text,
+    run,
+    unit_state,
+)
 from ansible.module_utils._slurmwright.typed_dicts.accounting import DatabaseLogin
 
 LOGIN = STATE / "database.json"
@@ -18,6 +29,25 @@ _ENDED_FOR_GOOD = (3, 4, 5, 6, 11)
 
 def saved_login() -> DatabaseLogin | None:
     return cast("DatabaseLogin | None", read_json(LOGIN))
+
+
+def sites_login() -> DatabaseLogin | None:
+    """From a slurmdbd.conf that was written by hand."""
+    text = read_text(CONFIG / "slurmdbd.conf") or ""
+    if text.startswith(MARKER):
+        return None
+    pairs = re.findall(r'(?im)^\s*Storage(\w+)\s*=\s*(?:"([^"\n]*)"|((?:\\.|[^\s#\\])+))', text)
+    found = {key.lower(): re.sub(r"\\(.)", r"\1", quoted or plain) for key, quoted, plain in pairs}
+    if not found.get("pass"):
+        return None
+    return {
+        "host": found.get("host", "localhost"),
+        "port": found.get("port", "3306"),
+        "user": found.get("user", "slurm"),
+        "loc": found.get("loc", "slurm_acct_db"),
+        "password": found["pass"],
+        "tls": "--skip-ssl-verify-server-cert",
+    }
 
 
 def _client(program: str, login: DatabaseLogin, *options: str, sql: str = "", timeout: int = 60) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ansible.module_utils._slurmwright.change.journal import slurm_user
 from ansible.module_utils._slurmwright.system import Failed, run
 
 
@@ -17,7 +18,7 @@ class Sacctmgr:
         self.complaints: list[str] = []
         self._scratch = scratch
         (scratch / "slurm.conf").write_text(
-            f"ClusterName={cluster}\nSlurmctldHost=localhost\nSlurmUser=slurm\n"
+            f"ClusterName={cluster}\nSlurmctldHost=localhost\nSlurmUser={slurm_user()}\n"
             "AccountingStorageType=accounting_storage/slurmdbd\n"
             f"AccountingStorageHost=localhost\nAccountingStoragePort={port}\n"
         )

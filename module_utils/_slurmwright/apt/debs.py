@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-import fcntl
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ansible.module_utils._slurmwright.files import empty_folder
+from ansible.module_utils._slurmwright.process import installer_lock
 from ansible.module_utils._slurmwright.system import run
 
 _SECONDS = 3600
 _SCRIPTS = Path("/var/lib/dpkg/info")
 _LOCK = Path("/var/lib/dpkg/lock-frontend")
 _UNDER_LOCK = {"DPKG_FRONTEND_LOCKED": "1", "DEBIAN_FRONTEND": "noninteractive"}
-_LAY_OVER = """
-for folder in /usr/bin /usr/sbin /usr/lib; do
-    [ ! -d "$0$folder" ] || mount -t overlay -o "lowerdir=$0$folder:$folder" overlay "$folder" || exit
-done
-exec "$@"
-"""
 
 
 def files_in(folder: Path) -> list[str]:
@@ -32,10 +26,9 @@ def name_of(deb: str) -> str:
 
 
 @contextmanager
-def dpkg_lock() -> Iterator[None]:
-    """Waits for any other installer, such as unattended-upgrades. `install` and `hold` need it."""
-    with _LOCK.open("a") as file:
-        fcntl.lockf(file, fcntl.LOCK_EX)
+def lock() -> Iterator[None]:
+    """Waits for any other installer, such as unattended-upgrades. `install`, `hold` and `release` need it."""
+    with installer_lock(_LOCK):
         yield
 
 
@@ -48,11 +41,16 @@ def install(folder: Path, removes: Iterable[str]) -> None:
     for name in present:
         (_SCRIPTS / f"{name}.postrm").unlink(missing_ok=True)
     options = ["--auto-deconfigure", "--force-confold,hold"]
-    run("dpkg", "--install", *options, *files_in(folder), env=_UNDER_LOCK, timeout=_SECONDS)
+    if files := files_in(folder):
+        run("dpkg", "--install", *options, *files, env=_UNDER_LOCK, timeout=_SECONDS)
 
 
 def hold(names: Iterable[str]) -> None:
     run("dpkg", "--set-selections", stdin="".join(f"{name} hold\n" for name in names), env=_UNDER_LOCK)
+
+
+def release(names: Iterable[str]) -> None:
+    run("dpkg", "--set-selections", stdin="".join(f"{name} install\n" for name in names), env=_UNDER_LOCK)
 
 
 def _lists_of(name: str) -> list[Path]:
@@ -74,13 +72,8 @@ def unpack(debs: Iterable[str], tree: Path) -> None:
     for name in ("bin", "sbin", "lib"):
         if (tree / name).is_dir():
             shutil.copytree(tree / name, tree / "usr" / name, symlinks=True, dirs_exist_ok=True)
-
-
-def lay_over(tree: Path | str) -> None:
-    """Only in a mount namespace of one's own. From then on, the tree's programs hide the host's."""
-    run("sh", "-c", _LAY_OVER, str(tree), "true")
-
-
-def with_programs_of(tree: Path) -> list[str]:
-    """In front of a command, which then runs as if the tree were installed."""
-    return ["unshare", "--mount", "sh", "-c", _LAY_OVER, str(tree)]
+    # Debian 12's packages make these links as they are installed.
+    for program in tree.glob("usr/*bin/*-wlm"):
+        link = program.with_name(program.name.removesuffix("-wlm"))
+        if not link.exists():
+            link.symlink_to(program.name)

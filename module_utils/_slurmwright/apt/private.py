@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ansible.module_utils._slurmwright import managed_files
-from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.system import Failed, run
 from ansible.module_utils._slurmwright.typed_dicts.files import ManagedFile
 
@@ -67,17 +66,8 @@ def private_apt(files: Sequence[ManagedFile]) -> Iterator[PrivateApt]:
 
 
 def _set_up(folder: Path, files: Sequence[ManagedFile]) -> None:
-    shutil.copytree("/etc/apt", folder / "etc/apt", ignore_dangling_symlinks=True)
+    managed_files.copy_with("/etc/apt", files, folder)
     shutil.copytree("/var/lib/apt/lists", folder / "lists")
     (folder / "cache/archives/partial").mkdir(parents=True)
-    moved = {file["path"]: f"{folder}{file['path']}" for file in files}
-    for file in files:
-        path, content = Path(moved[file["path"]]), managed_files.content_of(file)
-        path.unlink(missing_ok=True)
-        if file["content"]:
-            # A source names its key by path.
-            for real, own in moved.items():
-                content = content.replace(real, own)
-            write_atomically(path, content.encode(), 0o644)
     places = {"Dir::Etc": "etc/apt", "Dir::State::Lists": "lists", "Dir::Cache": "cache"}
     (folder / "apt.conf").write_text("".join(f'{key} "{folder / place}";\n' for key, place in places.items()))

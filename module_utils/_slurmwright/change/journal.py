@@ -6,11 +6,12 @@ import re
 from pathlib import Path
 from typing import cast
 
+from ansible.module_utils._slurmwright import location
 from ansible.module_utils._slurmwright.files import without_passwords, write_record, write_together
 from ansible.module_utils._slurmwright.system import STATE, Failed, read_json, read_text, run
 from ansible.module_utils._slurmwright.typed_dicts.change import OpenChange
 
-CONFIG = Path("/etc/slurm")
+CONFIG = location.config_folder()
 CONFIG_FILES = ("slurm.conf", "gres.conf", "cgroup.conf")
 _LAST_GOOD = STATE / "last-good"
 _PATH = STATE / "change.json"
@@ -64,3 +65,14 @@ def includes_of(*texts: str) -> dict[str, str]:
                     found[written] = ""
                 unread.append(found[written])
     return found
+
+
+def slurm_user() -> str:
+    """Who owns slurmctld's state. Slurm takes root if a slurm.conf names nobody, and ours always do."""
+    live = read_text(CONFIG / "slurm.conf") or ""
+    whole = "\n".join([live, *includes_of(live).values()])
+    if named := re.findall(r'(?im)^\s*SlurmUser\s*=\s*"?([^\s#"]+)', whole):
+        return "slurm" if named[-1] == "slurm" else "root"
+    if kept := re.search(r"(?m)^SlurmUser=(\w+)", last_good().get("slurm.conf", "")):
+        return kept[1]
+    return "root" if re.search(r"(?im)^\s*(SlurmctldHost|ControlMachine)\b", whole) else "slurm"

@@ -23,6 +23,7 @@ from ansible.module_utils._slurmwright.system import (
 from ansible.module_utils._slurmwright.typed_dicts.change import OpenChange
 
 _WATCHER = "the controller, which is rolling back an interrupted run"
+_SLURMD_DROP_INS = Path("/etc/systemd/system/slurmd.service.d")
 _PATIENCE_SECONDS = 30
 _START_SECONDS = 60
 _EXTEND_SECONDS = 300
@@ -34,20 +35,32 @@ def _systemctl(*words: str) -> None:
         run("systemctl", *words)
 
 
+def _load_units(restored: list[str]) -> None:
+    """Under a unit of another Type, systemd loses slurmd at the next reconfigure, and cannot start one."""
+    is_unit_restored = any(Path(path).parent == _SLURMD_DROP_INS for path in restored)
+    slurmd = unit_state("slurmd") if is_unit_restored else {}
+    # With any other KillMode, the stop would end the jobs.
+    must_stop = slurmd.get("ActiveState") == "active" and slurmd.get("KillMode") == "process"
+    if must_stop:
+        _systemctl("stop", "slurmd")
+    _systemctl("daemon-reload")
+    if must_stop:
+        _systemctl("start", "--no-block", "slurmd")
+
+
 def roll_back_controller(change: OpenChange) -> None:
     if _runs_on_the_old_files(change):
-        undo.restore(change["id"])
-        _systemctl("daemon-reload")
+        _load_units(undo.restore(change["id"]))
         return
     in_use, known = _partitions_in_use(), slurm.node_states_if_known()
     _systemctl("stop", "slurmctld")
-    undo.restore(change["id"])
+    restored = undo.restore(change["id"])
     _keep_partitions(in_use)
     if change["state"]:
         # The new folder may be what slurmctld could not use.
         with contextlib.suppress(Refused):
             saved_state.carry(change["state"]["after"], change["state"]["before"])
-    _systemctl("daemon-reload")
+    _load_units(restored)
     _systemctl("restart", "slurmctld")
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline:
@@ -110,7 +123,7 @@ def _keep_partitions(in_use: set[str]) -> None:
 def roll_back_member(change_id: str, rank: str, is_new: bool) -> bool:
     # The primary has its files back already, with the partitions that it had to keep.
     restored = [] if rank == "primary" else undo.restore(change_id)
-    _systemctl("daemon-reload")
+    _load_units(restored)
     if rank == "backup":
         _systemctl("restart" if (journal.CONFIG / "slurm.conf").exists() else "stop", "slurmctld")
     slurmd = unit_state("slurmd")
@@ -126,7 +139,7 @@ def roll_back_member(change_id: str, rank: str, is_new: bool) -> bool:
 
 
 def _is_unit_newer(slurmd: dict[str, str]) -> bool:
-    return is_older_than(slurmd, Path("/etc/systemd/system/slurmd.service.d").glob("*.conf"))
+    return is_older_than(slurmd, _SLURMD_DROP_INS.glob("*.conf"))
 
 
 def watch_over(change_id: str) -> None:

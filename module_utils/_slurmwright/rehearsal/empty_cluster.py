@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ansible.module_utils._slurmwright import jobs, slurm
+from ansible.module_utils._slurmwright.change.journal import slurm_user
 from ansible.module_utils._slurmwright.jobs import Job
 from ansible.module_utils._slurmwright.process import acting_as
 from ansible.module_utils._slurmwright.rehearsal.sandbox import CannotRun
@@ -74,7 +75,7 @@ def _save_empty_nodes(trial: Trial) -> None:
     trial.stop(must_save=True)
     for name, content in others.items():
         trial.delete_state(name)
-        with acting_as("slurm"):
+        with acting_as(slurm_user()):
             (trial.state_folder / name).write_bytes(content)
 
 

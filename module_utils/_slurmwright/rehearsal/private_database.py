@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ansible.module_utils._slurmwright import location
 from ansible.module_utils._slurmwright.accounting import database
+from ansible.module_utils._slurmwright.change.journal import CONFIG, slurm_user
 from ansible.module_utils._slurmwright.rehearsal.sandbox import CannotRun
 from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import (
     START_SECONDS,
@@ -48,7 +50,7 @@ def _or_else(what: str) -> Iterator[None]:
 
 def copy_accounts(folder: Path) -> None:
     """Outside the sandbox, since it reads the real database."""
-    login = database.saved_login()
+    login = database.saved_login() or database.sites_login()
     if login is None:
         raise CannotRun("the accounting database is not set up yet")
     with _or_else("the accounting database cannot be read"):
@@ -64,8 +66,15 @@ def start(copied_to: Path, folder: Path, port: str) -> None:
 
 def start_mariadb(dump: Path, folder: Path, *tuning: str) -> None:
     data = folder / "mariadb"
-    make_folder(data, "slurm")
-    options = ["--no-defaults", "--user=slurm", f"--datadir={data}", f"--tmpdir={data}", *_QUICK, *tuning]
+    make_folder(data, slurm_user())
+    options = [
+        "--no-defaults",
+        f"--user={slurm_user()}",
+        f"--datadir={data}",
+        f"--tmpdir={data}",
+        *_QUICK,
+        *tuning,
+    ]
     what = "its private MariaDB cannot be set up"
     with _or_else(what):
         run("mariadb-install-db", *options, "--skip-test-db", "--force", timeout=300)
@@ -78,20 +87,20 @@ def start_mariadb(dump: Path, folder: Path, *tuning: str) -> None:
 
 
 def start_slurmdbd(folder: Path, port: str, seconds: float = START_SECONDS) -> None:
-    make_folder(folder, "slurm")
+    make_folder(folder, slurm_user())
     # These change which associations it makes.
     kept = re.findall(
-        r"(?m)^(?:Parameters|DefaultQOS|TrackWCKey)=.*", read_text("/etc/slurm/slurmdbd.conf") or ""
+        r"(?m)^(?:Parameters|DefaultQOS|TrackWCKey)=.*", read_text(CONFIG / "slurmdbd.conf") or ""
     )
     lines = [
-        *("AuthType=auth/munge", "DbdHost=localhost", f"DbdPort={port}", "SlurmUser=slurm", *kept),
+        *("AuthType=auth/munge", "DbdHost=localhost", f"DbdPort={port}", f"SlurmUser={slurm_user()}", *kept),
         *(f"PidFile={folder}/pid", "StorageType=accounting_storage/mysql", "StorageHost=127.0.0.1"),
         *("StorageUser=root", f"StorageLoc={LOGIN['loc']}"),
     ]
     path = folder / "slurmdbd.conf"
     path.touch(0o600)
     path.write_text("".join(f"{line}\n" for line in lines))
-    shutil.chown(path, "slurm", "slurm")
+    shutil.chown(path, slurm_user(), slurm_user())
     os.environ["SLURM_CONF"] = str(folder / "slurm.conf")
     log = folder.parent / "slurmdbd.log"
-    wait_for_port(start_daemon(["/usr/sbin/slurmdbd", "-D"], log), int(port), log, seconds)
+    wait_for_port(start_daemon([location.find().program("slurmdbd"), "-D"], log), int(port), log, seconds)

@@ -12,6 +12,7 @@ import traceback
 from pathlib import Path
 from typing import Callable, NoReturn, TypeVar
 
+from ansible.module_utils._slurmwright import location
 from ansible.module_utils._slurmwright.system import STATE, Failed, read_text, run
 
 Answer = TypeVar("Answer")
@@ -82,7 +83,7 @@ def _leave_the_host(folder: Path) -> None:
     sources = re.sub(r"(?m)^hosts:.*", "hosts: files", read_text("/etc/nsswitch.conf") or "")
     (folder / "nsswitch.conf").write_text(sources)
     (folder / "records").mkdir()
-    for record in (STATE / "accounting.json", STATE / "reservations.json"):
+    for record in (STATE / "accounting.json", STATE / "reservations.json", location.RECORD):
         if record.exists():
             shutil.copy(record, folder / "records")
     binds = {"hosts": Path("/etc/hosts"), "nsswitch.conf": Path("/etc/nsswitch.conf"), "records": STATE}

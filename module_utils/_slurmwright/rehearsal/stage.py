@@ -6,10 +6,10 @@ import itertools
 from pathlib import Path
 from typing import Callable, NamedTuple, TypeVar
 
-from ansible.module_utils._slurmwright.apt import debs
 from ansible.module_utils._slurmwright.rehearsal import private_database, sandbox
 from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import SavedState, Trial, with_database_at
 from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
+from ansible.module_utils._slurmwright.upgrade import overlay
 
 Answer = TypeVar("Answer")
 
@@ -34,7 +34,7 @@ class Stage:
     def apart(self, side: Side, work: Callable[[], Answer]) -> Answer:
         def prepared() -> Answer:
             if side.is_new and self._plan["new_programs"]:
-                debs.lay_over(self._plan["new_programs"])
+                overlay.lay_over(self._plan["new_programs"])
             sandbox.use_groups(self._inside, self._plan["groups"]["new" if side.is_new else "old"])
             if side.has_own_database:
                 assert self._plan["associations"] is not None

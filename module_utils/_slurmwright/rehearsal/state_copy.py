@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from ansible.module_utils._slurmwright import jobs, saved_state, slurm
+from ansible.module_utils._slurmwright.change.journal import slurm_user
 from ansible.module_utils._slurmwright.jobs import Job, Jobs
 from ansible.module_utils._slurmwright.process import acting_as
 from ansible.module_utils._slurmwright.rehearsal import compare_state
@@ -59,7 +60,7 @@ class StateCopy:
                 return old, before
 
     def _saved_at(self) -> int | None:
-        with acting_as("slurm"), contextlib.suppress(FileNotFoundError):
+        with acting_as(slurm_user()), contextlib.suppress(FileNotFoundError):
             return Path(self._source, "job_state").stat().st_mtime_ns if self._source else None
         return None
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import ports
+from ansible.module_utils._slurmwright import location, ports
 from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.process import acting_as
 from ansible.module_utils._slurmwright.rehearsal.sandbox import ADDRESS, CannotRun
@@ -39,12 +39,12 @@ class Rejected(Exception):
 class SavedState:
     """What slurmctld needs of a state folder. A job's script and environment are never copied."""
 
-    def __init__(self, folder: str | None, owner: str = "slurm") -> None:
+    def __init__(self, folder: str | None, owner: str | None = None) -> None:
         self.files: dict[str, bytes] = {}
         self.jobs_with_scripts: list[str] = []
         if folder:
             # A shared folder may squash root.
-            with acting_as(owner):
+            with acting_as(owner or journal.slurm_user()):
                 self._read(Path(folder))
 
     def _read(self, folder: Path) -> None:
@@ -68,14 +68,14 @@ class Trial:
         self._process: subprocess.Popen[bytes] | None = None
         self._bytes_read = 0
         make_folder(folder, "root")
-        make_folder(self.state_folder, "slurm")
+        make_folder(self.state_folder, journal.slurm_user())
         self.files = {name: text.replace("@TRIAL@", str(folder)) for name, text in files.items()}
         # The site's own files, such as topology.conf, are looked for beside slurm.conf.
         for path in journal.CONFIG.glob("*"):
             if path.name not in files and path.name != "slurmdbd.conf":
                 (folder / path.name).symlink_to(path)
         cluster = re.findall(r"(?m)^ClusterName=(\S+)", files["slurm.conf"])
-        with acting_as("slurm"):
+        with acting_as(journal.slurm_user()):
             for name, content in state.files.items():
                 # As `saved_state.carry` renames the cluster.
                 renamed = re.sub(rb"^[^|\n]*", cluster[0].encode(), content) if name == "clustername" else b""
@@ -83,7 +83,7 @@ class Trial:
 
     def give_scripts_to(self, jobs: Iterable[str]) -> None:
         """At its start, slurmctld fails each waiting batch job that has no such folder."""
-        with acting_as("slurm"):
+        with acting_as(journal.slurm_user()):
             for old in self.state_folder.glob("hash.?"):
                 old.rename(self.state_folder / f"unused.{time.time_ns()}")
             for job in jobs:
@@ -91,7 +91,7 @@ class Trial:
 
     def delete_state(self, name: str) -> None:
         """With its .old copy, which slurmctld would fall back on."""
-        with acting_as("slurm"):
+        with acting_as(journal.slurm_user()):
             for path in self.state_folder.glob(f"{name}*"):
                 path.unlink()
 
@@ -101,7 +101,8 @@ class Trial:
             (self.folder / name).chmod(0o644)
         os.environ["SLURM_CONF"] = str(self.folder / "slurm.conf")
         self._bytes_read = 0
-        self._process = start_daemon(["/usr/sbin/slurmctld", "-D", *options], self.folder / "said")
+        program = location.find().program("slurmctld")
+        self._process = start_daemon([program, "-D", *options], self.folder / "said")
         deadline = time.monotonic() + START_SECONDS
         while not _answers():
             self.raise_if_dead()
@@ -169,9 +170,9 @@ def with_nodes_off(text: str) -> str:
 
 
 def make_folder(path: Path, owner: str) -> None:
-    """Only root and slurm can look into it."""
+    """Only root and the SlurmUser can look into it."""
     path.mkdir(exist_ok=True)
-    shutil.chown(path, owner, "slurm")
+    shutil.chown(path, owner, journal.slurm_user())
     path.chmod(0o750)
 
 

@@ -75,11 +75,45 @@ def plan_steps(
             steps += [Step("delete", name, {})] * (name in live and kept.get("declared") != declared)
         elif name not in live:
             steps.append(Step("create", name, declared))
+        elif not kept and _is_as_declared(declared, live[name], now):
+            steps.append(Step("adopt", name, declared))
         elif kept != {"declared": declared, "seen": view(declared, live[name])}:
             steps.append(
                 Step("update" if _can_update(declared, live[name], kept) else "remake", name, declared)
             )
     return steps
+
+
+def _is_as_declared(declared: Settings, shown: Settings, now: datetime.datetime) -> bool:
+    """Of one that was made by hand. To make it anew would end the turn that it is in."""
+    keys = [key for key in ("Nodes", "NodeCnt", "CoreCnt", "PartitionName") if key in declared]
+    implied = {"SPEC_NODES", "ALL_NODES", "IGNORE_JOBS"}
+    return (
+        all(declared[key] == shown.get(key) for key in keys)
+        and all(
+            set(declared.get(key, "").split(",")) == set(shown.get(key, "").split(","))
+            for key in ("Users", "Groups", "Accounts", "Features", "Licenses")
+        )
+        and flags_of(shown) - implied == {flag.replace("_ALLOC", "") for flag in flags_of(declared)} - implied
+        and _has_same_times(declared, shown, now)
+    )
+
+
+def _has_same_times(declared: Settings, shown: Settings, now: datetime.datetime) -> bool:
+    if "StartTime" not in declared:
+        return False
+    start, shown_start, shown_end = map(
+        datetime.datetime.fromisoformat, (declared["StartTime"], shown["StartTime"], shown["EndTime"])
+    )
+    if not flags_of(declared) & _REPEATS:
+        return declared.get("EndTime") == shown["EndTime"] and max(start, now) == max(shown_start, now)
+    minutes = (shown_end - shown_start) // datetime.timedelta(minutes=1)
+    return declared.get("Duration") == str(minutes) and not (shown_start - start) % _period(declared)
+
+
+def _period(settings: Settings) -> datetime.timedelta:
+    flags = flags_of(settings)
+    return datetime.timedelta(hours=1 if "HOURLY" in flags else 168 if "WEEKLY" in flags else 24)
 
 
 def _can_update(declared: Settings, shown: Settings, kept: dict[str, Any]) -> bool:
@@ -118,7 +152,7 @@ def _from_the_past(settings: Settings, start: datetime.datetime, now: datetime.d
         return {"StartTime": "now"}
     flags = flags_of(settings)
     if flags & _REPEATS:
-        period = datetime.timedelta(hours=1 if "HOURLY" in flags else 168 if "WEEKLY" in flags else 24)
+        period = _period(settings)
         start += period * ((now - start) // period + 1)
         while flags & {"WEEKDAY", "WEEKEND"} and (start.weekday() < 5) != ("WEEKDAY" in flags):
             start += period

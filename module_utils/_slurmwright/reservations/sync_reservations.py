@@ -56,6 +56,8 @@ def apply(wanted: dict[str, Settings], prune: bool) -> None:
 
 
 def _take(step: Step, earlier: Settings | None) -> None:
+    if step.verb == "adopt":
+        return
     if step.verb in ("create", "update"):
         run("scontrol", step.verb, *reservation_steps.arguments(step, datetime.datetime.now()))
         return

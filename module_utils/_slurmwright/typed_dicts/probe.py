@@ -40,6 +40,7 @@ class OperatingSystem(TypedDict):
     cpus: int
     memory_mb: int
     has_systemd: bool
+    has_unattended_upgrades: bool
     has_epel: bool
     has_selinux: bool
     has_apparmor: bool
@@ -61,16 +62,25 @@ class Network(TypedDict):
     unresolved: list[str]
     # The site's own lines of /etc/hosts, by name.
     hosts_file: dict[str, str]
+    # The one from which cloud-init writes /etc/hosts anew at each boot.
+    hosts_template: str | None
     host_keys: list[str]
 
 
 class InstalledSlurm(TypedDict):
     version: str | None
+    # "source" for a build that came from no package.
     packaging: str | None
-    # Programs and units that came from no package.
-    foreign: list[str]
+    prefix: str
+    config_folder: str
+    # Names slurm.conf, if that is not on the root disk. Hosts that share the file have the same.
+    shared_config: str | None
+    # Programs beside the packages that came from none, and whether upgrade.yml has replaced those.
+    other_builds: list[str]
+    has_left_source: bool
+    # Of a build from source, by the names of Debian's packages.
+    lacking_parts: list[str]
     has_foreign_config: bool
-    in_the_way: list[str]
     config_files: list[str]
     # Only the controller lists them all.
     plugins: list[str]
@@ -78,6 +88,19 @@ class InstalledSlurm(TypedDict):
     # On the controller, a later version of the same packages in apt's lists. Empty if apt does not say.
     newer_version: str | None
     is_being_swapped: bool
+
+
+class PresentFile(TypedDict):
+    # None if not everyone may read it.
+    sha256: str | None
+
+
+class HandBuilt(TypedDict):
+    # Each with its cause and its fix.
+    obstacles: list[list[str]]
+    # Those of slurm_files that are there already.
+    files: dict[str, PresentFile]
+    has_mysql: bool
 
 
 class DriverChoice(TypedDict):
@@ -96,6 +119,9 @@ class _Driver(TypedDict, total=False):
     installed: str | None
     loaded: str | None
     is_from_runfile: bool
+    # Whether an update would move the driver, and whether its module comes built for each kernel.
+    is_unheld: bool
+    is_prebuilt: bool
     our_choice: DriverChoice | None
     has_kernel: bool
     secure_boot_rejects: bool
@@ -231,6 +257,8 @@ class NodeProbe(TypedDict, total=False):
 
 class _ByRole(NodeProbe, total=False):
     controller: ControllerProbe
+    # Only on a host that has Slurm, and that we have not configured yet.
+    hand_built: HandBuilt
 
 
 class Probe(_ByRole):

@@ -11,8 +11,10 @@ class PackagesToFetch(TypedDict):
     # Slurm's own, which are held, and what they need.
     held: list[str]
     others: list[str]
-    # Of Slurm's. With none, the newest that the host's sources and pins allow.
+    # Of Slurm's. With none, the newest that the host's sources and pins allow. For dnf, the release.
     version: str | None
+    # Those that dnf turns on for this.
+    further_repositories: list[str]
     # Whether SchedMD's packages take the place of Debian's.
     replaces_debians: bool
     # Paths of .deb files that are built for one Slurm release, and so go in with it.

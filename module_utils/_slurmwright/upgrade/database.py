@@ -14,8 +14,8 @@ from pathlib import Path
 
 from ansible.module_utils._slurmwright import slurm
 from ansible.module_utils._slurmwright.accounting import database
-from ansible.module_utils._slurmwright.apt import debs
 from ansible.module_utils._slurmwright.change import job_hold
+from ansible.module_utils._slurmwright.change.journal import slurm_user
 from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.rehearsal import private_database, sandbox
 from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import (
@@ -25,7 +25,7 @@ from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import (
 )
 from ansible.module_utils._slurmwright.system import STATE, Refused, says_yes
 from ansible.module_utils._slurmwright.typed_dicts.accounting import DatabaseLogin
-from ansible.module_utils._slurmwright.upgrade import record
+from ansible.module_utils._slurmwright.upgrade import overlay, record
 
 _A_DAY = 86400
 _CONF = Path("/etc/slurm/slurmdbd.conf")
@@ -88,7 +88,7 @@ def rehearse() -> str:
         def convert_copy() -> tuple[int, float]:
             private_database.start_mariadb(folder / "dump.sql", folder, *_TRIAL_TUNING)
             before, began = count_records(private_database.LOGIN), time.monotonic()
-            debs.lay_over(record.NEW_PROGRAMS)
+            overlay.lay_over(record.NEW_PROGRAMS)
             private_database.start_slurmdbd(folder / "slurmdbd", _TRIAL_PORT, _A_DAY)
             seconds = time.monotonic() - began
             _check_records(before, count_records(private_database.LOGIN))
@@ -111,13 +111,13 @@ def convert() -> None:
     with socket.socket() as scout:
         scout.bind(("", 0))
         port = scout.getsockname()[1]
-    make_folder(_CONVERTER, "slurm")
+    make_folder(_CONVERTER, slurm_user())
     kept = re.sub(r"(?im)^(DbdPort|PidFile|LogFile|Purge\w+|Archive\w+)=.*\n", "", _CONF.read_text())
     text = f"{kept}DbdPort={port}\nPidFile={_CONVERTER}/pid\n"
-    write_atomically(_CONVERTER / _CONF.name, text.encode(), 0o600, "slurm")
+    write_atomically(_CONVERTER / _CONF.name, text.encode(), 0o600, slurm_user())
     command = ["env", f"SLURM_CONF={_CONVERTER}/slurm.conf", "/usr/sbin/slurmdbd", "-D"]
     log = record.KEPT / "slurmdbd.log"
-    converter = start_daemon([*debs.with_programs_of(record.NEW_PROGRAMS), *command], log)
+    converter = start_daemon([*overlay.with_programs_of(record.NEW_PROGRAMS), *command], log)
     try:
         wait_for_port(converter, port, log, _A_DAY)
     finally:

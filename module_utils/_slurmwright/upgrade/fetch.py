@@ -8,13 +8,24 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ansible.module_utils._slurmwright import installation, slurm, spank
+from ansible.module_utils._slurmwright import installation, location, slurm, spank
 from ansible.module_utils._slurmwright.apt import debs
 from ansible.module_utils._slurmwright.apt.private import PrivateApt, Transaction, private_apt
+from ansible.module_utils._slurmwright.dnf import private as private_dnf
+from ansible.module_utils._slurmwright.dnf import rpms
 from ansible.module_utils._slurmwright.files import empty_folder
-from ansible.module_utils._slurmwright.system import STATE, Failed, installed_packages, read_text, run
+from ansible.module_utils._slurmwright.package_tools import package_tools
+from ansible.module_utils._slurmwright.system import (
+    STATE,
+    Failed,
+    has_rpm,
+    installed_packages,
+    read_text,
+    run,
+)
 from ansible.module_utils._slurmwright.typed_dicts.files import ManagedFile
 from ansible.module_utils._slurmwright.typed_dicts.upgrade import FetchedPackages, PackagesToFetch
+from ansible.module_utils._slurmwright.upgrade import overlay
 from ansible.module_utils._slurmwright.upgrade.record import NEW_PACKAGES, NEW_PROGRAMS
 
 # For the new packages, packed and unpacked, and the old ones. Slurm's take about 60 MB.
@@ -24,12 +35,13 @@ _CONFIG_FOLDERS = (Path("/run/slurm/conf"), Path("/etc/slurm"))
 
 
 def fetch(wanted: PackagesToFetch, sources: list[ManagedFile], is_controller: bool) -> FetchedPackages:
-    installed = {name: package.version for name, package in installed_packages().items()}
+    packages = installed_packages()
+    installed = {name: package.version for name, package in packages.items()}
     found: FetchedPackages = {
-        "version": installed[installation.slurm_package(installed) or ""],
+        "version": installation.slurm_version(packages) or "",
         "installs": {},
         "removes": [],
-        "plugins": installation.plugins_in(Path("/")),
+        "plugins": installation.plugins_in(Path(location.find().prefix)),
         "old_steps": _jobs_on_replaced_slurm(),
         "node_versions": _node_versions() if is_controller else {},
         "faults": list(_lack_of_room()),
@@ -38,17 +50,21 @@ def fetch(wanted: PackagesToFetch, sources: list[ManagedFile], is_controller: bo
         return found
     try:
         replaced = _debians_packages() if wanted["replaces_debians"] else []
-        with private_apt(sources) as apt:
-            installs, removes = _download(apt, wanted, installed, replaced)
+        if has_rpm():
+            installs, removes = _download_rpms(wanted, sources, installed)
+        else:
+            with private_apt(sources) as apt:
+                installs, removes = _download(apt, wanted, installed, replaced)
     except Failed as failure:
-        fix = "Check the version in the inventory, and that `apt-get update` works there."
+        command = "dnf makecache" if has_rpm() else "apt-get update"
+        fix = f"Check the version in the inventory, and that `{command}` works there."
         return {**found, "faults": [[f"the new packages cannot be fetched: {failure.complaint}", fix]]}
     if installs:
-        debs.unpack(debs.files_in(NEW_PACKAGES), NEW_PROGRAMS)
+        package_tools().unpack(package_tools().files_in(NEW_PACKAGES), NEW_PROGRAMS)
         found["installs"], found["removes"] = installs, removes
         found["faults"] = [*_unasked_removals(removes, replaced), *_misfit_plugins()]
         if base := installation.slurm_package(installs):
-            found["version"], found["plugins"] = installs[base], installation.plugins_in(NEW_PROGRAMS)
+            found["version"], found["plugins"] = installs[base], installation.plugins_in(NEW_PROGRAMS / "usr")
     return found
 
 
@@ -77,6 +93,17 @@ def _download(
     return Transaction({name: installed[name] for name in given} | installs, removes)
 
 
+def _download_rpms(
+    wanted: PackagesToFetch, sources: list[ManagedFile], installed: dict[str, str]
+) -> Transaction:
+    """dnf adds the other parts that are installed, since each needs Slurm in its own version."""
+    requests = [f"{name}-{wanted['version']}*" for name in wanted["held"]]
+    requests += [name for name in wanted["others"] if name not in installed]
+    empty_folder(NEW_PACKAGES)
+    private_dnf.download(requests, sources, wanted["further_repositories"], NEW_PACKAGES)
+    return Transaction(rpms.versions_in(NEW_PACKAGES), [])
+
+
 def _debians_packages() -> list[str]:
     listing = run("dpkg-query", "--show", "--showformat=${Package} ${source:Package} ${db:Status-Status}\n")
     return re.findall(r"(?m)^(\S+) slurm-(?:wlm|llnl)\S* installed$", listing)
@@ -101,7 +128,7 @@ def _misfit_plugins() -> Iterator[list[str]]:
     stacks = [*map(Path, named), *(folder / "plugstack.conf" for folder in _CONFIG_FOLDERS)]
     for stack in dict.fromkeys(path for path in stacks if path.exists()):
         try:
-            spank.srun_help(stack, debs.with_programs_of(NEW_PROGRAMS))
+            spank.srun_help(stack, overlay.with_programs_of(NEW_PROGRAMS))
         except Failed as failure:
             cause = f"the new srun does not run with the SPANK plugins of {stack}: {failure.complaint}"
             fix = "Name a new build in slurm_pyxis_package. Take any other plugin out during the upgrade."

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ansible.module_utils._slurmwright import jobs, slurm
-from ansible.module_utils._slurmwright.apt import debs
+from ansible.module_utils._slurmwright.change.journal import slurm_user
 from ansible.module_utils._slurmwright.jobs import Jobs
 from ansible.module_utils._slurmwright.process import acting_as
 from ansible.module_utils._slurmwright.rehearsal import compare_state, sandbox
@@ -23,7 +23,7 @@ from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import (
 )
 from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils._slurmwright.typed_dicts.upgrade import ControllerSwap
-from ansible.module_utils._slurmwright.upgrade import record
+from ansible.module_utils._slurmwright.upgrade import overlay, record
 
 _INSTALL_SECONDS = 6
 
@@ -31,9 +31,9 @@ _INSTALL_SECONDS = 6
 def keep_copy(plan: ControllerSwap, is_stopped: bool) -> None:
     """A job's folder does not change once it is written, so the second call copies only the new ones."""
     source = Path(plan["state_folder"])
-    make_folder(record.OLD_STATE.parent, "slurm")
+    make_folder(record.OLD_STATE.parent, slurm_user())
     # A shared folder may squash root.
-    with acting_as("slurm"):
+    with acting_as(slurm_user()):
         record.OLD_STATE.mkdir(exist_ok=True)
         for path in _files_in(record.OLD_STATE):
             path.unlink()
@@ -60,7 +60,7 @@ def _files_in(folder: Path) -> list[Path]:
 def put_back(plan: ControllerSwap) -> None:
     """Only the jobs' folders that have gone since, as there may be thousands."""
     target = Path(plan["state_folder"])
-    with acting_as("slurm"):
+    with acting_as(slurm_user()):
         for path in _files_in(target):
             path.unlink()
         for path in _files_in(record.OLD_STATE):
@@ -77,7 +77,7 @@ def _read(plan: ControllerSwap, folder: str, with_new_slurm: bool) -> Jobs:
 
         def look() -> Jobs:
             if with_new_slurm:
-                debs.lay_over(record.NEW_PROGRAMS)
+                overlay.lay_over(record.NEW_PROGRAMS)
             trial = Trial(Path(name, "trial"), files, state)
             trial.give_scripts_to(state.jobs_with_scripts)
             trial.start()

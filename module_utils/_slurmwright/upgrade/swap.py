@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Callable
 
-from ansible.module_utils._slurmwright.apt import debs
 from ansible.module_utils._slurmwright.files import empty_folder
 from ansible.module_utils._slurmwright.installation import OPEN_SWAP
+from ansible.module_utils._slurmwright.package_tools import package_tools
 from ansible.module_utils._slurmwright.process import detach
 from ansible.module_utils._slurmwright.system import Refused, run
 from ansible.module_utils._slurmwright.typed_dicts.upgrade import Swap
@@ -62,7 +62,7 @@ def _apart(title: str, work: Callable[[], None]) -> None:
             os.umask(0o022)
             record.tell(title)
             try:
-                with debs.dpkg_lock():
+                with package_tools().lock():
                     work()
             # Whatever it is, the run that waits must hear of it.
             except Exception as error:

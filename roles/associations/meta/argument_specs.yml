@@ -21,3 +21,7 @@ argument_specs:
         type: bool
         default: false
         description: Also remove the accounts, users and QOS that were made by hand.
+      slurm_deny_on_limit:
+        type: bool
+        default: true
+        description: Give normal and each declared QOS the flag DenyOnLimit, unless EnforcePartLimits is off.

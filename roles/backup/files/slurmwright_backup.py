@@ -68,7 +68,9 @@ class Writer:
 
 
 def _ask(*command: str) -> str:
-    env = {**os.environ, "SLURM_TIME_FORMAT": "%s"}
+    location = _RECORDS / "slurm-location.json"
+    prefix = json.loads(location.read_text())["prefix"] if location.exists() else "/usr"
+    env = {**os.environ, "SLURM_TIME_FORMAT": "%s", "PATH": f"{prefix}/sbin:{prefix}/bin:/usr/bin"}
     done = subprocess.run(command, capture_output=True, env=env, text=True, errors="replace", check=False)
     if done.returncode:
         raise Failure(f"{command[0]} failed: {done.stderr.strip()}")
@@ -88,7 +90,9 @@ def _state_files(folder: Path) -> Iterator[Path]:
         if not name.endswith(".new") and not name.startswith("."):
             yield folder / name
     for top in sorted(folder.iterdir()):
-        if top.is_dir() and not top.name.startswith(("replaced-", "lost+found")):
+        # Slurm's own default is /var/spool, where other programs have their folders.
+        is_foreign = folder == Path("/var/spool") and not top.name.startswith("hash.")
+        if top.is_dir() and not (is_foreign or top.name.startswith(("replaced-", "lost+found"))):
             for parent, _, files in sorted(os.walk(top, onerror=_raise_unless_gone)):
                 yield from (Path(parent, name) for name in sorted(files))
 
@@ -101,7 +105,7 @@ def _raise_unless_gone(error: OSError) -> None:
 def _add_state(writer: Writer, folder: Path) -> float:
     """Returns when slurmctld saved the queue."""
     # A shared folder may squash root.
-    os.seteuid(pwd.getpwnam("slurm").pw_uid)
+    os.seteuid(pwd.getpwnam(_setting("SlurmUser") or "slurm").pw_uid)
     try:
         for path in _state_files(folder):
             if not _add_state_file(writer, path, folder) and path.parent == folder:
@@ -170,7 +174,7 @@ def _write(file: IO[bytes], folder: Path, made_at: str, waiting: dict[str, int])
         for path in sorted(_CONFIG.rglob("*")):
             if path.is_file() and not path.name.startswith("slurmdbd.conf"):
                 writer.add_file(f"etc/{path.relative_to(_CONFIG)}", path)
-        version = _ask("/usr/sbin/slurmctld", "-V").split()[-1]
+        version = _ask("slurmctld", "-V").split()[-1]
         manifest = {"format": 1, "cluster": _setting("ClusterName"), "slurm": version, "made_at": made_at}
         writer.add_bytes("manifest.json", json.dumps({**manifest, "files": writer.checksums}).encode())
 

@@ -18,6 +18,8 @@
         state: directory
         mode: "0700"
       delegate_to: localhost
+      # A cluster that was taken over may have a host of that name.
+      vars: &on_this_machine {ansible_connection: local, ansible_python_interpreter: "{{ ansible_playbook_python }}"}
       become: false
 
     - name: Fetch the archive
@@ -42,6 +44,7 @@
           - "{{ _backup_copy.dest }}"
           - "{{ _backup.copy_to }}"
       delegate_to: localhost
+      vars: *on_this_machine
       become: false
       changed_when: true
 

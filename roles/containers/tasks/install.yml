@@ -12,8 +12,7 @@
   when: _containers_state.outdated | length > 0 and not ansible_check_mode
   block:
     - name: Read the package lists
-      ansible.builtin.apt:
-        update_cache: true
+      ansible.builtin.include_tasks: ../../packages/tasks/lists.yml
 
     - name: Install enroot and pyxis
       ansible.builtin.command:
@@ -21,7 +20,7 @@
       vars:
         apt_get: >-
           apt-get install --yes --reinstall --allow-downgrades --no-remove --no-install-recommends
-          -o Dpkg::Options::=--force-confold -o DPkg::Lock::Timeout=60
+          -o Dpkg::Options::=--force-confold -o DPkg::Lock::Timeout=1200
       environment: {DEBIAN_FRONTEND: noninteractive}
       changed_when: true
 

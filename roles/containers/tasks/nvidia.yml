@@ -23,9 +23,13 @@
       slurmwright_files:
         files: "{{ _containers_apt_files }}"
 
+    - name: Read the package lists
+      ansible.builtin.include_tasks: ../../packages/tasks/lists.yml
+      when: not ansible_check_mode
+
     - name: Install libnvidia-container-tools
       ansible.builtin.apt:
         name: libnvidia-container-tools
-        update_cache: true
+        lock_timeout: 1200
         install_recommends: false
       when: not ansible_check_mode

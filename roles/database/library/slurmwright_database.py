@@ -24,11 +24,11 @@ import re
 import secrets
 import stat
 from functools import partial
-from pathlib import Path
 from typing import Callable, TypedDict
 
 from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.accounting import database
+from ansible.module_utils._slurmwright.change.journal import CONFIG
 from ansible.module_utils._slurmwright.files import write_atomically, write_record
 from ansible.module_utils._slurmwright.system import Failed, NotInstalled, read_json, read_text
 from ansible.module_utils._slurmwright.typed_dicts.accounting import (
@@ -37,7 +37,7 @@ from ansible.module_utils._slurmwright.typed_dicts.accounting import (
 )
 from ansible.module_utils.basic import AnsibleModule
 
-_CONFIG = Path("/etc/slurm/slurmdbd.conf")
+_CONFIG = CONFIG / "slurmdbd.conf"
 
 
 class Options(TypedDict):
@@ -80,9 +80,13 @@ def _refuse_empty_successor(module: AnsibleModule[Options], login: DatabaseLogin
         )
 
 
-def _is_private() -> bool:
+def _owner(config: str) -> str:
+    return "root" if "\nSlurmUser=root\n" in config else "slurm"
+
+
+def _is_private(owner: str) -> bool:
     status = _CONFIG.stat()
-    return (stat.S_IMODE(status.st_mode), status.st_uid) == (0o600, pwd.getpwnam("slurm").pw_uid)
+    return (stat.S_IMODE(status.st_mode), status.st_uid) == (0o600, pwd.getpwnam(owner).pw_uid)
 
 
 def main() -> None:
@@ -95,7 +99,9 @@ def main() -> None:
         supports_check_mode=True,
     )
     kept = read_json(database.LOGIN) or {}
-    password = module.params["password"] or kept.get("password") or secrets.token_urlsafe(32)
+    sites = database.sites_login()
+    known = module.params["password"] or kept.get("password") or (sites and sites["password"])
+    password = known or secrets.token_urlsafe(32)
     login: DatabaseLogin = {**module.params["server"], "password": password}
     old, new = read_text(_CONFIG) or "", _with_password(module.params["config"], password)
     shut_out = _complaint(partial(database.as_slurm, login), f"USE `{login['loc']}`")
@@ -115,7 +121,7 @@ def main() -> None:
         _refuse_empty_successor(module, login, old)
     needs_grant = is_local and shut_out
     needs_record = kept != {"format": 1, **login} or database.LOGIN.stat().st_mode & 0o077
-    needs_config = old != new or not _is_private()
+    needs_config = old != new or not _is_private(_owner(new))
     if not module.check_mode:
         if needs_record:
             write_record(database.LOGIN, login, 0o600)
@@ -124,7 +130,7 @@ def main() -> None:
         if old != new:
             hand_edits.keep_unless_ours(_CONFIG)
         if needs_config:
-            write_atomically(_CONFIG, new.encode(), 0o600, "slurm")
+            write_atomically(_CONFIG, new.encode(), 0o600, _owner(new))
     headers = dict.fromkeys(["before_header", "after_header"], str(_CONFIG))
     module.exit_json(
         changed=bool(needs_grant or needs_record or needs_config),

@@ -22,3 +22,11 @@ argument_specs:
       slurm_database_memory:
         type: str
         description: MariaDB's buffer pool. By default a quarter of the controller's memory, up to 4G.
+      slurm_database_tuning:
+        type: bool
+        default: true
+        description: Set the local MariaDB up as Slurm's accounting guide asks. If false, its settings stay yours.
+      slurm_billing_weights:
+        type: bool
+        default: true
+        description: Charge a job for its largest share of a node, in partitions with no TRESBillingWeights.

@@ -1,7 +1,11 @@
 ---
+- name: Read the package lists
+  ansible.builtin.include_tasks: ../../packages/tasks/lists.yml
+  when: _slurm_hosts.plan.errand.upgrade and not ansible_check_mode
+
 - name: Upgrade the packages that are not held
   ansible.builtin.apt:
-    update_cache: true
+    lock_timeout: 1200
     upgrade: safe
   when: _slurm_hosts.plan.errand.upgrade and _slurm_host.system.family == "debian"
 
@@ -11,4 +15,5 @@
     state: latest
     update_only: true
     nobest: true
+    lock_timeout: 1200
   when: _slurm_hosts.plan.errand.upgrade and _slurm_host.system.family == "el"

@@ -24,9 +24,7 @@
   when: _nvidia_driver_must_install
   block:
     - name: Read the package lists
-      ansible.builtin.apt:
-        update_cache: true
-      when: _slurm_host.system.family == "debian"
+      ansible.builtin.include_tasks: ../../packages/tasks/lists.yml
 
     - name: Enable the apt components that the driver needs
       slurmwright_apt_components:
@@ -34,8 +32,7 @@
       when: _slurm_host.system.name is match("debian")
 
     - name: Read their package lists
-      ansible.builtin.apt:
-        update_cache: true
+      ansible.builtin.include_tasks: ../../packages/tasks/lists.yml
       when: _slurm_host.system.name is match("debian")
 
     - name: Choose the exact version, and the kernel's headers
@@ -43,6 +40,7 @@
         packages: "{{ _nvidia_driver.install.packages }}"
         companions: "{{ _nvidia_driver.install.companions }}"
         version: "{{ _nvidia_driver.install.version }}"
+        origin: "{{ _nvidia_driver.install.origin }}"
         resolve: true
       register: _nvidia_driver_chosen
 
@@ -55,9 +53,9 @@
   when: _nvidia_driver_must_install
   block:
     - name: Unhold the old driver packages
-      ansible.builtin.command:
-        argv: "{{ _slurm_host.system.release + _nvidia_driver_before.held }}"
-      changed_when: true
+      slurmwright_hold:
+        packages: "{{ _nvidia_driver_before.held }}"
+        held: false
       when: _nvidia_driver_before.held | length > 0
 
     - name: Install the driver and build its module (may take minutes)
@@ -65,6 +63,7 @@
         name: "{{ _nvidia_driver_chosen.to_install }}"
         install_recommends: false
         allow_downgrade: true
+        lock_timeout: 1200
         # The daemons wait until the module is loaded.
         policy_rc_d: 101
       when: _slurm_host.system.family == "debian"
@@ -74,7 +73,9 @@
         name: "{{ _nvidia_driver_chosen.to_install }}"
         install_weak_deps: false
         allow_downgrade: true
+        lock_timeout: 1200
         allowerasing: true
+        enablerepo: "{{ _slurm_host.system.builder_repositories }}"
       when: _slurm_host.system.family == "el"
 
 - name: Say what would be installed

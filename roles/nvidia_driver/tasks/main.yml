@@ -12,9 +12,8 @@
   register: _nvidia_driver_state
 
 - name: Hold the driver against unattended upgrades
-  ansible.builtin.command:
-    argv: "{{ _slurm_host.system.hold + _nvidia_driver_state.not_held }}"
-  changed_when: true
+  slurmwright_hold:
+    packages: "{{ _nvidia_driver_state.not_held }}"
   when: _nvidia_driver.must_hold and _nvidia_driver_state.not_held | length > 0 and not ansible_check_mode
 
 - name: Say what would be held

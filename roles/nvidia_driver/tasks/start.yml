@@ -6,6 +6,13 @@
       {{ _nvidia_driver_state.build_log }}
   when: _nvidia_driver.install is not none and _nvidia_driver_state.built_for | length == 0 and not ansible_check_mode
 
+- name: Fail if the driver has brought no nvidia-smi
+  ansible.builtin.fail:
+    msg: |-
+      The driver is installed, but none of its packages holds nvidia-smi.
+        Fix: Install the one that does, such as nvidia-utils, in the driver's version.
+  when: _nvidia_driver.install is not none and not _nvidia_driver_state.has_smi and not ansible_check_mode
+
 - name: Keep nouveau out of the initial RAM disk
   ansible.builtin.command:
     argv: "{{ _slurm_host.system.update_initrd }}"

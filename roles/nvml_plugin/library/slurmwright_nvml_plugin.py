@@ -43,7 +43,7 @@ def _install(component: str) -> None:
             raise Refused(f"it would also change {', '.join(others)}")
         with tempfile.TemporaryDirectory() as folder:
             apt.download([f"{_PACKAGE}={installs[_PACKAGE]}"], Path(folder))
-            with debs.dpkg_lock():
+            with debs.lock():
                 debs.install(Path(folder), [])
 
 

@@ -5,6 +5,7 @@
     - name: Add EPEL
       ansible.builtin.dnf:
         name: epel-release
+        lock_timeout: 1200
 
     - name: Install the packages
       ansible.builtin.dnf:
@@ -13,7 +14,8 @@
              + _packages_state.missing | select('in', _packages_manages.held) | map('regex_replace', '$', version) }}
         install_weak_deps: false
         # EPEL counts on this repository. It is on for this one call.
-        enablerepo: [crb, codeready-builder-for-rhel-9-x86_64-rpms]
+        enablerepo: "{{ _slurm_host.system.builder_repositories }}"
+        lock_timeout: 1200
       vars:
         version: "{{ '-' ~ _packages_repository.release ~ '*' if _packages_repository else '' }}"
 

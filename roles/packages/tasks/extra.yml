@@ -5,13 +5,17 @@
     held: []
   register: _packages_extra
 
+- name: Read the package lists
+  ansible.builtin.include_tasks: lists.yml
+  when: _packages_extra.missing | length > 0 and not ansible_check_mode
+
 - name: Install slurm_packages
   when: _packages_extra.missing | length > 0 and not ansible_check_mode
   block:
     - name: Install slurm_packages with apt, unless that would remove a package
       ansible.builtin.apt:
         name: "{{ _packages_extra.missing }}"
-        update_cache: true
+        lock_timeout: 1200
         install_recommends: false
         fail_on_autoremove: true
       when: _packages_family == "debian"
@@ -20,7 +24,8 @@
       ansible.builtin.dnf:
         name: "{{ _packages_extra.missing }}"
         install_weak_deps: false
-        enablerepo: [crb, codeready-builder-for-rhel-9-x86_64-rpms]
+        enablerepo: "{{ _slurm_host.system.builder_repositories }}"
+        lock_timeout: 1200
       when: _packages_family == "el"
   rescue:
     - name: Say what to do about a package that cannot be installed

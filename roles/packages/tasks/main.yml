@@ -13,6 +13,15 @@
   ansible.builtin.import_tasks: repository.yml
   when: _packages_repository is not none or _packages_state.has_our_source
 
+- name: Keep needrestart from restarting the cluster's daemons
+  slurmwright_files:
+    files: "{{ _packages_needrestart }}"
+  when: _packages_needrestart | length > 0
+
+- name: Read the package lists
+  ansible.builtin.include_tasks: lists.yml
+  when: _packages_state.missing | length > 0 and not ansible_check_mode
+
 - name: Install packages with dnf
   ansible.builtin.include_tasks: dnf.yml
   when: _packages_family == "el" and not ansible_check_mode
@@ -20,7 +29,7 @@
 - name: Install packages
   ansible.builtin.apt:
     name: "{{ _packages_state.missing | reject('in', _packages_slurm_parts) }}"
-    update_cache: true
+    lock_timeout: 1200
     install_recommends: false
     allow_change_held_packages: true
     # Daemons wait until they have their configuration.
@@ -31,11 +40,9 @@
   ansible.builtin.include_tasks: slurm_parts.yml
   when: _packages_family == "debian" and _packages_slurm_parts | length > 0 and not ansible_check_mode
 
-# One call holds them all, where dpkg_selections takes one package at a time.
 - name: Hold Slurm against unattended upgrades
-  ansible.builtin.command:
-    argv: "{{ _slurm_host.system.hold + _packages_manages.held }}"
-  changed_when: true
+  slurmwright_hold:
+    packages: "{{ _packages_manages.held }}"
   when: (_packages_state.not_held + _packages_state.missing) | length > 0 and not ansible_check_mode
 
 # A bare host has no package lists for apt's own check mode to consult.

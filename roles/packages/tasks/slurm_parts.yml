@@ -7,7 +7,7 @@
     version: ={{ _packages_state.slurm_version }}
     apt_get: >-
       apt-get install --yes --no-install-recommends --no-remove --allow-change-held-packages
-      -o Dpkg::Options::=--force-confold -o DPkg::Lock::Timeout=60
+      -o Dpkg::Options::=--force-confold -o DPkg::Lock::Timeout=1200
   # Daemons wait until they have their configuration.
   environment: {DEBIAN_FRONTEND: noninteractive, SYSTEMD_OFFLINE: "1"}
   register: _packages_parts

@@ -32,11 +32,15 @@ _packages_certificates:
 _packages_slurm_parts: >-
   {{ _packages_state.missing | select('in', _packages_manages.held) if _packages_state.slurm_version else [] }}
 
+_packages_needrestart: >-
+  {{ [{'path': '/etc/needrestart/conf.d/slurmwright.conf', 'content': lookup('_template', 'needrestart.conf.j2')}]
+     if _packages_family == 'debian' else [] }}
+
 _packages_files: >-
-  {{ _packages_manages.files
+  {{ _packages_sources[_packages_family] + _packages_trust
      + (_packages_certificates if _packages_url and _slurm_hosts.plan.downloads.certificates else []) }}
 
 _packages_manages:
   packages: "{{ _slurm_host.packages.all + _slurm_host.extra_packages }}"
   held: "{{ _slurm_host.packages.held }}"
-  files: "{{ _packages_sources[_packages_family] + _packages_trust }}"
+  files: "{{ _packages_sources[_packages_family] + _packages_trust + _packages_needrestart }}"

@@ -13,10 +13,6 @@ argument_specs:
         description: >-
           The IPv4 network, as a CIDR, that picks each host's address. Default: the address on the default
           route.
-      slurm_take_over:
-        type: bool
-        default: false
-        description: Take over hosts whose slurm.conf was written by hand. `slurmwright import` sets it.
       slurm_allow_removals:
         type: bool
         default: false

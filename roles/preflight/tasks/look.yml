@@ -12,6 +12,7 @@
     state_folder: "{{ _slurm_inventory.plan.state_folder }}"
     mig: "{{ _slurm_inventory.plan.mig.get(inventory_hostname, {}) }}"
     scripts: "{{ _slurm_inventory.plan.scripts }}"
+    site_files: "{{ _slurm_inventory.plan.site_files }}"
     resolve: "{{ _slurm_inventory.plan['some_names' if 'slurm_compute' in group_names else 'all_names'] }}"
   register: _slurm_probe
   ignore_unreachable: true

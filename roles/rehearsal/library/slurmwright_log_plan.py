@@ -60,7 +60,7 @@ def _of_reservations(given: ReservationsPlan) -> list[str]:
             for name in sync_reservations.recorded()
             if name not in given["wanted"]
         ]
-    verbs, lines = {"create": "Add", "delete": "Remove"}, []
+    verbs, lines = {"create": "Add", "delete": "Remove", "adopt": "Keep, as it is,"}, []
     for step in sync_reservations.all_steps(held, **given):
         is_over = step.verb == "delete" and step.name in given["wanted"]
         if is_over and held[step.name]["State"] != "ACTIVE":

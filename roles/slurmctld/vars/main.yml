@@ -1,7 +1,7 @@
 ---
 _slurmctld: "{{ _slurm_cluster.plan.slurmctld }}"
 _slurmctld_drop_in: /etc/systemd/system/slurmctld.service.d/slurmwright.conf
-_slurmctld_log: {daemon: slurmctld, owner: slurm, log_file: "{{ _slurmctld.log_file }}"}
+_slurmctld_log: {daemon: slurmctld, owner: "{{ _slurmctld.user }}", log_file: "{{ _slurmctld.log_file }}"}
 
 # Written last, so that a reconfigure stays owed until it has succeeded.
 _slurmctld_announced:

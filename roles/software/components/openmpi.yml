@@ -38,8 +38,8 @@ cases:
     configure: ["--with-pmix={pmix}", --with-pmi]
   - when: {origin: source, from: "5.0"}
     configure:
-      # Only pkg-config knows where Debian keeps the headers that PRRTE needs.
-      - --with-pmix=external
+      # "external" asks pkg-config, which alone knows where Debian keeps the headers that PRRTE needs.
+      - --with-pmix={pmix_for_prrte}
       - --with-cuda-libdir={cuda}/lib64/stubs
       # As plugins, the CUDA parts do not stop a program on a host with no driver.
       - --enable-mca-dso=btl-smcuda,rcache-rgpusm,rcache-gpusm,accelerator-cuda

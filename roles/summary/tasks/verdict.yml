@@ -11,6 +11,12 @@
   run_once: true
   when: _slurm_cluster.plan.failed_site_roles | default("") != ""
 
+- name: Fail if a host was left as it is
+  ansible.builtin.fail:
+    msg: "{{ _slurm_cluster.plan.stopped_hosts }}"
+  run_once: true
+  when: _slurm_cluster.plan.stopped_hosts | default("") != ""
+
 - name: Fail while a host that has left holds the munge key
   ansible.builtin.fail:
     msg: "All changes are made, but one thing is left.\n- {{ _slurm_hosts.plan.keys_at_large }}"

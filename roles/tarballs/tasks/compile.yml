@@ -3,6 +3,7 @@
   ansible.builtin.apt:
     name: "{{ _tarballs_set.tools }}"
     update_cache: true
+    lock_timeout: 1200
     install_recommends: false
 
 - name: Configure mirrors and CA certificates

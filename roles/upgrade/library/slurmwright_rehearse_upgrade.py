@@ -20,14 +20,13 @@ from pathlib import Path
 from typing import TypedDict
 
 from ansible.module_utils._slurmwright import jobs, slurm
-from ansible.module_utils._slurmwright.apt import debs
 from ansible.module_utils._slurmwright.rehearsal.run_rehearsal import StateLacksJobs, rehearse
 from ansible.module_utils._slurmwright.rehearsal.sandbox import CannotRun
 from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import Rejected
 from ansible.module_utils._slurmwright.system import Failed, Refused, run
 from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
 from ansible.module_utils._slurmwright.typed_dicts.upgrade import ControllerSwap
-from ansible.module_utils._slurmwright.upgrade import database, saved_queue, silent_ports
+from ansible.module_utils._slurmwright.upgrade import database, overlay, saved_queue, silent_ports
 from ansible.module_utils.basic import AnsibleModule
 
 # More than a slurmdbd that works leaves waiting.
@@ -48,7 +47,7 @@ def _try_database(plan: RehearsalPlan, is_ours: bool) -> list[str]:
         return [database.rehearse()]
     if slurm.setting("AccountingStorageType") == "accounting_storage/slurmdbd":
         try:
-            run(*debs.with_programs_of(Path(plan["new_programs"] or "/")), "sacctmgr", "show", "cluster")
+            run(*overlay.with_programs_of(Path(plan["new_programs"] or "/")), "sacctmgr", "show", "cluster")
         except Failed as failure:
             cause = f"The slurmdbd that slurm.conf names does not serve the new Slurm: {failure.complaint}"
             raise Refused(f"{cause}\n  Fix: Upgrade that slurmdbd first.") from None
@@ -91,6 +90,10 @@ def main() -> None:
         lines = [*_try_database(plan, bool(own["slurmdbd"])), *_try_queue(plan), _time_the_swap(own)]
     except Rejected as words:
         fix = "Change those settings, run site.yml, and upgrade then."
+        if "Problem adding tres" in str(words):
+            fix = (
+                "Upgrade in 5 minutes. By then slurmctld has saved the accounting settings that it just got."
+            )
         module.fail_json(msg=f"{heading}\nThe new slurmctld does not start:\n{words}\n  Fix: {fix}")
     except (Refused, CannotRun, StateLacksJobs, slurm.NoAnswer) as cause:
         module.fail_json(msg=f"{heading}\n{cause}")

@@ -7,9 +7,7 @@
   slurmwright_swap:
     step: begin
     swap: >-
-      {{ _upgrade.swaps[inventory_hostname]
-         | combine({'held': _slurm_host.packages.held,
-                    'files': _upgrade_slurmd_files if inventory_hostname in _slurm_cluster.plan.slurmd else []}) }}
+      {{ _upgrade.swaps[inventory_hostname] | combine({'held': _slurm_host.packages.held, 'files': _upgrade_files}) }}
   register: _upgrade_begun
 
 - name: Wait for the swap

@@ -4,7 +4,15 @@
     name: dpkg-repack
     update_cache: true
     install_recommends: false
-  when: inventory_hostname in _upgrade.swaps
+    lock_timeout: 1200
+  when: inventory_hostname in _upgrade.swaps and _slurm_host.system.family == "debian"
+
+- name: Install the program that keeps the old RPMs
+  ansible.builtin.dnf:
+    name: rpm-build
+    install_weak_deps: false
+    lock_timeout: 1200
+  when: inventory_hostname in _upgrade.swaps and _slurm_host.system.family == "el"
 
 - name: Drain the nodes that are away, until they are upgraded
   slurmwright_drain:

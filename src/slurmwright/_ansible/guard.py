@@ -19,6 +19,8 @@ class InventoryGuard(BaseInventoryPlugin):
     def verify_file(self, path: str) -> bool:
         # Of our code, only this runs before Ansible reads a checkout's playbook.
         put_our_roles_first()
+        if sources.is_set_apart(Path(path)):
+            return True
         report = Report()
         if Path(path).is_file():
             sources.check_files([Path(path)], report)
@@ -33,3 +35,6 @@ class InventoryGuard(BaseInventoryPlugin):
             # After any ordinary exception, Ansible would hand the file to the next plugin.
             raise SystemExit(str(report.refusal()))
         return False
+
+    def parse(self, *_arguments: object, **_options: object) -> None:
+        """Only for the files that are no inventories, and so add nothing."""

@@ -30,7 +30,10 @@ class HostsWithWorkLookup(LookupBase):
         self, terms: list[str], variables: dict[str, Any], followers: bool = False, everyone: bool = False
     ) -> list[Any]:
         """The term is the play's `hosts`. Followers only follow Slurm's config, and are not prepared."""
-        present = set(variables["ansible_play_hosts"])
+        hostvars = variables["hostvars"]
+        present = {
+            host for host in variables["ansible_play_hosts"] if "_slurm_stopped" not in hostvars.raw_get(host)
+        }
         plans = {
             host: plan
             for host, plan in plain(variables["_slurm_hosts"]["plan"]["hosts"]).items()
@@ -46,7 +49,6 @@ class HostsWithWorkLookup(LookupBase):
         conditions = None if everyone else skip_conditions(play["tasks"], folder / "roles", self._loader)
         if conditions is None:
             return chosen + others
-        hostvars = variables["hostvars"]
         callers_own = hostvars.raw_get(variables["inventory_hostname"])
         shared = {name: value for name, value in variables.items() if name not in callers_own}
         shared |= play.get("vars", {})

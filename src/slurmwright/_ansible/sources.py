@@ -16,6 +16,7 @@ from slurmwright._base import yaml_size
 from slurmwright._base.faults import Report
 from slurmwright._base.hostlist import MAX_NODES
 from slurmwright._base.values import BadValue
+from slurmwright._features.site_files.settings import NO_INVENTORY
 
 START_HERE = "List your hosts in inventory.yml, as inventories/minimal.yml does, or pass -i INVENTORY."
 
@@ -32,8 +33,12 @@ def inventory_files(source: str) -> Iterator[Path]:
         yield path
         return
     for child in sorted(path.iterdir()):
-        if not IGNORED.search(os.fsencode(child.name)):
+        if not IGNORED.search(os.fsencode(child.name)) and not (child / NO_INVENTORY).exists():
             yield from inventory_files(str(child))
+
+
+def is_set_apart(path: Path) -> bool:
+    return any((folder / NO_INVENTORY).exists() for folder in path.parents)
 
 
 def variable_files(folder: Path, names: Container[str] | None = None) -> Iterator[Path]:

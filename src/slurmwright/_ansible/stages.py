@@ -21,6 +21,7 @@ from slurmwright._features.backup import plan as backup
 from slurmwright._features.login.plan import access
 from slurmwright._features.munge.plan.key import plan_rotation
 from slurmwright._features.munge.settings import read_munge
+from slurmwright._features.packages.plan import describe_stopped
 from slurmwright._features.site_files.plan import private_files_for
 from slurmwright._features.site_roles import plan as site_roles
 from slurmwright._run import configure, prepare
@@ -76,13 +77,16 @@ def cluster(call: Call) -> Result:
     }
     missed = _registered(call, "_slurm_bystander")
     results |= {host: result for host, result in missed.items() if result.get("unreachable")}
+    stopped = _registered(call, "_slurm_stopped")
+    results |= stopped
     site, survey = _take_survey(call, results | _controller_outside_limit(call), set(results))
     if "jobs" in call.variables.get("_slurm_change", {}):
         survey = replace(survey, live={**survey.live, "jobs": plain(call.variables["_slurm_change"]["jobs"])})
     # Jobs come and go during a run, so the stage `hosts` decides.
     if call.variables["_slurm_hosts"]["plan"]["adoption_waits"]:
         site = access.without_adoption(site)
-    return {"plan": configure.plan_cluster(site, survey, call.check_mode, call.report)}
+    plan = configure.plan_cluster(site, survey, call.check_mode, call.report)
+    return {"plan": plan | {"stopped_hosts": describe_stopped(stopped)}}
 
 
 def upgrade(call: Call) -> Result:

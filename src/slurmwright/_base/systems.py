@@ -35,6 +35,9 @@ _SLURM_NAMES: dict[str, dict[str, list[str]]] = {
         "libpmi2-0-dev": ["slurm-devel"],
     },
 }
+_SLURM_NAMES["ohpc"] = {name: [f"{rpm}-ohpc" for rpm in rpms] for name, rpms in _SLURM_NAMES["rpm"].items()}
+# A build from source holds its parts itself.
+_SLURM_NAMES["source"] = {name: [] for name in _SLURM_NAMES["rpm"]}
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,8 @@ class System:
     ids: str
     # "debian" has apt, and "el" has dnf.
     family: str
-    # The release in its own repositories.
-    slurm: str
+    # The release in its own repositories, if they have one that we support.
+    slurm: str | None
     # The code asks for packages by Debian's names. These stand in for them.
     renamed: dict[str, list[str]]
     admin_group: str
@@ -56,12 +59,14 @@ class System:
     mariadb_folder: str
     pmix_prefix: str
     rquotad_unit: str
-    # Commands. The first two take the names of packages.
-    hold: list[str]
-    release: list[str]
     update_initrd: list[str]
     also_needs: list[str] = field(default_factory=list)
-    is_tested: bool = True
+    # Those that EPEL counts on, under each of their ids. They are on only during our installs.
+    builder_repositories: list[str] = field(default_factory=list)
+    # What the tests have run on: "itself", "a stand-in" or nothing.
+    tested_on: str | None = "itself"
+    # Open MPI 5 needs PMIx 4.2.4, and is built with its own where the system's is older.
+    pmix_for_prrte: str = "external"
     # The part of its archive that has a package of Slurm's NVML plugin, if that fits its Slurm.
     nvml_plugin_component: str | None = None
     # What conda-forge compiles today needs a newer C++ library.
@@ -70,8 +75,8 @@ class System:
     confines_namespaces: bool = False
 
     @property
-    def slurm_release(self) -> Release:
-        return Release.parse(self.slurm)
+    def slurm_release(self) -> Release | None:
+        return Release.parse(self.slurm) if self.slurm else None
 
     def packages(self, debian_names: Iterable[str], packaging: str) -> list[str]:
         table = self.renamed | _SLURM_NAMES[packaging]

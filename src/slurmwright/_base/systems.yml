@@ -16,8 +16,6 @@ debian13:
   nvml_plugin_component: contrib
   pmix_prefix: /usr/lib/x86_64-linux-gnu/pmix2
   rquotad_unit: quotarpc
-  hold: [apt-mark, hold]
-  release: [apt-mark, unhold]
   update_initrd: [update-initramfs, -u]
 
 debian12:
@@ -30,12 +28,33 @@ debian12:
   nvml_plugin_component: null
   has_old_libstdcxx: true
 
+ubuntu2204:
+  like: debian13
+  title: Ubuntu 22.04
+  ids: ubuntu22\.04
+  # Its own is 21.08.
+  slurm: null
+  tested_on: null
+  renamed: {libpmix2t64: [libpmix2]}
+  has_old_libstdcxx: true
+  nvml_plugin_component: null
+  pmix_for_prrte: internal
+
 ubuntu2404:
   like: debian13
   title: Ubuntu 24.04
   ids: ubuntu24\.04
   slurm: "23.11"
-  is_tested: false
+  tested_on: a stand-in
+  confines_namespaces: true
+  nvml_plugin_component: null
+
+ubuntu2604:
+  like: debian13
+  title: Ubuntu 26.04
+  ids: ubuntu26\.04
+  slurm: "25.11"
+  tested_on: null
   confines_namespaces: true
   nvml_plugin_component: null
 
@@ -45,9 +64,9 @@ el9:
   family: el
   # EPEL's.
   slurm: "22.05"
-  is_tested: false
+  tested_on: a stand-in
   has_old_libstdcxx: true
-  renamed:
+  renamed: &el_names
     build-essential: [gcc, gcc-c++, make]
     g++: [gcc-c++]
     gfortran: [gcc-gfortran]
@@ -76,13 +95,30 @@ el9:
     xz-utils: [xz]
     zlib1g-dev: [zlib-devel]
   also_needs: [python3-dnf-plugin-versionlock]
+  builder_repositories:
+    - crb
+    - codeready-builder-for-rhel-*-x86_64-rpms
+    # RHEL in a cloud.
+    - "*codeready-builder-for-rhel-*-rhui-rpms"
   admin_group: wheel
   ca_bundle: /etc/pki/tls/certs/ca-bundle.crt
   chrony: {unit: chronyd, config: /etc/chrony.conf, members: /etc/slurmwright/chrony-members.conf}
   lmod_profile: /usr/share/lmod/lmod/init/profile
   mariadb_folder: /etc/my.cnf.d
   pmix_prefix: /usr
+  pmix_for_prrte: internal
   rquotad_unit: rpc-rquotad
-  hold: [dnf, --assumeyes, versionlock, add]
-  release: [dnf, --assumeyes, versionlock, delete]
   update_initrd: [dracut, --force]
+
+el10:
+  like: el9
+  title: EL 10
+  ids: (rocky|almalinux|rhel|centos)10(\.[0-9]+)?
+  # Which one EPEL 10 has is not known.
+  slurm: null
+  tested_on: null
+  has_old_libstdcxx: false
+  renamed:
+    <<: *el_names
+    python3-pip: [python3-pip]
+    zlib1g-dev: [zlib-ng-compat-devel]

@@ -5,6 +5,7 @@ import ipaddress
 from slurmwright._base.faults import Report
 from slurmwright._base.grouping import grouped
 from slurmwright._base.typed_dicts.probe import Probe
+from slurmwright._cluster.members import LOCALHOST
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
 
@@ -27,6 +28,8 @@ def choose_addresses(site: Site, survey: Survey, report: Report) -> dict[str, st
 
 
 def _declared_address(site: Site, host: str) -> str | None:
+    if host == LOCALHOST:
+        return "127.0.0.1"
     try:
         return str(ipaddress.ip_address(site.nodes[host].settings["NodeAddr"]))
     except (KeyError, ValueError):

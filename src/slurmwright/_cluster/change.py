@@ -92,19 +92,25 @@ def refuse_harm(change: Change, report: Report) -> None:
             report.refuse("jobs", cause, f"{hazard.safe_way} {OVERRIDE}")
 
 
-def describe(change: Change) -> list[str]:
-    if not change.reconfigures:
-        return ["Start it for the first time."] * change.is_first
+def name_differences(change: Change) -> list[str]:
     # Nothing goes unsaid that takes something away.
     others = [line for line in change.differences if not _TAKES_AWAY.search(line)]
     hidden = set(others[_MOST_DIFFERENCES:])
     shown = [line for line in change.differences if line not in hidden]
     shown += [f"And {len(hidden)} more, which --diff shows."] * bool(hidden)
-    shown = shown or ["Only comments or the layout of the files change."]
+    return shown or ["Only comments or the layout of the files change."]
+
+
+def describe(change: Change) -> list[str]:
+    if not change.reconfigures:
+        return ["Start it for the first time."] * change.is_first
     steps = [*["restart slurmctld"] * change.restarts_slurmctld, "reconfigure"]
     if now := change.restarts_slurmd - change.absent:
         steps.append(f"restart slurmd on {name_hosts(now)}")
-    lines = [*shown, f"Steps: {', then '.join(steps)}{', with no restart' * (len(steps) == 1)}."]
+    lines = [
+        *name_differences(change),
+        f"Steps: {', then '.join(steps)}{', with no restart' * (len(steps) == 1)}.",
+    ]
     if later := change.restarts_slurmd & change.absent:
         lines.append(f"Left to a later run: restart slurmd on {name_hosts(later)}.")
     return lines

@@ -143,13 +143,16 @@ def for_roles(site: Site, survey: Survey, model: Model, planned: Change) -> dict
         *planned.added_nodes,
         *planned.restarts_slurmd & planned.absent,
     }
+    # A take-over has checked that the hosts have these files already.
+    is_known = survey.probes[site.controller]["slurm"]["has_foreign_config"] and not site.files.private
+    untried = planned.needs_test_job - ({"slurm_files"} if is_known else set())
     return {
         "heading": f"Plan for Slurm {planned.release}:",
         "lines": change.describe(planned),
         "at_risk": change.name_jobs_at_risk(planned),
         "must_rehearse": may_change and needs_rehearsal(site, survey, planned),
         "dropped_partitions": sorted(planned.dropped_partitions),
-        "needs_test_job": [] if site.operations.allow_job_loss else sorted(planned.needs_test_job),
+        "needs_test_job": [] if site.operations.allow_job_loss else sorted(untried),
         "has_hazards": bool(planned.hazards),
         "is_guarded": is_guarded,
         "witnesses": sorted(cluster.node_names - excused) if is_guarded else [],

@@ -72,7 +72,7 @@ def build_cluster(
     head = {"ClusterName": site.name, "SlurmctldHost": _slurmctld_host(site, known, site.controller)}
     settings = head | _settings(site, known, nodes)
     partitions = [replace(partition, nodes=partition.nodes - left_out) for partition in site.partitions]
-    if site.accounting:
+    if site.accounting and site.accounting.weighs_billing:
         settings, partitions = billing.with_weights(site.config, settings, partitions, nodes)
     return Cluster(
         release=release,

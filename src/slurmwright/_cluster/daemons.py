@@ -27,7 +27,9 @@ def plan_daemons(
     reached = set(survey.reached) - model.unfit.keys()
     return {
         "slurmctld": {
-            **_paths(cluster, site.controller, "StateSaveLocation", "SlurmctldLogFile", "slurm"),
+            **_paths(cluster, site.controller, "StateSaveLocation", "SlurmctldLogFile", site.slurm_user),
+            **_in_foreground(cluster.release),
+            "user": site.slurm_user,
             "start_digest": controller_digest,
             "port": config.port(cluster.settings, "slurmctld"),
             "announcement": announcement,
@@ -47,9 +49,23 @@ def plan_daemons(
     }
 
 
-def fetches_files(site: Site, host: str) -> bool:
+def fetches_files(site: Site, survey: Survey, host: str) -> bool:
     """A host that is only for logins gets a copy: Slurm 22.05 has no daemon that would fetch one for it."""
-    return site.configless and host in site.nodes and host not in site.controllers
+    # To fetch them, a node gives up its own files, which other hosts may be reading.
+    may_share = site.takes_over and survey.probes[host]["slurm"]["shared_config"] is not None
+    return site.configless and host in site.nodes and host not in site.controllers and not may_share
+
+
+def shares_files(site: Site, survey: Survey, host: str) -> bool:
+    """Whether the host's folder for slurm.conf is the controller's, who then writes for both."""
+    own, controllers = (survey.probes[each]["slurm"]["shared_config"] for each in (host, site.controller))
+    return site.takes_over and host != site.controller and own is not None and own == controllers
+
+
+def _in_foreground(release: Release) -> dict[str, Any]:
+    if release >= (23, 11):
+        return {"unit_type": "notify", "options": ["--systemd"]}
+    return {"unit_type": "simple", "options": ["-D", "-s"]}
 
 
 def _with_plugins(site: Site, own: str) -> str:
@@ -63,8 +79,8 @@ def _slurmd(
     site: Site, cluster: Cluster, node: Node, release: Release, survey: Survey, files_digest: str
 ) -> dict[str, Any]:
     # The name is given outright, since cloud-init or DHCP may change the hostname at the next boot.
-    options = [*(["--systemd"] if release >= (23, 11) else ["-D", "-s"]), "-N", node.name]
-    fetches = fetches_files(site, node.name)
+    options = [*_in_foreground(release)["options"], "-N", node.name]
+    fetches = fetches_files(site, survey, node.name)
     if fetches:
         port = config.port(cluster.settings, "slurmctld")
         options += [
@@ -73,6 +89,7 @@ def _slurmd(
         ]
     return {
         **_paths(cluster, node.name, "SlurmdSpoolDir", "SlurmdLogFile", "root"),
+        **_in_foreground(release),
         "options": options,
         "port": cluster.port_of(node),
         "has_gpus": bool(node.gpus),

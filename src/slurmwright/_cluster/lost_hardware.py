@@ -3,7 +3,7 @@
 from slurmwright._base import hostlist
 from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._base.values import BadValue
-from slurmwright._slurm import gpus
+from slurmwright._slurm import gpus, gres_lines
 from slurmwright._slurm.hardware import Hardware, cpu_count, cpu_layout
 from slurmwright._slurm.keys import number
 from slurmwright._slurm.nodes import DeclaredNode
@@ -47,7 +47,7 @@ def _gpu_loss(declared: DeclaredNode, found: Hardware, recorded: Hardware) -> st
 
 def _fits(declared: DeclaredNode, hardware: Hardware) -> bool:
     try:
-        gpus.resolve(declared.gpus, hardware.gpus)
+        gpus.resolve(declared.gpus, gres_lines.cards_to_assign(declared, hardware))
     except BadValue:
         return False
     return True

@@ -9,6 +9,7 @@ from slurmwright._base.inventory import COMPUTE, CONTROLLER, GROUPS, LOGIN
 from slurmwright._slurm.keys import Settings
 from slurmwright._slurm.nodes import DeclaredNode
 
+LOCALHOST = "localhost"
 _HOST_NAME = re.compile(r"(?![0-9.]+$)(?=.{1,64}$)[A-Za-z0-9][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+)*")
 
 
@@ -35,12 +36,13 @@ def check_groups(groups: dict[str, list[str]], report: Report) -> None:
 
 
 def is_host_name(host: str) -> bool:
-    return host.lower() not in ("all", "default", "localhost") and bool(_HOST_NAME.fullmatch(host))
+    return host.lower() not in ("all", "default", LOCALHOST) and bool(_HOST_NAME.fullmatch(host))
 
 
 def check_host_names(members: list[str], report: Report) -> None:
     spellings: dict[str, str] = {}
-    for host in members:
+    # Many a single machine goes by that name in slurm.conf, and its jobs are booked on it.
+    for host in [] if members == [LOCALHOST] else members:
         if not is_host_name(host):
             report.refuse(
                 "inventory",

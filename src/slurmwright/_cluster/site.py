@@ -93,6 +93,10 @@ class Site:
         return (config.SLURM_DEFAULTS | self.config)["StateSaveLocation"]
 
     @property
+    def slurm_user(self) -> str:
+        return (config.SLURM_DEFAULTS | self.config)["SlurmUser"]
+
+    @property
     def public_files(self) -> dict[str, str]:
         """The text of each further file that every member gets, by its path."""
         own = {topology_settings.PATH: topology_settings.render(self.topology)} if self.topology else {}

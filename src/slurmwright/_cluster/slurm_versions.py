@@ -9,15 +9,23 @@ from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster.site import Site
 
 
-def wanted_packaging(site: Site, system: System) -> str:
-    return "rpm" if system.family == "el" else site.repository.names if site.repository else "debian"
+def wanted_packaging(site: Site, probe: Probe, system: System) -> str:
+    """The names of the packages that an install or an upgrade gives the host."""
+    own = probe["slurm"]["packaging"] if site.takes_over else None
+    names = site.repository.names if site.repository else own
+    if system.family == "el":
+        return "ohpc" if names == "ohpc" else "rpm"
+    return "smd" if names == "smd" else "debian"
 
 
 def wanted_release(site: Site, probe: Probe, system: System) -> Release:
     if site.repository:
         return site.repository.release
     version = probe["slurm"]["version"]
-    return max(system.slurm_release, Release.parse(version)) if version else system.slurm_release
+    is_the_systems = wanted_packaging(site, probe, system) in ("debian", "rpm")
+    offered = system.slurm_release if is_the_systems else None
+    # A host with neither is refused before anything asks.
+    return max(filter(None, [offered, Release.parse(version) if version else None]))
 
 
 def wanted_version(site: Site, system: System) -> str | None:
@@ -40,13 +48,15 @@ def _owed(site: Site, probe: Probe, controller: Probe | None) -> str | None:
     system, version = systems.find(probe["system"]["id"]), probe["slurm"]["version"]
     if system is None or version is None:
         return None
+    if probe["slurm"]["packaging"] == "source" and site.repository is None:
+        return None
     if built := wanted_version(site, system):
         return built if built != version else None
-    release, packaging = wanted_release(site, probe, system), wanted_packaging(site, system)
+    release, packaging = wanted_release(site, probe, system), wanted_packaging(site, probe, system)
     if release > Release.parse(version):
         return str(release)
     if packaging != probe["slurm"]["packaging"]:
-        return f"{release} in SchedMD's packages"
+        return f"{release} in the inventory's packages"
     # Only the controller reads apt's lists, and speaks for the hosts that are like it.
     if controller is None or controller["system"]["id"] != probe["system"]["id"]:
         return None

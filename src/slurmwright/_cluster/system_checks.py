@@ -20,7 +20,7 @@ def system_of(probe: Probe) -> System:
     return system
 
 
-def release_of(site: Site, probe: Probe) -> Release:
+def _release_of(site: Site, probe: Probe) -> Release | None:
     """The one that the host has, or would get."""
     if version := probe["slurm"]["version"]:
         return Release.parse(version)
@@ -37,9 +37,13 @@ def check_systems(site: Site, probes: dict[str, Probe], report: Report) -> dict[
             continue
         if not probe["system"]["has_systemd"]:
             report.refuse("system", "systemd is not running", "Boot the host with systemd.", [host])
-        _check_origin(host, probe, wanted_packaging(site, system), report)
+        _check_origin(site, host, probes, report)
         _check_features(site, host, probe, system, report)
-        own = release_of(site, probe)
+        own = _release_of(site, probe)
+        if own is None:
+            fix = f"Set {'slurm_build or ' * (system.family == 'debian')}slurm_repository."
+            report.refuse("Slurm", f"{system.title} has none of its own that is supported", fix, [host])
+            continue
         if own not in release.KNOWN:
             fix = f"Install one from {release.KNOWN[0]} to {release.KNOWN[-1]}. {WAY_OVER}"
             report.refuse("Slurm", f"version {own} is not supported", fix, [host])
@@ -55,15 +59,25 @@ def check_systems(site: Site, probes: dict[str, Probe], report: Report) -> dict[
 
 def warn_of_untested(probes: dict[str, Probe], report: Report) -> None:
     for host, probe in probes.items():
-        if not (system := system_of(probe)).is_tested:
-            message = (
-                f"support for {system.title} is written, but has not run yet. Try it on a spare host first."
+        if (system := system_of(probe)).tested_on != "itself":
+            state = (
+                f"has run only on {system.tested_on}"
+                if system.tested_on
+                else "is written, but has not run yet"
             )
-            report.warn("system", message, [host])
+            report.warn(
+                "system", f"support for {system.title} {state}. Try it on a spare host first.", [host]
+            )
 
 
 def _check_features(site: Site, host: str, probe: Probe, system: System, report: Report) -> None:
+    if site.containers and probe["slurm"]["packaging"] == "source":
+        cause = "pyxis is built against Slurm's packages, and this Slurm was built from source"
+        report.refuse("slurm_pyxis_package", cause, "Move to packages first, with upgrade.yml.", [host])
     if system.family != "el":
+        if site.repository and site.repository.names == "ohpc":
+            cause = f"OpenHPC's packages are for EL, and this is {system.title}"
+            report.refuse("slurm_repository.names", cause, "Write smd or debian.", [host])
         return
     if site.repository and site.repository.tarball:
         cause = f"it makes .deb files, which {system.title} cannot take"
@@ -78,19 +92,31 @@ def _check_features(site: Site, host: str, probe: Probe, system: System, report:
         report.refuse("system", "EPEL is needed, and RHEL's own repositories do not offer it", fix, [host])
 
 
-def _check_origin(host: str, probe: Probe, packaging: str, report: Report) -> None:
-    if foreign := probe["slurm"]["foreign"]:
-        report.refuse(
-            "Slurm",
-            f"it was installed some other way than from packages: {', '.join(foreign)}",
-            f"It is never overwritten. Move to packages, or leave the host out. {WAY_OVER}",
-            [host],
-        )
-    # upgrade.yml replaces Debian's packages with SchedMD's.
-    if (found := probe["slurm"]["packaging"]) not in (None, "debian", packaging):
-        cause = f"its packages have the names of {found}, and the inventory asks for those of {packaging}"
-        fix = f"Set slurm_build, or slurm_repository with names: {found} and its version."
-        report.refuse("Slurm", cause, fix, [host])
+def _check_origin(site: Site, host: str, probes: dict[str, Probe], report: Report) -> None:
+    probe = probes[host]
+    installed, wanted = probe["slurm"], wanted_packaging(site, probe, system_of(probe))
+    found, others = installed["packaging"], installed["other_builds"]
+    if others and not installed["has_left_source"]:
+        cause = f"beside its packages, the host has {', '.join(others)}, so it is not known which one counts"
+        report.refuse("Slurm", cause, "Remove the one that is not in use.", [host])
+    if found == "source" and not site.takes_over:
+        fix = "It is never overwritten. Write an inventory that takes it over with `slurmwright import`."
+        report.refuse("Slurm", f"it was built from source, in {installed['prefix']}", fix, [host])
+    # upgrade.yml replaces Debian's packages with SchedMD's, and a build with either.
+    if found not in (None, "source", "debian", wanted):
+        cause = f"its packages have the names of {found}, and the inventory asks for those of {wanted}"
+        report.refuse("Slurm", cause, _name_them(found), [host])
+    theirs = probes[site.controller]["slurm"]["packaging"] if site.controller in probes else None
+    if found is None and site.repository is None and theirs in ("source", "smd", "ohpc"):
+        fix = "Install the same build there first." if theirs == "source" else _name_them(theirs)
+        report.refuse("Slurm", "the host has none, and the controller's is not the system's own", fix, [host])
+
+
+def _name_them(packaging: str | None) -> str:
+    if packaging == "rpm":
+        return "Take names out of slurm_repository."
+    other_way = "slurm_build, or " if packaging == "smd" else ""
+    return f"Set {other_way}slurm_repository with names: {packaging} and its version."
 
 
 def _check_mix(site: Site, releases: dict[str, Release], report: Report) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from slurmwright._cluster.feature import Feature, Plan
 
 _NAMES = (
+    "take_over",
     "users",
     "host_names",
     "munge",

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from slurmwright._base.faults import Report, lines_with_hosts
+from slurmwright._base.faults import Refusal, Report, lines_with_hosts
 from slurmwright._base.inventory import CONTROLLER, Inventory
 from slurmwright._base.release import Release
 from slurmwright._base.typed_dicts.rehearsal import RehearsalPlan
@@ -26,7 +26,7 @@ from slurmwright._cluster.run_options import Request
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
 from slurmwright._features.storage.settings import holder_of
-from slurmwright._run import rehearsal
+from slurmwright._run import rehearsal, take_over_report
 from slurmwright._run.features import FEATURES, joined
 from slurmwright._run.read_site import read_site
 
@@ -73,6 +73,9 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
         feature.check_hosts(run)
     errand = _check_against_live(site, survey, live, report) if live else {}
     lines = [] if survey.is_maintenance else _describe_changes(run)
+    is_taking_over = bool(site.takes_over and live and site.controller in take_over.hand_built_hosts(survey))
+    if is_taking_over:
+        lines += take_over_report.check_and_describe(run)
     is_change = live and live.nodes and not survey.is_maintenance
     to_rehearse = _refuse_harm_early(site, survey, live.release, report) if live and is_change else None
     strangers = [host for host in survey.reached if host not in survey.record]
@@ -85,6 +88,9 @@ def plan_hosts(inventory: Inventory, site: Site, survey: Survey, report: Report)
         )
     elif survey.unreachable:
         report.warn("unreachable", "left as it is; run again when it is back.", survey.unreachable)
+    if is_taking_over and report.has_faults:
+        changes = "\n".join(f"- {line}" for line in lines)
+        raise Refusal(f"The take-over would:\n{changes}\nNothing is changed yet. {report.refusal()}")
     report.raise_if_refused()
     system_checks.warn_of_untested(probes, report)
     return {
@@ -116,7 +122,9 @@ def _plan_host(run: Run, host: str) -> dict[str, Any]:
         },
         "rank": "primary" if host == site.controller else "backup" if host in site.controllers else "other",
         "is_node": host in site.nodes,
-        "fetches_files": daemons.fetches_files(site, host),
+        "fetches_files": daemons.fetches_files(site, run.survey, host),
+        "shares_files": daemons.shares_files(site, run.survey, host),
+        "is_needed": host in site.controllers or host in site.file_servers,
         "is_follower": host in run.survey.bystanders,
         "settled": {} if host in site.never_skipped else probe["settled"],
         "has_run": probe["has_run"],

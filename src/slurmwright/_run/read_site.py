@@ -63,6 +63,9 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
     takes_over = setting("slurm_take_over", values.truth, False)
     if takes_over:
         slurm_config.setdefault("EnforcePartLimits", "")
+    if members == [membership.LOCALHOST] and not takes_over:
+        cause = "a host may be called localhost only in a cluster that was built by hand under that name"
+        report.refuse("inventory", cause, "Use the machine's hostname, with ansible_connection: local.")
     controller = next(iter(groups.get(CONTROLLER, ())), "")
     membership.check_controller_key(slurm_config, controller, report)
     compute = set(groups.get(COMPUTE, ()))
@@ -91,7 +94,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         ),
         configless=setting("slurm_configless", values.truth, True),
         network=setting("slurm_network", _network, None),
-        manage_hosts_file=manages_hosts_file(variables),
+        manage_hosts_file=manages_hosts_file(variables) and members != [membership.LOCALHOST],
         never_skipped=frozenset(members) - variables.hosts_where("slurm_skip_unchanged", default=True),
         accounts=read_accounts(
             setting("slurm_users", mapping, {}), setting("slurm_groups", mapping, {}), report

@@ -63,7 +63,7 @@ _SLURMS_OWN_BEFORE_23_11 = {"PriorityType": "priority/basic", "SelectType": "sel
 
 # The roles set up these accounts and munge, and nothing else.
 FIXED = {
-    "SlurmUser": ("slurm",),
+    "SlurmUser": ("slurm", "root"),
     "SlurmdUser": ("root", ""),
     "AuthType": ("auth/munge", ""),
     "CredType": ("cred/munge", "crypto/munge", ""),
@@ -75,10 +75,14 @@ _DISPLACED_BY = {
 }
 
 
+def name_allowed(key: str) -> str:
+    return " or ".join(FIXED[key]) if key == "SlurmUser" else FIXED[key][0]
+
+
 def check_config(given: Settings, release: Release | None, report: Report) -> None:
     for key, allowed in FIXED.items():
         if given.get(key, allowed[0]) not in allowed:
-            report.refuse(f"slurm_config.{key}", f"only {allowed[0]} is supported", "Remove the key.")
+            report.refuse(f"slurm_config.{key}", f"only {name_allowed(key)} is supported", "Remove the key.")
     for key in (key for key, value in given.items() if passwords.is_password(key, value)):
         cause = "it holds a password, and Slurm lets every user read slurm.conf"
         report.refuse(f"slurm_config.{key}", cause, passwords.ANOTHER_WAY)

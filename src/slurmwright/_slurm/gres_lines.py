@@ -22,7 +22,7 @@ class Lines(NamedTuple):
 
 
 def lines_of(declared: DeclaredNode, hardware: Hardware | None) -> Lines:
-    whole = gpus.resolve(declared.gpus, hardware.gpus if hardware else None)
+    whole = gpus.resolve(declared.gpus, cards_to_assign(declared, hardware))
     if not any("AutoDetect" in line for line in (*whole, *declared.other_gres)):
         whole = _for_nvidia(whole)
     if hardware is None or hardware.affinity is Affinity.NONE or declared.is_written_by_hand:
@@ -33,6 +33,14 @@ def lines_of(declared: DeclaredNode, hardware: Hardware | None) -> Lines:
     slices = [{"Type": name, "Count": str(count)} for name, count in sorted(profiles.items(), reverse=True)]
     others = [*declared.other_gres, *_shards(devices, declared.shards), {"AutoDetect": "nvml"}]
     return Lines(gpus.fold(devices) + slices, others)
+
+
+def cards_to_assign(declared: DeclaredNode, hardware: Hardware | None) -> tuple[Card, ...] | None:
+    """None also where the admin has made MIG slices, and leaves all devices to Slurm's own detection."""
+    if hardware is None:
+        return None
+    is_detected = declared.gpus and {"AutoDetect": "nvml"} in declared.other_gres
+    return None if is_detected and any(card.mig for card in hardware.gpus) else hardware.gpus
 
 
 def sliced_cards(declared: DeclaredNode, cards: tuple[Card, ...]) -> list[Card]:

@@ -64,7 +64,11 @@ def test_the_driver_suits_the_cards(found, options, expected):
 @pytest.mark.parametrize(
     ("found", "options", "message"),
     [
-        (with_cards("k40"), {}, "debian13 has no driver for Kepler cards.\n  Fix: Use Debian 12"),
+        (
+            with_cards("k40"),
+            {},
+            "no driver for Kepler cards.\n  Fix: If they are not for jobs, set slurm_manage_nvidia_driver",
+        ),
         (with_cards("v100", "b200"), {}, "no driver for Blackwell and Volta cards"),
         (
             with_cards("v100"),
@@ -99,10 +103,36 @@ def test_the_driver_needs_nvidias_licence():
     assert "add nvidia to this list" in refusal(plan, slurm_nvidia_driver_version=580)
 
 
-@pytest.mark.parametrize(("wishes", "is_held"), [({}, False), ({"driver_version": 550}, True)])
-def test_someone_elses_driver_stays(wishes, is_held):
+@pytest.mark.parametrize("wishes", [{}, {"driver_version": 550}])
+def test_someone_elses_driver_stays_and_is_held(wishes):
     made = driver(with_cards("h100", secure_boot_rejects=True, **WORKING), in_service=["n1"], **wishes)
-    assert (made["install"], made["must_hold"]) == (None, is_held)
+    assert (made["install"], made["must_hold"]) == (None, True)
+
+
+@pytest.mark.parametrize(("is_unheld", "is_updated"), [(True, True), (True, False), (False, True)])
+def test_a_driver_that_is_not_ours_is_named_if_updates_could_move_it(is_unheld, is_updated):
+    found = with_cards("h100", is_unheld=is_unheld, **WORKING) | {"driver_version": "550.163.01"}
+    made = plan(probes={"n1": found | {"system": {"has_unattended_upgrades": is_updated}}})
+    assert ("an unattended upgrade may replace it" in made["warnings"]) == (is_unheld and is_updated)
+    assert made["hosts"]["n1"]["driver"]["must_hold"] is False
+
+
+@pytest.mark.parametrize(
+    ("system", "version", "packages"),
+    [
+        (
+            "ubuntu24.04",
+            570,
+            "nvidia-dkms-570-open libnvidia-compute-570 nvidia-utils-570 nvidia-compute-utils-570 "
+            "nvidia-fabricmanager-570",
+        ),
+        ("rocky9.6", 535, "kmod-nvidia-open-dkms nvidia-driver-cuda nvidia-fabric-manager"),
+        ("ubuntu26.04", 595, "nvidia-dkms-open libnvidia-compute nvidia-fabricmanager"),
+    ],
+)
+def test_each_branch_has_its_own_names(system, version, packages):
+    found = with_cards("h100", has_switches=True)
+    assert chosen(found, system, driver_version=version) == f"nvidia {version}: {packages}"
 
 
 def test_a_version_replaces_the_driver_of_a_drained_node():

@@ -19,6 +19,8 @@ MARK = " # Slurmwright: was 127.0.1.1"
         (f"192.0.2.99 n1{MARK}", f"192.0.2.1 n1{MARK}"),
         (f"192.0.2.1 n1{MARK}", None),
         (f"#192.0.2.99 n1{MARK}", None),
+        ("127.0.0.1 n1.example.org n1", f"192.0.2.1 n1.example.org n1{MARK}"),
+        ("127.0.0.1 localhost n1", None),
         ("127.0.1.10 n1", None),
         ("127.0.1.1 n10 n1-old # n1", None),
         ("192.0.2.99 n1", None),

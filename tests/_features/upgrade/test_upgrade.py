@@ -112,7 +112,11 @@ def test_site_keeps_debians_names_until_the_upgrade():
             {},
             "with reconfig_on_restart",
         ),
-        (cluster({host: {"system": {"id": "rocky9"}} for host in HOSTS}), {}, "it works with apt"),
+        (
+            cluster({"n1": {"slurm": {"version": OLD, "packaging": "source"}}}),
+            {},
+            "overwrite its build in /usr",
+        ),
     ],
 )
 def test_refusals_before_anything_is_fetched(probes, options, expected):
@@ -127,7 +131,7 @@ def test_no_slurm_goes_back_a_release():
     ("fetched", "expected"),
     [
         ({"n1": packages(faults=[["no room", "Make room."]])}, "Slurm (n1): no room.\n  Fix: Make room."),
-        ({"n1": packages(OLD, installs={})}, f"the newest that apt offers is {OLD}"),
+        ({"n1": packages(OLD, installs={})}, f"the newest on offer is {OLD}"),
         ({"n1": packages(old_steps=["7"])}, "job 7 still runs on the Slurm from before the last upgrade"),
         ({"head": packages(node_versions={"gone": "23.11.4"})}, "a 26.05 controller cannot serve its 23.11"),
         ({"head": packages(plugins=["select_cons_tres"])}, "the plugin mpi/pmix is not installed"),

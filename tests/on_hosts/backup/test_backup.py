@@ -29,7 +29,7 @@ def back_up(host, monkeypatch):
     host.write(f"{RECORDS}/backup.json", json.dumps({"folder": FOLDER, "keep": 2}))
     for name in ("job_state", "node_state"):
         host.write(f"{STATE}/{name}", name, 0o600, "slurm")
-    host.programs.script("/usr/sbin/slurmctld -V", "slurm-wlm is 24.11.5\n")
+    host.programs.script("slurmctld -V", "slurm-wlm is 24.11.5\n")
     host.programs.script("systemctl --quiet is-active slurmctld")
     host.programs.script("squeue --all -h --states=PENDING --Format=ArrayJobID:|,BatchFlag:|,SubmitTime:|")
     host.programs.script(
@@ -216,7 +216,7 @@ def test_a_backup_by_hand_deletes_nothing(host, back_up, old_archives):
             lambda host: host.programs.script("mariadb-dump", fails("Access denied\n")),
             "no dump: Access denied",
         ),
-        (lambda host: host.programs.script("/usr/sbin/slurmctld", fails()), "slurmctld"),
+        (lambda host: host.programs.script("slurmctld", fails()), "slurmctld"),
     ],
 )
 def test_a_failed_backup_leaves_no_archive_and_deletes_none(host, back_up, old_archives, fault, words):

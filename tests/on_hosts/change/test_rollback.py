@@ -294,6 +294,21 @@ def test_a_member_gets_its_files_back_with_the_least_that_its_daemons_need(
     assert systemd.steps == ["daemon-reload", *steps]
 
 
+@pytest.mark.parametrize(
+    ("kill_mode", "first"), [("process", "stop slurmd"), ("control-group", "daemon-reload")]
+)
+def test_slurmd_stops_under_the_unit_that_started_it_unless_that_ends_its_jobs(
+    host, systemd, kill_mode, first
+):
+    drop_in = "/etc/systemd/system/slurmd.service.d/slurmwright.conf"
+    host.write(drop_in)
+    systemd.unit("slurmd").update(KillMode=kill_mode)
+    undo.remember("this", {drop_in: None})
+    host.run_module(slurmwright_roll_back, change="this", part="member")
+    assert systemd.steps[0] == first
+    assert ("start --no-block slurmd" in systemd.steps) == (kill_mode == "process")
+
+
 def test_a_new_backup_controller_is_stopped(host, systemd):
     undo.remember("this", {LIVE: None})
     host.run_module(slurmwright_roll_back, change="this", part="member", rank="backup")

@@ -12,6 +12,14 @@ EARLIER, LATER = "2027-01-06T08:00:00", "2027-01-06T20:00:00"
 DECLARED = {"Nodes": "n1", "Users": "ada", "StartTime": EARLIER, "EndTime": LATER}
 SHOWN = DECLARED | {"Flags": "SPEC_NODES", "NodeCnt": "1", "Duration": "12:00:00", "State": "ACTIVE"}
 
+WEEKLY = {
+    "Nodes": "n1",
+    "Users": "ada",
+    "StartTime": "2026-12-30T08:00:00",
+    "Duration": "720",
+    "Flags": "WEEKLY",
+}
+
 
 def verbs(declared=DECLARED, shown=SHOWN, before=DECLARED, seen=SHOWN):
     record = {"r": {"declared": before, "seen": reservation_steps.view(before, seen)}} if before else {}
@@ -84,7 +92,11 @@ def test_the_record_of_the_first_release_still_fits():
         (DECLARED | {"Flags": "MAINT"}, DECLARED, {"Flags": "MAINT"}, "remake"),
         (DECLARED, DECLARED | {"Flags": "MAINT,STATIC_ALLOC"}, {"Flags": "STATIC"}, "update"),
         (None, without(DECLARED, "StartTime"), {}, "update"),
-        (None, DECLARED, {}, "remake"),
+        (None, DECLARED, {}, "adopt"),
+        (None, DECLARED, {"Users": "ada,bob"}, "remake"),
+        (None, DECLARED, {"EndTime": "2027-01-06T21:00:00"}, "remake"),
+        (None, WEEKLY, {"Flags": "WEEKLY,SPEC_NODES"}, "adopt"),
+        (None, WEEKLY | {"StartTime": "2026-12-29T08:00:00"}, {"Flags": "WEEKLY,SPEC_NODES"}, "remake"),
     ],
 )
 def test_one_is_deleted_and_made_again_only_if_no_update_will_do(before, declared, shown, verb):

@@ -6,6 +6,7 @@ import shutil
 import socket
 
 import pytest
+from ansible.module_utils._slurmwright.apt import debs
 from ansible.module_utils._slurmwright.installation import OPEN_SWAP
 from ansible.module_utils._slurmwright.system import Package, Refused
 from ansible.module_utils._slurmwright.upgrade import controller, packages, record, silent_ports, swap, units
@@ -46,7 +47,7 @@ class Machine:
             host.programs.script(start)
         fakes = {
             packages: {"installed_packages": lambda: {BASE: Package(self.installed, True)}},
-            packages.debs: {"keep_installed": lambda *_: None, "install": self._install},
+            debs: {"keep_installed": lambda *_: None, "install": self._install},
             units: {"stop": self._stop, "start": self._start},
             controller: {
                 "dump": lambda _, path: self._step("dump") or path.write_text(self.database),

@@ -32,7 +32,7 @@ _DBD_FIXED = {
     "StorageType": "accounting_storage/mysql",
 }
 # Every weight is 0 unless set, which leaves fair-share computed but unused.
-_FAIR_SHARE = {
+FAIR_SHARE = {
     "PriorityType": "priority/multifactor",
     "PriorityWeightFairshare": "100000",
     "PriorityWeightQOS": "100000",
@@ -52,6 +52,10 @@ class Accounting:
     # slurmdbd.conf without the password.
     dbd_settings: Settings
     memory_mb: int | None
+    # False for a server that was there before, and keeps its own settings.
+    tunes_server: bool
+    denies_on_limit: bool
+    weighs_billing: bool
     associations: Associations
     # Whether the server is on another host, and must show a certificate.
     verifies_server: bool
@@ -66,6 +70,8 @@ def read_accounting(variables: Variables, slurm_config: Settings, reader: KeyRea
     setting, report = variables.of_cluster, reader.report
     given = reader.read("dbd", setting("slurm_dbd_config", structure, None), "slurm_dbd_config")
     settings = _DBD_DEFAULTS | given | _DBD_FIXED
+    # slurmctld takes slurmdbd's word only from its own user.
+    settings["SlurmUser"] = slurm_config.get("SlurmUser", settings["SlurmUser"])
     # Otherwise Slurm stores Alice as alice, who has no uid.
     settings |= with_items(settings, "Parameters", ["PreserveCaseUser"])
     for key, (pattern, what) in _SHAPES.items():
@@ -74,6 +80,9 @@ def read_accounting(variables: Variables, slurm_config: Settings, reader: KeyRea
     accounting = Accounting(
         dbd_settings=without_empty(settings),
         memory_mb=setting("slurm_database_memory", _memory, None),
+        tunes_server=setting("slurm_database_tuning", values.truth, True),
+        denies_on_limit=setting("slurm_deny_on_limit", values.truth, True),
+        weighs_billing=setting("slurm_billing_weights", values.truth, True),
         associations=read_associations(variables, report),
         verifies_server=setting("slurm_database_tls", values.truth, True)
         and not is_loopback(settings["StorageHost"]),
@@ -88,7 +97,11 @@ def read_accounting(variables: Variables, slurm_config: Settings, reader: KeyRea
         if key in slurm_config:
             fix = "Remove it. For a slurmdbd that you run yourself, turn slurm_accounting off instead."
             report.refuse(f"slurm_config.{key}", "slurm_accounting sets this key", fix)
-    if not accounting.has_local_database and not variables.is_set("slurm_database_password"):
+    # After a take-over, the controller has the password from the site's own slurmdbd.conf.
+    has_password = variables.is_set("slurm_database_password") or setting(
+        "slurm_take_over", values.truth, False
+    )
+    if not accounting.has_local_database and not has_password:
         cause = f"the database server {settings['StorageHost']} is the site's own, so no password can be made"
         report.refuse("slurm_database_password", cause, "Set it, from a vault.")
     return accounting
@@ -113,7 +126,7 @@ def slurm_defaults(accounting: Accounting, controller_address: str, given: Setti
     }
     if accounting.associations.is_declared:
         storage["AccountingStorageEnforce"] = "associations,limits,qos,safe"
-    return storage | ({} if given.get("PriorityType") == "priority/basic" else _FAIR_SHARE)
+    return storage | ({} if given.get("PriorityType") == "priority/basic" else FAIR_SHARE)
 
 
 def tracked_tres(accounting: Accounting, gpu_types: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from slurmwright._base import versions
+from slurmwright._base.faults import lines_with_hosts
 from slurmwright._base.typed_dicts.probe import Nvidia, Probe
 from slurmwright._base.values import BadValue
 from slurmwright._cluster.feature import Feature, Plan, Run
@@ -80,7 +81,7 @@ def _plan(site: Site, wish: Wish, probe: Probe, cards: set[Generation], is_in_se
     ours = Choice(**found["our_choice"]) if found["our_choice"] else None
     has_version = bool(present and wish.version and versions.starts_with(present, wish.version))
     if ours is None and (present or found["has_smi"]) and (wish.version is None or has_version):
-        return DriverPlan(None, must_hold=has_version)
+        return DriverPlan(None, must_hold=True)
     if found["is_from_runfile"]:
         cause = f"driver {present} came from NVIDIA's .run installer, which packages cannot replace"
         raise BadValue(cause, "Drain the node, run nvidia-uninstall there, and run site.yml again.")
@@ -138,11 +139,14 @@ def _for_role(plan: DriverPlan, site: Site, probe: Probe) -> dict[str, Any]:
         repository = site.drivers.repository(system)
         repository["proxy"] = site.downloads.proxy_for(repository["url"] or "")
         # apt refuses a second entry for a repository that the site has already set up.
-        needs_repository = choice.source == "nvidia" and repository["url"] not in found["other_repositories"]
+        # The probe lists none for dnf, which needs our entry to see the driver with no module stream.
+        is_nvidias = choice.source == "nvidia"
+        needs_repository = is_nvidias and repository["url"] not in found["other_repositories"]
         role["install"] = asdict(choice) | {
             "packages": choice.packages(found["has_switches"], system),
             "companions": choice.companions(found["has_switches"], found["has_switch_bridge"]),
             "repository": repository if needs_repository else None,
+            "origin": repository["url"] if is_nvidias else "",
             "record": json.dumps({"format": 1, **asdict(choice)}) + "\n",
         }
     return role
@@ -166,9 +170,29 @@ def _check_hosts(run: Run) -> None:
         if plan.choice is None and found["has_switches"] and not found["has_fabric_manager"]:
             message = "the board has NVSwitch, so CUDA needs Fabric Manager. Install it for this driver."
             run.report.warn("NVIDIA's driver", message, [host])
+        if (
+            found["is_unheld"]
+            and not plan.must_hold
+            and run.survey.probes[host]["system"]["has_unattended_upgrades"]
+        ):
+            message = (
+                "an unattended upgrade may replace it, and no GPU job would then start until a reboot. "
+                f"Set {_SETTING}: true, which keeps this driver and holds it."
+            )
+            run.report.warn("NVIDIA's driver", message, [host])
     if run.site.software.entries:
         gpus = _gpus_of_nodes(run.site, run.survey, _plan_drivers(run))
         compatibility.check(run.site.software, gpus, len(gpus) == len(run.site.nodes), run.report)
+
+
+def _describe_changes(run: Run) -> list[str]:
+    lines = []
+    for host, plan in _plan_drivers(run).items():
+        found = run.survey.probes[host]["nvidia"]
+        if plan.choice is None and plan.must_hold and found["is_unheld"]:
+            kernel = ", and the kernel that its module is built for," * found["is_prebuilt"]
+            lines.append((f"Hold NVIDIA's driver{kernel} on HOSTS.", host))
+    return lines_with_hosts(lines)
 
 
 def _plan_host(run: Run, host: str) -> Plan:
@@ -188,6 +212,7 @@ def _summary(site: Site, survey: Survey) -> Iterator[str]:
 
 FEATURE = Feature(
     check_hosts=_check_hosts,
+    describe_changes=_describe_changes,
     plan_host=_plan_host,
     packages=lambda run, host: ["ca-certificates"] if run.site.drivers.wishes else [],
     summary=_summary,

@@ -22,9 +22,11 @@ _DEBIANS_BRANCHES: dict[str, dict[str, tuple[str, ...]]] = {
 _NVIDIAS_BRANCHES = {
     "debian12": ("525", "580", "3bf863cc.pub"),
     "debian13": ("590", "590", "8793F200.pub"),
-    # It has older ones for these two, under other names.
-    "ubuntu2404": ("580", "580", "3bf863cc.pub"),
-    "el9": ("580", "580", "D42D0685.pub"),
+    "ubuntu2204": ("535", "580", "3bf863cc.pub"),
+    "ubuntu2404": ("535", "580", "3bf863cc.pub"),
+    "ubuntu2604": ("595", "595", "60DF8A40.pub"),
+    "el9": ("535", "580", "D42D0685.pub"),
+    "el10": ("580", "580", "CDF6BA43.pub"),
 }
 
 
@@ -43,7 +45,7 @@ class Drivers:
     key_sha256: str | None
 
     def repository(self, system: str) -> dict[str, str | None]:
-        url = f"{self.mirror or _NVIDIAS_REPOSITORIES}/{'rhel9' if system == 'el9' else system}/x86_64"
+        url = f"{self.mirror or _NVIDIAS_REPOSITORIES}/{'rh' * system.startswith('el')}{system}/x86_64"
         return {"url": url, "key_url": f"{url}/{_NVIDIAS_BRANCHES[system][2]}", "key_sha256": self.key_sha256}
 
 
@@ -76,15 +78,19 @@ class Choice:
 def _for_switches(system: str, branch: int) -> str:
     """The part of Fabric Manager that must have the driver's version."""
     if branch >= _FABRIC_MANAGER_IS_APART:
-        return "libnvidia-fmdrv" if system == "el9" else "libnvidia-fmdrv1"
-    return "nvidia-fabricmanager" if branch >= 580 else f"nvidia-fabricmanager-{branch}"
+        return "libnvidia-fmdrv" if system.startswith("el") else "libnvidia-fmdrv1"
+    if branch >= 580:
+        return "nvidia-fabricmanager"
+    return "nvidia-fabric-manager" if system.startswith("el") else f"nvidia-fabricmanager-{branch}"
 
 
 def _nvidias_packages(system: str, branch: int, is_open: bool) -> list[str]:
-    if system == "ubuntu2404":
+    if system.startswith("ubuntu"):
         number = f"-{branch}" * (branch < 590)
-        return [f"nvidia-dkms{number}{'-open' * is_open}", f"libnvidia-compute{number}"]
-    if system == "el9":
+        # Until then, nvidia-smi and nvidia-persistenced are in packages of their own.
+        tools = [f"nvidia-utils{number}", f"nvidia-compute-utils{number}"] * (branch < 580)
+        return [f"nvidia-dkms{number}{'-open' * is_open}", f"libnvidia-compute{number}", *tools]
+    if system.startswith("el"):
         return [f"kmod-nvidia-{'open' if is_open else 'latest'}-dkms", "nvidia-driver-cuda"]
     return ["nvidia-kernel-open-dkms" if is_open else "nvidia-kernel-dkms", "nvidia-driver-cuda"]
 
@@ -130,10 +136,9 @@ def choose(
         fix = f"This works: source {other.source}, version {other.version}, module {other.module}."
         raise values.BadValue(f"{system} has no driver with {asked} for {hardware}", fix)
     on_debian12 = any(_drives(choice, cards, has_switches) for choice in _on_offer(None, "debian12"))
-    fix = (
-        "Use Debian 12, which has one."
-        if on_debian12
-        else "List the cards to use in slurm_gpus ([] for none)."
+    fix = "If they are not for jobs, set slurm_manage_nvidia_driver: false for this host. "
+    fix += (
+        "Else use Debian 12, which has one." if on_debian12 else "Else list the cards to use in slurm_gpus."
     )
     raise values.BadValue(f"{system} has no driver for {hardware}", fix)
 

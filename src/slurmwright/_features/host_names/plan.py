@@ -7,7 +7,7 @@ from slurmwright._base.faults import name_hosts
 from slurmwright._base.typed_dicts.probe import Probe
 from slurmwright._cluster.examination import NAMES_PER_NODE, Case, Finding
 from slurmwright._cluster.feature import Feature, Plan, Run
-from slurmwright._cluster.members import short_name
+from slurmwright._cluster.members import LOCALHOST, short_name
 from slurmwright._cluster.site import Site
 from slurmwright._features.host_names import settings
 
@@ -15,7 +15,9 @@ from slurmwright._features.host_names import settings
 def _has_right_hostname(site: Site, host: str, probe: Probe) -> bool:
     hostname = probe["network"]["hostname"]
     names = {host, site.nodes[host].settings.get("NodeHostname", host) if host in site.nodes else host}
-    return any(hostname in (name, short_name(name)) or short_name(hostname) == name for name in names)
+    return host == LOCALHOST or any(
+        hostname in (name, short_name(name)) or short_name(hostname) == name for name in names
+    )
 
 
 def _plan_probe(site: Site) -> Plan:
@@ -26,7 +28,7 @@ def _plan_probe(site: Site) -> Plan:
     pinned -= set(site.controllers)
     pinned |= {site.controller} if "(" in site.config.get("SlurmctldHost", "") else set()
     members = [] if site.manage_hosts_file else dict.fromkeys([site.controller, *site.members])
-    names = [host for host in members if host not in pinned]
+    names = [host for host in members if host not in pinned and host != LOCALHOST]
     return {"all_names": names, "some_names": names[:NAMES_PER_NODE]}
 
 
@@ -74,7 +76,9 @@ def _find_faults(case: Case) -> Iterator[Finding]:
         "Run site.yml, and check /etc/hosts and /etc/nsswitch.conf." if is_ours else "Correct the site's DNS."
     )
     for host, exam in case.exams.items():
-        if unknown := [name for name, address in exam["addresses"].items() if address is None]:
+        if unknown := [
+            name for name, address in exam["addresses"].items() if address is None and name != LOCALHOST
+        ]:
             yield Finding("name_resolution", host, f"{name_hosts(unknown)} does not resolve there", fix)
         for name, address in exam["addresses"].items():
             own = case.probes[name]["network"]["addresses"] if name in case.probes else None
@@ -90,7 +94,8 @@ FEATURE = Feature(
     check_hosts=_check_names,
     plan=lambda run: {"hosts_block": _hosts_block(run) if run.site.manage_hosts_file else None},
     plan_host=lambda run, host: {
-        "needs_hostname": not _has_right_hostname(run.site, host, run.survey.probes[host])
+        "needs_hostname": not _has_right_hostname(run.site, host, run.survey.probes[host]),
+        "hosts_template": run.survey.probes[host]["network"]["hosts_template"],
     },
     find_faults=_find_faults,
 )

@@ -21,7 +21,7 @@ _KEY = re.compile(r"(?s)-----BEGIN PGP PUBLIC KEY BLOCK-----.*?-----END PGP PUBL
 @dataclass(frozen=True)
 class Repository:
     release: Release
-    # With apt: "debian" or "smd".
+    # With apt: "debian" or "smd". With dnf, "ohpc" stands for OpenHPC's, and any other for the usual ones.
     names: str
     # None if the hosts already have the repository.
     url: str | None
@@ -50,7 +50,7 @@ def _release(value: Any) -> Release:
 
 def _names(value: Any) -> str:
     word = values.one_line(value).lower().removeprefix("slurm-")
-    return values.like(word, "debian|smd", "a set of names", "Write smd for slurm-smd, or debian.")
+    return values.like(word, "debian|smd|ohpc", "a set of names", "Write smd for slurm-smd, ohpc, or debian.")
 
 
 def _url(value: Any) -> str:

@@ -18,9 +18,9 @@ from slurmwright._slurm.keys import Settings
 
 # Slurm's UNLIMITED ends after 365 days.
 _FOR_GOOD = "7300-00:00:00"
-_REPEATS = ("HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY")
+REPEATS = frozenset(["HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY"])
 _FLAGS = (
-    *_REPEATS,
+    *sorted(REPEATS),
     *("ANY_NODES", "FLEX", "IGNORE_JOBS", "MAGNETIC", "MAINT", "NO_HOLD_JOBS_AFTER_END", "OVERLAP"),
     *("PART_NODES", "REPLACE", "REPLACE_DOWN", "STATIC_ALLOC", "USER_DELETE"),
 )
@@ -99,8 +99,16 @@ _ALIASES = {"Partition": "PartitionName", "User": "Users", "Account": "Accounts"
 def read_reservations(
     variables: Variables, groups: dict[str, list[str]], partitions: list[str], report: Report
 ) -> Reservations:
+    declared = read_declared(
+        variables.of_cluster("slurm_reservations", mapping, {}), groups, partitions, report
+    )
+    return Reservations(declared, variables.of_cluster("slurm_prune_reservations", values.truth, False))
+
+
+def read_declared(
+    given: dict[Any, Any], groups: dict[str, list[str]], partitions: list[str], report: Report
+) -> dict[str, Reservation]:
     declared = {}
-    given: dict[Any, Any] = variables.of_cluster("slurm_reservations", mapping, {})
     for name, entry in named_entries("slurm_reservations", given, _name, report):
         setting, faults = f"slurm_reservations.{name}", report.fault_count
         fields = read_fields(setting, entry, _FIELDS, report, _ALIASES)
@@ -109,7 +117,7 @@ def read_reservations(
             continue
         with report.refusing(setting):
             declared[name] = _reservation({k: v for k, v in fields.items() if v}, groups, partitions)
-    return Reservations(declared, variables.of_cluster("slurm_prune_reservations", values.truth, False))
+    return declared
 
 
 def _reservation(settings: Settings, groups: dict[str, list[str]], partitions: list[str]) -> Reservation:
@@ -123,7 +131,7 @@ def _reservation(settings: Settings, groups: dict[str, list[str]], partitions: l
             raise BadValue(f"{' and '.join(pair)} exclude each other", "Remove one of them.")
     if settings.get("EndTime", "9") <= settings.get("StartTime", ""):
         raise BadValue("it ends before it starts", "Correct StartTime or EndTime.")
-    if flags.intersection(_REPEATS) and not (
+    if flags.intersection(REPEATS) and not (
         "StartTime" in settings and settings.keys() & {"EndTime", "Duration"}
     ):
         raise BadValue("it repeats, but has no start or no length", "Give it StartTime and Duration.")

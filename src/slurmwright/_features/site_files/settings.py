@@ -15,6 +15,8 @@ from slurmwright._base.inventory import Variables, mapping
 from slurmwright._slurm.keys import Settings
 
 FOLDER = "/etc/slurm/"
+# In a folder below the inventory's, it keeps Ansible from reading that folder's files as inventories.
+NO_INVENTORY = ".no-inventory"
 
 _SETTING = "slurm_files"
 _OURS = ("slurm.conf", "gres.conf", "cgroup.conf", "slurmdbd.conf")
@@ -66,10 +68,10 @@ def read_site_files(
     given: dict[Any, Any] = variables.of_cluster(_SETTING, mapping, {})
     for name, source in given.items():
         with report.refusing(f"{_SETTING}.{name!s:.80}"):
-            if (path := _destination(name)) in files | private:
+            if (path := destination(name)) in files | private:
                 raise values.BadValue(f"{path} is named twice", "Keep one.")
             local = Path(values.one_line(source)).expanduser()
-            if (text := _text(local)).startswith("$ANSIBLE_VAULT;"):
+            if (text := read_text(local)).startswith("$ANSIBLE_VAULT;"):
                 private[path] = _plain(decrypt(str(local.absolute())), local)
             else:
                 (private if passwords.holds_password(text) else files)[path] = text
@@ -111,7 +113,7 @@ def _path_of(value: str) -> str:
     return value if value.startswith("/") else FOLDER + value
 
 
-def _destination(name: Any) -> str:
+def destination(name: Any) -> str:
     typed = values.one_line(name)
     path = values.path(typed if typed.startswith("/") else FOLDER + typed)
     if not re.fullmatch(r"/(etc/slurm|usr/local|opt)(/(?!\.\.?(/|$))[^/]+)+", path):
@@ -122,7 +124,7 @@ def _destination(name: Any) -> str:
     return path
 
 
-def _text(source: Path) -> str:
+def read_text(source: Path) -> str:
     try:
         if source.exists() and (not source.is_file() or source.stat().st_size > _MOST_BYTES):
             raise values.BadValue(f"{source} is not a plain file of up to 1 MB", "Name a text file.")

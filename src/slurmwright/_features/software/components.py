@@ -52,7 +52,7 @@ class Component:
     search: list[str] = field(default_factory=lambda: ["programs", "builds", "libraries"])
     env: dict[str, str] = field(default_factory=dict)
     functions: dict[str, str] = field(default_factory=dict)
-    # Additions to the fields above, each under `when`: a system, an origin, and versions from and below.
+    # Additions to the fields above, each under `when`: systems, an origin, and versions from and below.
     cases: list[dict[str, Any]] = field(default_factory=list)
 
     def pinned_for(self, cuda: str | None) -> str | None:
@@ -65,7 +65,7 @@ class Component:
         result = self
         for case in self.cases:
             when = case["when"]
-            if (when.get("system", system), when.get("origin", origin)) != (system, origin):
+            if system not in when.get("system", system).split() or when.get("origin", origin) != origin:
                 continue
             if _in_range(version, when.get("from", ""), when.get("below")):
                 fields = case.keys() - {"when"}

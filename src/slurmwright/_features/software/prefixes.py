@@ -99,8 +99,9 @@ def _recipe(software: Software, entry: Entry, system: str) -> Recipe:
         cuda = (
             toolkit.path or f"{software.root}/.store/{_key(toolkit, _recipe(software, toolkit, system))}/view"
         )
-        pmix = systems.supported()[system].pmix_prefix
-        flags = [flag.replace("{cuda}", cuda).replace("{pmix}", pmix) for flag in component.configure]
+        own = systems.supported()[system]
+        places = {"cuda": cuda, "pmix": own.pmix_prefix, "pmix_for_prrte": own.pmix_for_prrte}
+        flags = [flag.format_map(places) for flag in component.configure]
         # It links against the system's libraries, so a new system needs a new build.
         return {"sha256": entry.sha256, "configure": flags + entry.configure, "system": system}
     specs = component.minimal_specs if entry.minimal else component.specs

@@ -42,7 +42,7 @@ def _slurm(tarball: SlurmTarball, system: System, machine: str) -> Build:
 def _for_containers(run: Run, host: str, package: Package) -> Build:
     probe = run.survey.probes[host]
     system, installed = system_of(probe), probe["slurm"]
-    packaging = slurm_versions.wanted_packaging(run.site, system)
+    packaging = slurm_versions.wanted_packaging(run.site, probe, system)
     headers = {"debian": "libslurm-dev", "smd": "slurm-smd-dev"}
     # While an upgrade is owed, the pins point to the new release.
     is_staying = installed["packaging"] and run.release_to_serve(host) != slurm_versions.wanted_release(

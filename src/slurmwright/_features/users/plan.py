@@ -51,8 +51,8 @@ def _accounts(run: Run) -> Accounts:
     _check_existing("gid", groups, gids, report)
     _check_group_use(site.accounts, probes, report)
     for name in _SERVICES:
-        # munge's files never leave their host, and hand-built hosts have each picked their own id.
-        is_local = site.takes_over and name == "munge"
+        # Only the SlurmUser's id travels between hosts, and hand-built ones have each picked their own.
+        is_local = site.takes_over and name != site.slurm_user
         users.append(
             User(name, _service_id(site, name, "uid", {} if is_local else uids, report), name, system=True)
         )

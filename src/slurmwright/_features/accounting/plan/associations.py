@@ -39,6 +39,7 @@ def plan_associations(
             "local_groups": list(site.accounts.groups),
             "locked_out": [*lock_outs["to_lock"], *lock_outs["locked"]],
             "denies_on_limit": declared.is_declared
+            and site.accounting.denies_on_limit
             and "EnforcePartLimits" in settings
             and settings["EnforcePartLimits"] != "NO",
             "named_qos": _named_by_partitions(cluster, "QOS", "AllowQos", "DenyQos"),

@@ -22,7 +22,8 @@ _CA_FILE = "/etc/slurmwright/database-ca.pem"
 def check_database_stays(site: Site, live: Settings, report: Report) -> None:
     before = live["SlurmctldHost"].partition("(")[0]
     is_local = site.accounting is not None and site.accounting.has_local_database
-    if is_local and accounting.has_database(live) and before != short_name(site.controller):
+    is_same = before.lower() in ("localhost", site.controller.lower(), short_name(site.controller).lower())
+    if is_local and accounting.has_database(live) and not is_same:
         cause = f"the accounting database is on {before}, and {site.controller} would start an empty one"
         report.refuse(CONTROLLER, cause, f"List {before} first.")
 
@@ -58,6 +59,8 @@ def plan_database(site: Site, survey: Survey) -> dict[str, Any] | None:
     return {
         "is_local": site.accounting.has_local_database,
         "memory_mb": site.accounting.memory_mb or max(min(quarter, _MOST_MEMORY_MB), 128),
+        "is_tuned": site.accounting.has_local_database and site.accounting.tunes_server,
+        "user": site.slurm_user,
         "has_given_password": site.accounting.password is not None,
         "server": server,
         "ca_file": ManagedFile(path=_CA_FILE, content=certificates and f"{MARKER}\n{certificates}"),

@@ -122,7 +122,7 @@ def _served_folders(site: Site, host: str) -> list[PathToCreate]:
     for system in served_by(site, host):
         owners[system.folder] = "root"
         if is_within(state, system.path):
-            owners[system.folder + state.removeprefix(system.path)] = "slurm"
+            owners[system.folder + state.removeprefix(system.path)] = site.slurm_user
     return [{"path": path, "type": "folder", "owner": owner} for path, owner in owners.items()]
 
 

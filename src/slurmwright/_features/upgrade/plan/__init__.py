@@ -10,6 +10,7 @@ from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.feature import Feature, Run
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.system_checks import system_of
+from slurmwright._cluster.take_over import location_record
 from slurmwright._features.upgrade.plan import checks
 from slurmwright._features.upgrade.settings import read_upgrades
 
@@ -41,6 +42,12 @@ def _check_hosts(run: Run) -> None:
                 "on cgroup v2, slurmd 25.11.3 and 25.11.4 fail to reconfigure. Upgrade to 25.11.5 or later."
             )
             run.report.warn("Slurm", message, [host])
+        if probe["slurm"]["has_left_source"] and probe["slurm"]["other_builds"]:
+            message = (
+                f"packages have replaced the build that holds {probe['slurm']['other_builds'][0]}, which "
+                "users may still run. Remove it when its last job has ended, as docs/import.md shows."
+            )
+            run.report.warn("Slurm", message, [host])
         if probe["slurm"]["newer_version"] == "":
             run.report.warn("Slurm", "apt-cache fails, so it is not known whether a patch is owed.", [host])
     if run.survey.is_upgrading:
@@ -60,11 +67,15 @@ def _plan_host(run: Run, host: str) -> dict[str, Any]:
         return {}
     probe = run.survey.probes[host]
     system = system_of(probe)
+    packaging = probe["slurm"]["packaging"], slurm_versions.wanted_packaging(run.site, probe, system)
     return {
         "upgrade": {
-            "version": slurm_versions.wanted_version(run.site, system),
-            "replaces_debians": probe["slurm"]["packaging"]
-            != slurm_versions.wanted_packaging(run.site, system),
+            "version": str(run.release_to_serve(host))
+            if system.family == "el"
+            else slurm_versions.wanted_version(run.site, system),
+            "replaces_debians": packaging == ("debian", "smd"),
+            # From the swap on, the packages' programs come ahead of the build's.
+            "location": location_record("/usr", "/etc/slurm") if packaging[0] == "source" else None,
         }
     }
 

@@ -10,6 +10,7 @@ from slurmwright._cluster.feature import Run
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
 from slurmwright._cluster.system_checks import system_of
+from slurmwright._cluster.take_over import WAY_OVER
 from slurmwright._slurm import gres_lines
 from slurmwright._slurm.queue import UnknownQueue
 
@@ -31,11 +32,23 @@ def check_before_fetching(run: Run) -> None:
         _check_host(run, host)
 
 
+def _is_on_offer(run: Run, host: str) -> bool:
+    offered = system_of(run.survey.probes[host]).slurm_release
+    return offered is not None and offered >= run.releases[host]
+
+
 def _check_host(run: Run, host: str) -> None:
     probe, report = run.survey.probes[host], run.report
-    if system_of(probe).family != "debian":
-        cause = f"it works with apt, which {system_of(probe).title} does not have"
-        report.refuse("upgrade.yml", cause, "Upgrade by hand, as SchedMD's upgrade guide describes.", [host])
+    is_built = probe["slurm"]["packaging"] == "source"
+    if is_built and probe["slurm"]["prefix"] == "/usr":
+        cause = "the packages would overwrite its build in /usr, which leaves no way back"
+        report.refuse("upgrade.yml", cause, f"Move to packages by hand. {WAY_OVER}", [host])
+    elif is_built and "PluginDir" in run.site.config:
+        cause = "the packages' daemons would load the old build's plugins"
+        report.refuse("slurm_config.PluginDir", cause, "Take it out, and run site.yml first.")
+    elif is_built and run.site.repository is None and not _is_on_offer(run, host):
+        cause = f"{system_of(probe).title} has no packages as new as its build of {run.releases[host]}"
+        report.refuse("upgrade.yml", cause, "Set slurm_build or slurm_repository.", [host])
     elif probe["slurm"]["version"] is None:
         fix = "Leave it out with --limit, or out of the inventory if it is new, until the upgrade is done."
         report.refuse("Slurm", "it is not installed", fix, [host])
@@ -58,7 +71,8 @@ def _would_lose_slices(site: Site, survey: Survey, host: str, found: FetchedPack
     hardware = survey.record[host].hardware if host in survey.record and host in site.nodes else None
     has_slices = hardware is not None and gres_lines.sliced_cards(site.nodes[host], hardware.gpus)
     # Debian's own plugin is a package apart, which a patch leaves as it is.
-    return bool(has_slices and site.repository and found["installs"] and "gpu_nvml" not in found["plugins"])
+    is_new_kind = site.repository or survey.probes[host]["slurm"]["packaging"] == "source"
+    return bool(has_slices and is_new_kind and found["installs"] and "gpu_nvml" not in found["plugins"])
 
 
 def check_fetched(site: Site, survey: Survey, fetched: dict[str, FetchedPackages], report: Report) -> None:
@@ -71,7 +85,7 @@ def check_fetched(site: Site, survey: Survey, fetched: dict[str, FetchedPackages
             report.refuse("Slurm", cause, "Build them with NVML, as slurm_build does.", [host])
         wanted = slurm_versions.wanted_release(site, probe, system_of(probe))
         if not found["faults"] and Release.parse(found["version"]) != wanted:
-            cause = f"the newest that apt offers is {found['version']}, and the inventory asks for {wanted}"
+            cause = f"the newest on offer is {found['version']}, and the inventory asks for {wanted}"
             report.refuse(
                 "Slurm", cause, "Put those packages in the repository, or correct the version.", [host]
             )

@@ -22,8 +22,9 @@ def as_upgraded(site: Site, survey: Survey, fetched: dict[str, FetchedPackages])
     """As the probe will see the hosts, so that the usual checks and plans are made for the new Slurm."""
 
     def upgraded(probe: Probe, found: FetchedPackages) -> Probe:
-        packaging = slurm_versions.wanted_packaging(site, system_of(probe))
+        packaging = slurm_versions.wanted_packaging(site, probe, system_of(probe))
         new = {"version": found["version"], "plugins": found["plugins"], "packaging": packaging}
+        new |= {"prefix": "/usr", "other_builds": []}
         return cast(Probe, probe | {"slurm": probe["slurm"] | new})
 
     probes = {host: upgraded(survey.probes[host], found) for host, found in fetched.items()}
