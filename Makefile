@@ -4,10 +4,13 @@ JOBS ?= 2
 NODES ?= 32
 QUICK_SCENARIOS := default live_changes accounting software
 SLOW_SCENARIOS := add_node proof interruptions sick_nodes backup_controller all_in_one own_dns refusals repairs \
-	associations backup_restore job_containers take_over storage firewalls own_repository installed \
+	associations backup_restore job_containers storage firewalls own_repository installed \
+	take_over take_over_source take_over_accounts take_over_unusual \
 	real_server rehearsal safe_defaults from_release site_roles upgrade upgrade_patch slurm_build \
 	gpus gpu_health mig topology gpus_from_release \
 	software_full software_source driver_debian driver_nvidia drawn_steps
+STAND_INS := ubuntu2404-standin el9-standin
+STAND_IN_SCENARIOS := default live_changes accounting upgrade_patch other_systems
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 READY := .venv/ready
@@ -17,11 +20,12 @@ runs = $(foreach system,$(1),$(addprefix $(system)/,$(2)))
 # One system each, to stay under 30 minutes on 2 cores. The longest run starts first.
 QUICK_RUNS := $(lastword $(SYSTEMS))/live_changes $(firstword $(SYSTEMS))/accounting \
 	$(call runs,$(lastword $(SYSTEMS)),$(filter-out live_changes accounting,$(QUICK_SCENARIOS)))
-ALL_RUNS := debian13/vm $(call runs,$(SYSTEMS),$(QUICK_SCENARIOS) $(SLOW_SCENARIOS))
+ALL_RUNS := debian13/vm $(call runs,$(SYSTEMS),$(QUICK_SCENARIOS) $(SLOW_SCENARIOS)) \
+	$(call runs,$(STAND_INS),$(STAND_IN_SCENARIOS)) el9-standin/take_over_openhpc
 # Each one's output comes in one piece when it ends.
 SIDE_BY_SIDE := --no-print-directory --jobs=$(JOBS) --output-sync=target
 
-.PHONY: help setup demo demo-full lint unit scenarios test test-all drawn-cluster drawn-rehearsal mutants bench docs $(ALL_RUNS)
+.PHONY: help setup demo demo-full lint unit scenarios test test-all list-runs drawn-cluster drawn-rehearsal mutants bench docs $(ALL_RUNS)
 
 help:
 	@echo "make demo      build a practice cluster in Docker and run a GPU job on it"
@@ -38,7 +42,10 @@ setup: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \
-		{ echo "Python 3.11 or later with venv is needed (on Debian: apt install python3-venv)."; exit 1; }
+		{ echo "Python 3.11 or later with venv is needed."; \
+		echo "  Debian, Ubuntu 24.04: apt install python3-venv"; \
+		echo "  Ubuntu 22.04:         apt install python3.11-venv, then make setup PYTHON=python3.11"; \
+		echo "  EL 9:                 dnf install python3.12, then make setup PYTHON=python3.12"; exit 1; }
 	$(PYTHON) -m venv .venv
 	@echo "Installing Ansible and the test tools into .venv/..."
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
@@ -78,6 +85,10 @@ test: $(READY)
 
 test-all: $(READY)
 	@$(MAKE) $(SIDE_BY_SIDE) --keep-going lint unit $(ALL_RUNS)
+
+# For the workflow, which gives each a machine of its own.
+list-runs:
+	@printf '%s\n' $(ALL_RUNS)
 
 # Faulty code that deletes runs here: with no rights, no network and nothing to write to but a /tmp of its own.
 mutants: $(READY)

@@ -12,12 +12,11 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
-    # Ubuntu and EL have not run yet. Once they pass, drop this line and their is_tested in systems.yml.
-    continue-on-error: ${{ !startsWith(matrix.system, 'debian') }}
+    timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
+        # The real images. Once the last two have passed, take their tested_on out of systems.yml.
         system: [debian12, debian13, ubuntu2404, el9]
     steps:
       - uses: actions/checkout@v5

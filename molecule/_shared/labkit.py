@@ -88,13 +88,13 @@ class Session:
 class WatchedJobs:
     """A GPU job that counts on node1, and one that waits for its GPUs. No change may touch either."""
 
-    def __init__(self, user):
+    def __init__(self, user, holds="--nodelist=node1 --gres=gpu:2", wants="--nodelist=node1 --gres=gpu:1"):
         self._user = user
         user.output("rm -f stop")
         # Just after a controller's start, srun may say that it waits, for a minute. Errors still show.
         count = "i=0; until [ -e stop ]; do echo $((i += 1)); sleep 0.5; done; srun --quiet echo finished"
-        self.running = user.submit("--nodelist=node1 --gres=gpu:2 --output=count.out", count)
-        self.waiting = user.submit("--nodelist=node1 --gres=gpu:1", "true", state="PENDING")
+        self.running = user.submit(f"{holds} --output=count.out", count)
+        self.waiting = user.submit(wants, "true", state="PENDING")
         self._identity = user.job_identity(self.running)
 
     def check(self):

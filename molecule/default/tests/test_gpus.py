@@ -38,7 +38,7 @@ def test_a_job_can_open_only_its_own_gpus(user, options, results):
 
 def test_the_first_gpu_is_the_first_on_the_bus_where_slurm_has_nvml(lab, user):
     opened = user.output(f"srun --gres=gpu:v100:1 {OPEN_GPUS}").split()[1::2]
-    assert opened == (["ENXIO", "EPERM"] if lab.system == "debian12" else ["EPERM", "ENXIO"])
+    assert opened == (["EPERM", "ENXIO"] if lab.system == "debian13" else ["ENXIO", "EPERM"])
 
 
 def test_a_job_waits_for_a_busy_gpu(user):

@@ -50,7 +50,7 @@ def test_an_added_node_is_checked_and_shares_a_job_with_an_old_one(lab, demo):
     assert demo.output("srun --nodelist=node1,node4 hostname | sort").split() == ["node1", "node4"]
     assert lab.root("node3").output("grep -c node4 /etc/hosts") == "1"
     assert "Access allowed" in lab.root("node0").output(f"chronyc accheck {lab.members['node4']}")
-    if lab.system in ("debian12", "el9", "el9-standin"):
+    if lab.system in ("debian12", "ubuntu2404", "el9", "el9-standin"):
         assert lab.restarted_since(before) == {
             ("node0", "slurmctld"),
             *((f"node{n}", "slurmd") for n in "123"),

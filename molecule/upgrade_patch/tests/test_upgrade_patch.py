@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-from labkit import WatchedJobs, eventually
+from labkit import IS_EL, WatchedJobs, eventually
 from upgradekit import make_repository, versions
 
 # With the new packages only.
 BREAK_SLURMD = """
-printf '[Service]\\nExecStartPre=sh -c "! dpkg-query -W slurmd | grep -q next1"\\n' \\
+printf '[Service]\\nExecStartPre=sh -c "! (dpkg-query -W slurmd; rpm -q slurm) | grep -q next1"\\n' \\
     >/etc/systemd/system/slurmd.service.d/planted.conf
 """
 MEND = "rm /etc/systemd/system/slurmd.service.d/planted.conf; systemctl daemon-reload"
@@ -24,9 +24,10 @@ def upgraded(lab):
 
 def test_site_says_that_a_patch_is_owed_and_adds_parts_in_the_old_version(lab, asked):
     lab.site(**asked)
-    lab.root("node0").output("apt-get update")
+    lab.root("node0").output("true" if IS_EL else "apt-get update")
     run = lab.site(**asked, slurm_accounting=True, slurm_database_memory="128M")
-    assert re.search(r"An upgrade is owed: Slurm \S+ to \S+next1 on ", run.text)
+    # On EL, only upgrade.yml asks the repositories.
+    assert IS_EL or re.search(r"An upgrade is owed: Slurm \S+ to \S+next1 on ", run.text)
     assert upgraded(lab) == set()
     assert len(set(versions(lab).values())) == 1
     # The upgrade's rehearsal needs the saved accounts, which slurmctld writes only every 5 minutes.

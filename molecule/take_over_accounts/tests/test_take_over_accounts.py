@@ -1,0 +1,75 @@
+import pytest
+import yaml
+
+from handkit import edit
+from labkit import WatchedJobs
+
+# A run adds the user slurm to the account root.
+POLICY = """sacctmgr dump physics file=/root/dump >/dev/null && grep -v "^User - 'slurm'" /root/dump
+sacctmgr --parsable2 show qos
+scontrol show reservations
+scontrol show config | grep -E '^(Priority|AccountingStorageEnforce)'
+scontrol show partitions
+mariadb -Ne 'SELECT @@innodb_buffer_pool_size'
+systemctl show -P InvocationID mariadb"""
+
+
+@pytest.fixture(scope="module")
+def watched_jobs(lab):
+    """The waiting one is in a reservation."""
+    user = lab.session("demo")
+    jobs = WatchedJobs(
+        user, "-w node2 --gres=gpu:2 --reservation=class -t 60", "--gres=gpu:1 --reservation=class -t 5"
+    )
+    yield jobs
+    jobs.finish()
+
+
+def test_the_inventory_holds_the_policy_and_the_files_and_no_secret(by_hand):
+    variables = yaml.safe_load((by_hand / "group_vars/all.yml").read_text())
+    assert variables["slurm_accounts"]["vision"]["Users"] == {"demo": {"MaxJobs": 4, "Default": True}}
+    assert variables["slurm_qos"]["debug"]["Preempt"] == "spare"
+    assert variables["slurm_reservations"].keys() == {"class", "deadline"}
+    assert variables["slurm_files"].keys() == {
+        *("topology.conf", "plugstack.conf", "plugstack.conf.d/site.conf", "job_submit.lua", "prolog.d/log")
+    }
+    report = (by_hand / "REPORT.txt").read_text()
+    for left in (
+        "AdminLevel=Operator",
+        "admin in vision on debug",
+        "reservation floating",
+        "/etc/slurm/epilog",
+    ):
+        assert left in report
+    assert not [path for path in by_hand.rglob("*") if path.is_file() and "hunter" in path.read_text()]
+
+
+def test_a_node_with_another_prolog_stands_in_the_way(lab, jobs):
+    with lab.planted(
+        "node1", "echo exit >>/etc/slurm/prolog.d/log", "sed -i /^exit/d /etc/slurm/prolog.d/log"
+    ):
+        refused = lab.failure("site")
+    assert "slurm_files.prolog.d/log (node1): the host's differs" in refused.text
+    assert refused.changed_hosts == set()
+
+
+def test_the_policy_and_the_records_are_the_same_afterwards(lab, jobs):
+    root = lab.root("node0")
+    before = root.output(POLICY)
+    assert "hunter2" not in lab.site("--check", "--diff", "-v").text
+    assert "hunter2" not in lab.site("--diff", "-v").text
+    assert root.output(POLICY) == before
+    assert root.output(f"sacct -nX -j {jobs.running} -o state") == "RUNNING"
+    assert root.output("squeue -h -o %v | uniq") == "class"
+    assert lab.site(slurm_skip_unchanged=False).changed_hosts == set()
+
+
+def test_from_then_on_the_inventory_rules(lab, jobs, by_hand):
+    edit(by_hand, "Fairshare: 10", "Fairshare: 20")
+    edit(by_hand, "demo,root", "demo,root,admin")
+    (by_hand / "files/prolog.d/log").write_text("#!/bin/sh\necho new >/var/tmp/prolog\n")
+    lab.site()
+    root = lab.root("node0")
+    assert root.output("sacctmgr -nP show assoc account=science format=fairshare") == "20"
+    assert "admin" in root.output("scontrol show reservation class")
+    assert lab.session("demo").output("srun -w node1 -t 1 cat /var/tmp/prolog") == "new"
