@@ -17,7 +17,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - id: list
-        run: echo "runs=$(make --silent list-runs | jq --raw-input . | jq --slurp --compact-output .)" >>"$GITHUB_OUTPUT"
+        run: echo "runs=$(make --silent list-runs | jq -R . | jq --slurp --compact-output .)" >>"$GITHUB_OUTPUT"
 
   scenario:
     needs: list

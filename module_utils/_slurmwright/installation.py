@@ -65,7 +65,7 @@ def shipped_samples() -> list[str]:
         differences = failure.out
     untouched = [path for path in packaged if not re.search(rf"(?m)^..5.* {re.escape(path)}$", differences)]
     # A cluster that was built by hand runs on those that it has kept.
-    return [] if _is_hand_built(untouched) else untouched
+    return [path for path in untouched if not (path.startswith(str(CONFIG)) and _is_hand_built(untouched))]
 
 
 def plugins_in(prefix: Path, name: str = "*") -> list[str]:

@@ -1,9 +1,11 @@
 """Package lists, holds and the driver's packages, with apt and with dnf."""
 
 import os
+from pathlib import Path
 
 import pytest
-from ansible.module_utils._slurmwright import gpu_driver, process
+from ansible.module_utils._slurmwright import gpu_driver, installation, process
+from ansible.module_utils._slurmwright.dnf import rpms
 from ansible.module_utils._slurmwright.system import Package, Refused
 
 from hostkit import fails
@@ -123,3 +125,38 @@ def test_on_ubuntu_dkms_signs_with_shims_key(host, enrolled, is_rejected):
     host.write("/sys/firmware/efi/efivars/SecureBoot-8be4", b"\6\0\0\0\1")
     host.write("/sys/firmware/efi/mok-variables/MokListRT", enrolled)
     assert gpu_driver.secure_boot_rejects(gpu_driver._FIRMWARE) == is_rejected
+
+
+@pytest.mark.parametrize(
+    ("edited", "moved"),
+    [("", ["slurm.conf", "cgroup.conf", "slurm"]), ("S.5....T.  c /etc/slurm/slurm.conf\n", ["slurm"])],
+)
+def test_a_hand_built_cluster_keeps_the_samples_that_slurm_reads(host, dnf, edited, moved):
+    for path in ("/etc/slurm/slurm.conf", "/etc/slurm/cgroup.conf", "/etc/logrotate.d/slurm"):
+        host.write(path, "# from the package\n")
+    dnf.script("rpm --query --file")
+    dnf.script("rpm --verify", edited)
+    assert sorted(Path(path).name for path in installation.shipped_samples()) == sorted(moved)
+
+
+def test_an_rpm_that_is_packed_again_lists_its_config_files_without_their_text(host, dnf):
+    host.write("/usr/sbin/slurmdbd", "program")
+    host.write("/etc/slurm/slurmdbd.conf", "StoragePass=hunter2\n")
+    files = "|root|root|/usr/sbin/slurmdbd\ncn|slurm|slurm|/etc/slurm/slurmdbd.conf\nd|root|root|/gone\n"
+    dnf.script("rpm --query", lambda call: files if "FILEFLAGS" in call.words[2] else "%files\n")
+    seen = {}
+
+    def build(call):
+        spec = Path(call.words[-1])
+        tree = spec.with_name("tree")
+        seen.update(spec=spec.read_text(), files=[each.name for each in tree.rglob("*") if each.is_file()])
+        return ""
+
+    dnf.script("rpmbuild", build)
+    host.mkdir("/var/tmp")
+    rpms.keep_installed(["slurm-slurmdbd"], Path("/var/lib/slurmwright/old"))
+    assert seen["files"] == ["slurmdbd"]
+    assert seen["spec"].splitlines()[1:] == [
+        ' %attr(-,root,root) "/usr/sbin/slurmdbd"',
+        '%ghost %config(noreplace) %attr(-,slurm,slurm) "/etc/slurm/slurmdbd.conf"',
+    ]

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 Settings = dict[str, str]
 
+_MINUTE = datetime.timedelta(minutes=1)
 _REPEATS = {"HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY"}
 # Slurm moves the start whenever a running reservation is updated or repeats.
 _SHOWN = ("Users", "Groups", "Accounts", "Flags", "PartitionName", "Features", "Licenses")
@@ -21,6 +22,7 @@ class Step(NamedTuple):
     verb: str
     name: str
     settings: Settings
+    is_active: bool = False
 
 
 def parse(listing: str) -> dict[str, Settings]:
@@ -78,9 +80,8 @@ def plan_steps(
         elif not kept and _is_as_declared(declared, live[name], now):
             steps.append(Step("adopt", name, declared))
         elif kept != {"declared": declared, "seen": view(declared, live[name])}:
-            steps.append(
-                Step("update" if _can_update(declared, live[name], kept) else "remake", name, declared)
-            )
+            verb = "update" if _can_update(declared, live[name], kept) else "remake"
+            steps.append(Step(verb, name, declared, live[name].get("State") == "ACTIVE"))
     return steps
 
 
@@ -107,7 +108,7 @@ def _has_same_times(declared: Settings, shown: Settings, now: datetime.datetime)
     )
     if not flags_of(declared) & _REPEATS:
         return declared.get("EndTime") == shown["EndTime"] and max(start, now) == max(shown_start, now)
-    minutes = (shown_end - shown_start) // datetime.timedelta(minutes=1)
+    minutes = (shown_end - shown_start) // _MINUTE
     return declared.get("Duration") == str(minutes) and not (shown_start - start) % _period(declared)
 
 
@@ -132,7 +133,12 @@ def _can_update(declared: Settings, shown: Settings, kept: dict[str, Any]) -> bo
 def arguments(step: Step, now: datetime.datetime) -> list[str]:
     settings = dict(step.settings)
     start = datetime.datetime.fromisoformat(settings["StartTime"]) if "StartTime" in settings else now
-    if start < now:
+    if step.verb == "update" and step.is_active and flags_of(settings) & _REPEATS:
+        # It stays in its turn, whose length Slurm counts from the turn's start.
+        if end := settings.pop("EndTime", None):
+            settings["Duration"] = str((datetime.datetime.fromisoformat(end) - start) // _MINUTE)
+        settings.pop("StartTime", None)
+    elif start < now:
         settings.update(_from_the_past(settings, start, now))
         settings.pop("Duration" if "EndTime" in settings else "EndTime", None)
     if step.verb == "update" and settings.get("StartTime", "now") == "now":

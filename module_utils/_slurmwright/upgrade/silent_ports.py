@@ -17,7 +17,7 @@ from pathlib import Path
 
 from ansible.module_utils._slurmwright.system import run
 
-_PIDFD_GETFD, _SO_ATTACH_FILTER = 438, 26
+_PIDFD_OPEN, _PIDFD_GETFD, _SO_ATTACH_FILTER = 434, 438, 26
 # Classic BPF: load the TCP flags, keep SYN and ACK, and drop the packet if it is SYN alone.
 _DROP_SYN = (
     (0x30, 0, 0, 13),
@@ -49,7 +49,9 @@ def _listeners_of_slurmctld(ports: list[int]) -> Iterator[socket.socket]:
     process = int(run("systemctl", "show", "--value", "--property=MainPID", "slurmctld"))
     if not process:
         return
-    handle, libc = os.pidfd_open(process), ctypes.CDLL(None)
+    libc = ctypes.CDLL(None)
+    # Not every build of Python has os.pidfd_open.
+    handle = libc.syscall(_PIDFD_OPEN, process, 0)
     for link in Path(f"/proc/{process}/fd").iterdir():
         if (number := libc.syscall(_PIDFD_GETFD, handle, int(link.name), 0)) < 0:
             continue

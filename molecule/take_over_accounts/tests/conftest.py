@@ -19,7 +19,7 @@ Epilog=/etc/slurm/epilog
 {TWO_NODES}""",
     "topology.conf": "SwitchName=leaf Nodes=node[1-2]\n",
     "plugstack.conf": "include /etc/slurm/plugstack.conf.d/*.conf\n",
-    "plugstack.conf.d/site.conf": "optional absent.so\n",
+    "plugstack.conf.d/site.conf": "# optional site.so\n",
     "job_submit.lua": "function slurm_job_submit(job) job.comment = 'seen' return slurm.SUCCESS end\n"
     "function slurm_job_modify() return slurm.SUCCESS end\n",
     "prolog.d/log": "#!/bin/sh\necho $SLURM_JOB_ID >/var/tmp/prolog\n",
@@ -82,6 +82,8 @@ def by_hand(lab, tmp_path_factory):
     head, scratch = lab.root("node0"), tmp_path_factory.mktemp("site")
     head.wait_for("sinfo --noheader --format=%T,%D", "idle,2")
     head.output(POLICY)
+    # Or slurmctld would not save its accounts for 5 minutes, and the rehearsal would wait for that.
+    head.output("scontrol reconfigure")
     for name, command in LISTINGS.items():
         (scratch / name).write_text(head.output(command))
     return import_cluster(lab, scratch, *(f"--{name}={name}" for name in LISTINGS))

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import yaml
 
@@ -7,7 +9,7 @@ from labkit import WatchedJobs
 # A run adds the user slurm to the account root.
 POLICY = """sacctmgr dump physics file=/root/dump >/dev/null && grep -v "^User - 'slurm'" /root/dump
 sacctmgr --parsable2 show qos
-scontrol show reservations
+scontrol --oneliner show reservations | grep -v floating
 scontrol show config | grep -E '^(Priority|AccountingStorageEnforce)'
 scontrol show partitions
 mariadb -Ne 'SELECT @@innodb_buffer_pool_size'
@@ -68,8 +70,11 @@ def test_from_then_on_the_inventory_rules(lab, jobs, by_hand):
     edit(by_hand, "Fairshare: 10", "Fairshare: 20")
     edit(by_hand, "demo,root", "demo,root,admin")
     (by_hand / "files/prolog.d/log").write_text("#!/bin/sh\necho new >/var/tmp/prolog\n")
-    lab.site()
     root = lab.root("node0")
+    before = root.output("scontrol show reservation class")
+    lab.site()
     assert root.output("sacctmgr -nP show assoc account=science format=fairshare") == "20"
-    assert "admin" in root.output("scontrol show reservation class")
+    after = root.output("scontrol show reservation class")
+    assert "admin" in after
+    assert re.search(r"EndTime=\S+", before)[0] in after
     assert lab.session("demo").output("srun -w node1 -t 1 cat /var/tmp/prolog") == "new"

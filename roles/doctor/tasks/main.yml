@@ -49,9 +49,6 @@
   changed_when: false
   check_mode: false
   vars:
-    # A cluster that was taken over may have a host called localhost.
-    ansible_connection: local
-    ansible_python_interpreter: "{{ ansible_playbook_python }}"
     ansible_become: false
     ansible_connection: local
     ansible_python_interpreter: "{{ ansible_playbook_python }}"

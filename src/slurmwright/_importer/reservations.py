@@ -23,7 +23,7 @@ def read_reservations(
     source: Source,
     notes: Notes,
 ) -> dict[str, Any]:
-    text = source.text(path, "--reservations")
+    text = "\n".join(source.text(path, "--reservations").splitlines())
     records = re.findall(r"(?ms)^ReservationName=(.+?) (StartTime=.*?)(?=^ReservationName=|\Z)", text)
     if not records and "No reservations" not in text:
         raise fault(f"{path}:1", "it lists no reservation", "Make it with scontrol show reservations.")

@@ -24,7 +24,7 @@ WEEKLY = {
 def verbs(declared=DECLARED, shown=SHOWN, before=DECLARED, seen=SHOWN):
     record = {"r": {"declared": before, "seen": reservation_steps.view(before, seen)}} if before else {}
     steps = reservation_steps.plan_steps({"r": declared}, {"r": shown} if shown else {}, record, False, NOW)
-    assert all(step[1:] == ("r", {} if step.verb == "delete" else declared) for step in steps)
+    assert all(step[1:3] == ("r", {} if step.verb == "delete" else declared) for step in steps)
     return [step.verb for step in steps]
 
 
@@ -173,3 +173,13 @@ def test_a_repeating_one_from_the_past_takes_its_next_turn(flag, day, start):
         *("ReservationName=r", f"Flags={flag}"),
         *(f"StartTime=2027-01-{start}:00:00", f"EndTime=2027-01-{start}:30:00"),
     }
+
+
+@pytest.mark.parametrize("length", [{"Duration": "720"}, {"EndTime": "2026-12-30T20:00:00"}])
+def test_a_repeating_one_is_updated_within_its_turn(length):
+    before = without(WEEKLY, "Duration") | length
+    shown = SHOWN | {"Flags": "WEEKLY,SPEC_NODES"}
+    record = {"r": {"declared": before, "seen": reservation_steps.view(before, shown)}}
+    [step] = reservation_steps.plan_steps({"r": before | {"Users": "bob"}}, {"r": shown}, record, False, NOW)
+    words = "ReservationName=r Nodes=n1 Users=bob Duration=720 Flags=WEEKLY"
+    assert (step.verb, set(reservation_steps.arguments(step, NOW))) == ("update", set(words.split()))
