@@ -91,3 +91,8 @@ def _built_in_config(prefix: str) -> str:
             if found := re.search(rb"\0(?!/run/)(/[\w./+-]+)/slurm\.conf\0", library.read_bytes()):
                 return os.path.normpath(found[1].decode())
     return _CONFIG if prefix == "/usr" else f"{prefix}/etc"
+
+
+def read_only_config() -> list[str]:
+    """The folder, if this host mounts it so. A package's files for it must then be left out."""
+    return [_CONFIG] if Path(_CONFIG).exists() and not os.access(_CONFIG, os.W_OK) else []

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ansible.module_utils._slurmwright import location
 from ansible.module_utils._slurmwright.files import empty_folder
 from ansible.module_utils._slurmwright.process import installer_lock
 from ansible.module_utils._slurmwright.system import run
@@ -41,6 +42,7 @@ def install(folder: Path, removes: Iterable[str]) -> None:
     for name in present:
         (_SCRIPTS / f"{name}.postrm").unlink(missing_ok=True)
     options = ["--auto-deconfigure", "--force-confold,hold"]
+    options += [f"--path-exclude={path}/*" for path in location.read_only_config()]
     if files := files_in(folder):
         run("dpkg", "--install", *options, *files, env=_UNDER_LOCK, timeout=_SECONDS)
 

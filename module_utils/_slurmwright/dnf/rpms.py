@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ansible.module_utils._slurmwright import location
 from ansible.module_utils._slurmwright.files import empty_folder
 from ansible.module_utils._slurmwright.process import installer_lock
 from ansible.module_utils._slurmwright.system import installed_packages, run
@@ -48,9 +49,11 @@ def lock() -> Iterator[None]:
 
 def install(folder: Path, removes: Iterable[str]) -> None:
     """With rpm, since dnf does nothing after an install that was cut off. dnf has checked the signatures."""
+    options = ["--force", "--nodeps", "--nosignature"]
+    options += [f"--excludepath={path}" for path in location.read_only_config()]
     with lock():
         if files := files_in(folder):
-            run("rpm", "--upgrade", "--force", "--nodeps", "--nosignature", *files, timeout=_SECONDS)
+            run("rpm", "--upgrade", *options, *files, timeout=_SECONDS)
         if present := sorted(installed_packages().keys() & removes):
             run("rpm", "--erase", "--nodeps", "--allmatches", *present, timeout=_SECONDS)
 
