@@ -32,7 +32,7 @@ def probe_hardware(mig_layout: dict[str, list[str]]) -> NodeProbe:
             "sockets": found["Boards"] * found["SocketsPerBoard"],
             "cores_per_socket": found["CoresPerSocket"],
             "threads_per_core": found["ThreadsPerCore"],
-            "memory_mb": found["RealMemory"],
+            "memory_mb": host_memory_mb(found["RealMemory"], [card.name for card in report.cards]),
             "gpus": gpus,
         },
         "gpu_error": gpu_error,
@@ -41,6 +41,17 @@ def probe_hardware(mig_layout: dict[str, list[str]]) -> NodeProbe:
             str(p) for glob in ("nvidia*", "nvidia*/*") for p in Path("/dev").glob(glob) if p.is_char_device()
         ],
     }
+
+
+def host_memory_mb(total_mb: int, products: list[str]) -> int:
+    """On a Grace superchip, the kernel also counts the GPUs' memory, as NUMA nodes that have no CPU."""
+    if not any(re.search(r"\bG[HB]\d00\b", product) for product in products):
+        return total_mb
+    nodes = Path("/sys/devices/system/node").glob("node[0-9]*")
+    of_gpus = "".join(
+        (node / "meminfo").read_text() for node in nodes if not (node / "cpulist").read_text().strip()
+    )
+    return total_mb - sum(map(int, re.findall(r"MemTotal: +(\d+) kB", of_gpus))) // 1024
 
 
 def read_gpus() -> tuple[smi.Report, list[DetectedGpu], str | None]:
