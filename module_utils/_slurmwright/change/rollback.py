@@ -35,17 +35,21 @@ def _systemctl(*words: str) -> None:
         run("systemctl", *words)
 
 
-def _load_units(restored: list[str]) -> None:
-    """Under a unit of another Type, systemd loses slurmd at the next reconfigure, and cannot start one."""
+def _load_units(restored: list[str]) -> bool:
+    """Returns whether it has started slurmd anew.
+
+    Under a unit of another Type, systemd would lose slurmd at the next reconfigure, and could not start one.
+    """
     is_unit_restored = any(Path(path).parent == _SLURMD_DROP_INS for path in restored)
     slurmd = unit_state("slurmd") if is_unit_restored else {}
     # With any other KillMode, the stop would end the jobs.
-    must_stop = slurmd.get("ActiveState") == "active" and slurmd.get("KillMode") == "process"
+    must_stop = slurmd.get("UnitFileState") == "enabled" and slurmd.get("KillMode") == "process"
     if must_stop:
         _systemctl("stop", "slurmd")
     _systemctl("daemon-reload")
     if must_stop:
         _systemctl("start", "--no-block", "slurmd")
+    return must_stop
 
 
 def roll_back_controller(change: OpenChange) -> None:
@@ -123,7 +127,7 @@ def _keep_partitions(in_use: set[str]) -> None:
 def roll_back_member(change_id: str, rank: str, is_new: bool) -> bool:
     # The primary has its files back already, with the partitions that it had to keep.
     restored = [] if rank == "primary" else undo.restore(change_id)
-    _load_units(restored)
+    is_starting = _load_units(restored)
     if rank == "backup":
         _systemctl("restart" if (journal.CONFIG / "slurm.conf").exists() else "stop", "slurmctld")
     slurmd = unit_state("slurmd")
@@ -131,6 +135,9 @@ def roll_back_member(change_id: str, rank: str, is_new: bool) -> bool:
         return bool(restored)
     if is_new:
         _systemctl("disable", "--now", "slurmd")
+    elif is_starting:
+        # A restart in the midst of a forking start would lose it too.
+        return True
     elif slurmd["ActiveState"] != "active" or _is_unit_newer(slurmd):
         _systemctl("restart", "--no-block", "slurmd")
     elif restored:

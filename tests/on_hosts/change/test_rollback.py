@@ -295,18 +295,20 @@ def test_a_member_gets_its_files_back_with_the_least_that_its_daemons_need(
 
 
 @pytest.mark.parametrize(
-    ("kill_mode", "first"), [("process", "stop slurmd"), ("control-group", "daemon-reload")]
+    ("slurmd", "steps"),
+    [
+        ({}, ["stop slurmd", "daemon-reload", "start --no-block slurmd"]),
+        ({"ActiveState": "activating"}, ["stop slurmd", "daemon-reload", "start --no-block slurmd"]),
+        ({"KillMode": "control-group"}, ["daemon-reload", "reload slurmd"]),
+    ],
 )
-def test_slurmd_stops_under_the_unit_that_started_it_unless_that_ends_its_jobs(
-    host, systemd, kill_mode, first
-):
+def test_slurmd_stops_under_the_unit_that_started_it_unless_that_ends_its_jobs(host, systemd, slurmd, steps):
     drop_in = "/etc/systemd/system/slurmd.service.d/slurmwright.conf"
     host.write(drop_in)
-    systemd.unit("slurmd").update(KillMode=kill_mode)
+    systemd.unit("slurmd").update({"KillMode": "process"} | slurmd)
     undo.remember("this", {drop_in: None})
     host.run_module(slurmwright_roll_back, change="this", part="member")
-    assert systemd.steps[0] == first
-    assert ("start --no-block slurmd" in systemd.steps) == (kill_mode == "process")
+    assert systemd.steps == steps
 
 
 def test_a_new_backup_controller_is_stopped(host, systemd):
