@@ -141,7 +141,9 @@ def roll_back_member(change_id: str, rank: str, is_new: bool) -> bool:
     elif slurmd["ActiveState"] != "active" or _is_unit_newer(slurmd):
         _systemctl("restart", "--no-block", "slurmd")
     elif restored:
-        _systemctl("reload", "slurmd")
+        # The signal for a reload ends one that has only just started, and systemd then leaves it stopped.
+        is_young = time.monotonic() - int(slurmd["InactiveExitTimestampMonotonic"]) / 1e6 < _PATIENCE_SECONDS
+        _systemctl(*(("restart", "--no-block") if is_young else ("reload",)), "slurmd")
     return bool(restored)
 
 

@@ -288,6 +288,7 @@ def test_a_member_gets_its_files_back_with_the_least_that_its_daemons_need(
     host.write("/etc/systemd/system/slurmd.service.d/ours.conf")
     host.clock.sleep(1)
     systemd.unit("slurmd").update(slurmd)
+    host.clock.sleep(60)
     undo.remember("this", {LIVE: "old"})
     result = host.run_module(slurmwright_roll_back, part="member", **{"change": "this"} | options)
     assert (result["changed"], host.read(LIVE) == "old") == (is_restored, is_restored)
@@ -306,9 +307,16 @@ def test_slurmd_stops_under_the_unit_that_started_it_unless_that_ends_its_jobs(h
     drop_in = "/etc/systemd/system/slurmd.service.d/slurmwright.conf"
     host.write(drop_in)
     systemd.unit("slurmd").update({"KillMode": "process"} | slurmd)
+    host.clock.sleep(60)
     undo.remember("this", {drop_in: None})
     host.run_module(slurmwright_roll_back, change="this", part="member")
     assert systemd.steps == steps
+
+
+def test_a_slurmd_that_has_just_started_is_not_signalled(host, systemd):
+    undo.remember("this", {LIVE: "old"})
+    host.run_module(slurmwright_roll_back, change="this", part="member")
+    assert systemd.steps == ["daemon-reload", "restart --no-block slurmd"]
 
 
 def test_a_new_backup_controller_is_stopped(host, systemd):
