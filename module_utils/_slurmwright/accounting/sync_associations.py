@@ -8,13 +8,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ansible.module_utils._slurmwright import saved_state
-from ansible.module_utils._slurmwright.accounting import admin_rights, membership, plan, write_associations
+from ansible.module_utils._slurmwright.accounting import (
+    admin_rights,
+    homeless_jobs,
+    membership,
+    plan,
+    write_associations,
+)
 from ansible.module_utils._slurmwright.accounting.entities import Holdings, Job, accounts_by_user
 from ansible.module_utils._slurmwright.accounting.read_associations import read_holdings
 from ansible.module_utils._slurmwright.accounting.sacctmgr import Sacctmgr
 from ansible.module_utils._slurmwright.files import write_record
 from ansible.module_utils._slurmwright.jobs import Jobs
-from ansible.module_utils._slurmwright.system import STATE, Failed, Refused, read_json, run
+from ansible.module_utils._slurmwright.system import STATE, Refused, read_json
 from ansible.module_utils._slurmwright.typed_dicts.accounting import AssociationsPlan, WantedAssociations
 
 JOB_FIELDS = ("JobID", "JobArrayID", "State", "UserName", "Account", "QOS")
@@ -96,8 +102,12 @@ class Change:
                 _join(sacctmgr, self._given, self.held)
             admin_rights.take_from(sacctmgr, self._demoted)
             held = _converge(sacctmgr, self._goal, self.held)
-        if self._must_rehouse:
-            self.lines += _rehouse(held, self._jobs or [], self.warnings)
+            # A job that ran when accounts came in has none, and may have been requeued since.
+            unplaced = ("", homeless_jobs.DETOUR)
+            suspects = [job for job in self._jobs or [] if self._must_rehouse or job.account in unplaced]
+            moved = homeless_jobs.rehouse(sacctmgr, held, suspects)
+        self.lines += moved.lines
+        self.warnings += moved.warnings
         kept = {entity: self._ours[entity] for entity in self._goal.postponed if entity in self._ours}
         for entity, limits in self._declared.entities.items():
             kept[entity] = sorted({*kept.get(entity, ()), *filter(limits.get, limits)})
@@ -183,20 +193,3 @@ def _converge(sacctmgr: Sacctmgr, goal: plan.Goal, held: Holdings) -> Holdings:
         lines = [*plan.describe(left, held)[:_MOST_NAMED], *sacctmgr.complaints[:_MOST_NAMED]]
         raise Refused("\n".join(["slurmdbd did not take these changes:", *lines]))
     return held
-
-
-def _rehouse(held: Holdings, jobs: list[Job], warnings: list[str]) -> list[str]:
-    """Before accounts were enforced, a job could name any."""
-    moved = []
-    for job in jobs:
-        account = held.default_accounts.get(job.user)
-        is_homeless = job.account and f"user/{job.account}/{job.user}" not in held.entities
-        if job.is_pending and account and is_homeless:
-            try:
-                run("scontrol", "update", f"JobId={job.id}", f"Account={account}")
-                moved.append(f"~ job {job.id}: account {job.account} -> {account}")
-            except Failed as failure:
-                warnings.append(
-                    f"Job {job.id} could not be moved to the account {account}: {failure.complaint}"
-                )
-    return moved

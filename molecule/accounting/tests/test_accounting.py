@@ -10,6 +10,7 @@ def test_check_mode_shows_the_accounts_and_changes_nothing(switch):
 
 def test_a_job_that_named_an_unknown_account_runs_in_the_users_own(switch, user):
     user.wait_for(f"sacct -nPX --jobs={switch.job} --format=Account,State", "default|COMPLETED")
+    assert "detour" not in user.output("sacctmgr -nP show account")
 
 
 def test_the_password_is_roots_and_slurms_alone(lab, switch, user):

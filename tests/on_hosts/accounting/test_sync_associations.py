@@ -198,9 +198,7 @@ def test_unknown_users_and_groups_are_named(host):
 
 
 def test_when_accounts_begin_to_count_a_waiting_job_with_none_moves_to_its_owners(host, slurm):
-    slurm.live.take(
-        job(1, Account="typo"), job(2, Account="physics"), job(3), job(4, "RUNNING", Account="typo")
-    )
+    slurm.live.take(job(1, Account="typo"), job(2, Account="physics"), job(4, "RUNNING", Account="typo"))
     slurm.live.take(job(5, Account="typo", UserName="nobody"), job(6, Account="typo"))
     host.programs.script("scontrol update JobId=6", fails("denied"))
     declare(host, members=PHYSICS)
@@ -209,6 +207,24 @@ def test_when_accounts_begin_to_count_a_waiting_job_with_none_moves_to_its_owner
     assert lines(result) == ["~ job 1: account typo -> physics"]
     assert result["warnings"] == ["Job 6 could not be moved to the account physics: denied"]
     assert (slurm.live.jobs["1"]["Account"], record(host)["must_rehouse"]) == ("physics", False)
+
+
+def test_a_job_that_names_no_account_gets_one_by_way_of_an_account_that_runs_nothing(host, slurm):
+    slurm.live.take(job(1), job(2, "RUNNING"))
+    for command in (
+        "--immediate add account",
+        "--immediate add user",
+        "--immediate remove",
+        "--noheader --parsable2 show account",
+    ):
+        host.programs.script(f"sacctmgr {command}")
+    assert lines(declare(host, members=PHYSICS))[-1] == "~ job 1: account none -> physics"
+    assert "GrpJobs=0" in str(host.programs.ran("sacctmgr --immediate add account"))
+    assert [str(call).split("=")[-1] for call in host.programs.ran("scontrol update")] == [
+        "slurmwright-detour",
+        "physics",
+    ]
+    assert len(host.programs.ran("sacctmgr --immediate remove account slurmwright-detour")) == 1
 
 
 @pytest.mark.parametrize("ahead", [True, False])
