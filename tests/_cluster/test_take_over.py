@@ -25,7 +25,8 @@ IMPORTED = {
 def hand_built(text=OLD, found=None, **slurm):
     probes = {
         host: {
-            "hand_built": {"obstacles": [], "files": {}, "has_mysql": False} | (found or {}),
+            "hand_built": {"obstacles": [], "files": {}, "has_mysql": False, "config": {}, "includes": {}}
+            | (found or {}),
             "slurm": {"has_foreign_config": True} | slurm,
             "munge_key": "theirs",
             "users": {"munge": [100 + number, 100 + number]},
@@ -141,6 +142,41 @@ def test_a_script_that_is_not_the_same_on_the_hosts_is_refused(tmp_path, present
     }
     probes = hand_built(found={"files": {"/etc/slurm/prolog.d/a": present} if present else {}})
     assert message in refusal(plan, probes=probes, **IMPORTED, **options)
+
+
+def with_own_files(host, files, text=OLD):
+    probes = hand_built(text)
+    probes[host]["hand_built"] |= {"config": {"slurm.conf": text} | files, "includes": {"nodes.conf": NODES}}
+    return probes
+
+
+@pytest.mark.parametrize(
+    ("files", "message", "declared"),
+    [
+        ({"slurm.conf": f"{OLD}TaskProlog=/x"}, "TaskProlog=/x", {"slurm_config": {"TaskProlog": "/x"}}),
+        (
+            {"cgroup.conf": "allowedramspace=90"},
+            "cgroup.conf differs from the controller's: AllowedRAMSpace=90",
+            {"slurm_cgroup_config": {"AllowedRAMSpace": 90}},
+        ),
+        (
+            {"gres.conf": "Name=gpu File=/dev/nvidia0 Cores=0-1\nNodeName=n1 Name=fpga"},
+            "gres.conf has Cores=, which would be lost",
+            {"slurm_gpus": [{"File": "/dev/nvidia0", "Cores": "0-1"}]},
+        ),
+    ],
+)
+def test_a_setting_that_only_one_node_has_must_be_declared(files, message, declared):
+    assert message in refusal(plan, probes=with_own_files("n2", files), **IMPORTED)
+    assert plan(probes=with_own_files("n2", files), **IMPORTED | declared)
+
+
+def test_an_outdated_copy_of_slurmdbd_conf_purges_no_record():
+    probes = with_own_files("head", {"slurmdbd.conf": "PurgeJobAfter=120months\nDebugLevel=debug\n"})
+    options = IMPORTED | {"slurm_accounting": True, "slurm_dbd_config": {"PurgeJobAfter": "24months"}}
+    text = refusal(plan, probes=probes, **options)
+    assert "slurm_dbd_config.PurgeJobAfter: the controller has 120months" in text
+    assert "In slurmdbd.conf: Set DebugLevel to its default (was debug)." in text
 
 
 def test_an_old_files_passwords_are_not_shown():

@@ -70,7 +70,10 @@ def as_root(sql: str) -> str:
 
 
 def is_set_up() -> bool:
-    return bool(LOGIN.exists() and unit_state("slurmdbd").get("UnitFileState") == "enabled")
+    """By us, or by hand on a cluster that is about to be taken over."""
+    unit = unit_state("slurmdbd")
+    is_sites = sites_login() and unit.get("ActiveState") == "active"
+    return bool(is_sites or (LOGIN.exists() and unit.get("UnitFileState") == "enabled"))
 
 
 def has_records(login: DatabaseLogin) -> bool:

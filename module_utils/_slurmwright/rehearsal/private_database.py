@@ -50,7 +50,7 @@ def _or_else(what: str) -> Iterator[None]:
 
 def copy_accounts(folder: Path) -> None:
     """Outside the sandbox, since it reads the real database."""
-    login = database.saved_login() or database.sites_login()
+    login = database.sites_login() or database.saved_login()
     if login is None:
         raise CannotRun("the accounting database is not set up yet")
     with _or_else("the accounting database cannot be read"):

@@ -101,6 +101,9 @@ class HandBuilt(TypedDict):
     # Those of slurm_files that are there already.
     files: dict[str, PresentFile]
     has_mysql: bool
+    # The host's own config files by name, and what they include by path. Neither holds a password.
+    config: dict[str, str]
+    includes: dict[str, str]
 
 
 class DriverChoice(TypedDict):

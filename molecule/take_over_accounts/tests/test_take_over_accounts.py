@@ -3,7 +3,7 @@ import re
 import pytest
 import yaml
 
-from handkit import edit
+from handkit import edit, import_cluster, on_each, script_in_docs
 from labkit import WatchedJobs
 
 # A run adds the user slurm to the account root.
@@ -55,6 +55,12 @@ def test_a_node_with_another_prolog_stands_in_the_way(lab, jobs):
     assert refused.changed_hosts == set()
 
 
+def test_the_check_shows_what_has_changed_since_the_listings(lab, jobs):
+    modify = "sacctmgr -i modify qos debug set priority={}"
+    with lab.planted("node0", modify.format(500), modify.format(10)):
+        assert "~ qos debug: Priority 500 -> 10" in lab.site("--check", "--diff").text
+
+
 def test_the_policy_and_the_records_are_the_same_afterwards(lab, jobs):
     root = lab.root("node0")
     before = root.output(POLICY)
@@ -78,3 +84,12 @@ def test_from_then_on_the_inventory_rules(lab, jobs, by_hand):
     assert "admin" in after
     assert re.search(r"EndTime=\S+", before)[0] in after
     assert lab.session("demo").output("srun -w node1 -t 1 cat /var/tmp/prolog") == "new"
+
+
+def test_after_the_way_out_an_import_with_no_listings_keeps_the_policy(lab, jobs, tmp_path):
+    root = lab.root("node0")
+    before = root.output(POLICY)
+    on_each(lab, lambda _, host: host.output(script_in_docs("The way out")))
+    import_cluster(lab, tmp_path)
+    lab.site()
+    assert root.output(POLICY) == before

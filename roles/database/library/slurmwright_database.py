@@ -100,7 +100,7 @@ def main() -> None:
     )
     kept = read_json(database.LOGIN) or {}
     sites = database.sites_login()
-    known = module.params["password"] or kept.get("password") or (sites and sites["password"])
+    known = module.params["password"] or (sites and sites["password"]) or kept.get("password")
     password = known or secrets.token_urlsafe(32)
     login: DatabaseLogin = {**module.params["server"], "password": password}
     old, new = read_text(_CONFIG) or "", _with_password(module.params["config"], password)

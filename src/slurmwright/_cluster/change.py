@@ -128,7 +128,7 @@ def _altered_nodes(live: Cluster, new: Cluster) -> set[str]:
 
 
 def _differences(live: Cluster, new: Cluster) -> list[str]:
-    lines = [f"Set {item}." for item in _changed(_general(live), _general(new))]
+    lines = [f"Set {item}." for item in name_changes(_general(live), _general(new))]
     lines += ["Install slurm_files."] * (new.files_digest not in ("", live.files_digest))
     lines += ["Write topology.conf."] * (new.topology_digest not in ("", live.topology_digest))
     for verb, names in (
@@ -139,7 +139,7 @@ def _differences(live: Cluster, new: Cluster) -> list[str]:
     before = {node.name: node.settings for node in live.nodes}
     altered = _altered_nodes(live, new)
     alike = grouped(
-        (", ".join(_changed(before[node.name], node.settings)) or "other lines in gres.conf", node.name)
+        (", ".join(name_changes(before[node.name], node.settings)) or "other lines in gres.conf", node.name)
         for node in new.nodes
         if node.name in altered
     )
@@ -149,7 +149,7 @@ def _differences(live: Cluster, new: Cluster) -> list[str]:
     for name, settings in planned.items():
         if name not in old:
             lines.append(f"Add the partition {name}.")
-        elif items := _changed(old[name], settings):
+        elif items := name_changes(old[name], settings):
             lines.append(f"In the partition {name}, set {', '.join(items)}.")
     return lines
 
@@ -163,7 +163,7 @@ def _partitions(cluster: Cluster, staying: frozenset[str]) -> dict[str, Settings
     return {p.name: p.settings | {"Nodes": name_hosts(p.nodes & staying)} for p in cluster.partitions}
 
 
-def _changed(before: Settings, after: Settings) -> list[str]:
+def name_changes(before: Settings, after: Settings) -> list[str]:
     return [
         f"{key} to {after.get(key, 'its default') or 'none'}"
         + (f" (was {before[key]})" if before.get(key) else "")

@@ -48,7 +48,7 @@ def read_files(files: dict[str, str], release: Release) -> Cluster:
     return Cluster(
         release=release,
         settings=settings | {"SlurmctldHost": next(iter(controllers), "")},
-        cgroup_settings=_spelt("cgroup", [p for line in _lines(files.get("cgroup.conf", "")) for p in line]),
+        cgroup_settings=read_plain("cgroup", files.get("cgroup.conf", "")),
         nodes=nodes,
         partitions=[_partition(name, own, nodes, sets) for name, own in records["partition"]],
         backups=controllers[1:],
@@ -136,3 +136,12 @@ def _partition(name: str, settings: Settings, nodes: list[Node], sets: dict[str,
         else:
             members.add(item)
     return Partition(name, frozenset(members), settings)
+
+
+def read_plain(section: str, text: str) -> Settings:
+    """For a file that has only keys, and no lines of nodes."""
+    return _spelt(section, [pair for line in _lines(text) for pair in line])
+
+
+def read_gres_lines(text: str) -> list[Settings]:
+    return [_spelt("gres", line) for line in _lines(text)]

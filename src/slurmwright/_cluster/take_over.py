@@ -90,6 +90,10 @@ def _check_files(site: Site, survey: Survey, host: str, report: Report) -> None:
             )
             report.refuse(setting, "not everyone may read it, and everyone could afterwards", fix, [host])
         elif present["sha256"] != hashlib.sha256(text.encode()).hexdigest():
+            fix = (
+                "Put the right one into the inventory's files/ and on every host. "
+                "Or take it out of slurm_files, which leaves each host as it is."
+            )
             report.refuse(
                 setting, "the host's differs from the inventory's, which would replace it", fix, [host]
             )

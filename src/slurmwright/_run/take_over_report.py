@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from slurmwright._base.faults import Report, lines_with_hosts
-from slurmwright._cluster import change, change_checks, daemons, hardware_checks, rehearsal_conf
+from slurmwright._cluster import change, change_checks, daemons, hardware_checks, own_configs, rehearsal_conf
 from slurmwright._cluster.feature import Run
 from slurmwright._cluster.model import has_readable_hardware, model_cluster
 from slurmwright._features.packages.plan import plan_packages
@@ -15,6 +15,7 @@ def check_and_describe(run: Run) -> list[str]:
     site, survey, report = run.site, run.survey, run.report
     hosts = [host for host in survey.reached if host in run.releases]
     lines = lines_with_hosts((line, host) for host in hosts for line in _changes_on(run, host))
+    lines += own_configs.check_database(site, survey, report)
     if len(run.releases) < len(survey.probes):
         return lines
     faults = report.fault_count
@@ -26,6 +27,8 @@ def check_and_describe(run: Run) -> list[str]:
             hardware_checks.check_node(model.cluster, node, survey.probes[node.name], report)
     hardware_checks.check_plugins(model.cluster, site.controller, survey.probes[site.controller], report)
     rehearsal_conf.check_database_keys(model.cluster, report)
+    if run.live:
+        own_configs.check_nodes(survey, run.live, model.cluster, report)
     planned = change_checks.check_change(site, survey, model, Report())
     return lines + [f"In Slurm's configuration: {line}" for line in change.name_differences(planned)]
 
