@@ -59,7 +59,7 @@ def install(folder: Path, removes: Iterable[str]) -> None:
 
 
 def hold(names: Iterable[str]) -> None:
-    if listed := list(names):
+    if listed := sorted(set(names)):
         # A lock names a version, which may be the one before.
         release(listed)
         run(*_VERSIONLOCK, "add", *listed, timeout=_SECONDS)
