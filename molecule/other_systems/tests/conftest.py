@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from labkit import IS_EL
+from labkit import IS_EL, WatchedJobs
 
 # The host runs 611.5.1, and 611.45.1 is on offer too. As in EPEL, DKMS needs headers that match a kernel.
 KERNELS = """set -e
@@ -44,3 +44,11 @@ def mirror(lab):
         "slurm_nvidia_mirror": f"http://{lab.members['node0']}:8000/repos",
         "slurm_nvidia_key_sha256": server.output(f"sha256sum {folder}/3bf863cc.pub").split()[0],
     }
+
+
+@pytest.fixture(scope="module")
+def watched_jobs(lab):
+    """Each node has one GPU."""
+    jobs = WatchedJobs(lab.session("demo"), *["--nodelist=node1 --gres=gpu:1"] * 2)
+    yield jobs
+    jobs.finish()

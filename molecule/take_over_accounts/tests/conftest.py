@@ -19,7 +19,7 @@ Epilog=/etc/slurm/epilog
 {TWO_NODES}""",
     "topology.conf": "SwitchName=leaf Nodes=node[1-2]\n",
     "plugstack.conf": "include /etc/slurm/plugstack.conf.d/*.conf\n",
-    "plugstack.conf.d/site.conf": "# optional site.so\n",
+    "plugstack.conf.d/site.conf": "optional absent.so\n",
     "job_submit.lua": "function slurm_job_submit(job) job.comment = 'seen' return slurm.SUCCESS end\n"
     "function slurm_job_modify() return slurm.SUCCESS end\n",
     "prolog.d/log": "#!/bin/sh\necho $SLURM_JOB_ID >/var/tmp/prolog\n",

@@ -6,12 +6,12 @@ import yaml
 from handkit import edit, import_cluster, on_each, script_in_docs
 from labkit import WatchedJobs
 
-# A run adds the user slurm to the account root.
+# A run adds the user slurm to the account root, and detects the nodes' memory.
 POLICY = """sacctmgr dump physics file=/root/dump >/dev/null && grep -v "^User - 'slurm'" /root/dump
 sacctmgr --parsable2 show qos
 scontrol --oneliner show reservations | grep -v floating
 scontrol show config | grep -E '^(Priority|AccountingStorageEnforce)'
-scontrol show partitions
+scontrol show partitions | sed 's/,mem=[^,]*//'
 mariadb -Ne 'SELECT @@innodb_buffer_pool_size'
 systemctl show -P InvocationID mariadb"""
 
@@ -20,9 +20,9 @@ systemctl show -P InvocationID mariadb"""
 def watched_jobs(lab):
     """The waiting one is in a reservation."""
     user = lab.session("demo")
-    jobs = WatchedJobs(
-        user, "-w node2 --gres=gpu:2 --reservation=class -t 60", "--gres=gpu:1 --reservation=class -t 5"
-    )
+    # srun complains of the site's absent plugin.
+    both = "--reservation=class --error=/dev/null"
+    jobs = WatchedJobs(user, f"{both} -w node2 --gres=gpu:2 -t 60", f"{both} --gres=gpu:1 -t 5")
     yield jobs
     jobs.finish()
 
@@ -63,10 +63,10 @@ def test_the_check_shows_what_has_changed_since_the_listings(lab, jobs):
 
 def test_the_policy_and_the_records_are_the_same_afterwards(lab, jobs):
     root = lab.root("node0")
-    before = root.output(POLICY)
+    before = root.output(POLICY).splitlines()
     assert "hunter2" not in lab.site("--check", "--diff", "-v").text
     assert "hunter2" not in lab.site("--diff", "-v").text
-    assert root.output(POLICY) == before
+    assert root.output(POLICY).splitlines() == before
     assert root.output(f"sacct -nX -j {jobs.running} -o state") == "RUNNING"
     assert root.output("squeue -h -o %v | uniq") == "class"
     assert lab.site(slurm_skip_unchanged=False).changed_hosts == set()
@@ -88,8 +88,8 @@ def test_from_then_on_the_inventory_rules(lab, jobs, by_hand):
 
 def test_after_the_way_out_an_import_with_no_listings_keeps_the_policy(lab, jobs, tmp_path):
     root = lab.root("node0")
-    before = root.output(POLICY)
+    before = root.output(POLICY).splitlines()
     on_each(lab, lambda _, host: host.output(script_in_docs("The way out")))
     import_cluster(lab, tmp_path)
     lab.site()
-    assert root.output(POLICY) == before
+    assert root.output(POLICY).splitlines() == before
