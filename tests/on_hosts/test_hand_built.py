@@ -109,3 +109,13 @@ def test_a_private_file_gives_no_checksum_away(host):
     assert hand_built.probe({}, ["/etc/slurm/prolog", "/opt/none"])["files"] == {
         "/etc/slurm/prolog": {"sha256": None}
     }
+
+
+def test_a_hosts_own_config_comes_without_its_passwords(host):
+    host.programs.script("systemctl show", "0")
+    host.programs.script("pgrep", fails())
+    host.write("/etc/slurm/slurm.conf", "JobCompPass=hunter1\n")
+    host.write("/etc/slurm/slurmdbd.conf", "# was hunter2\nstoragepass = a\\ hunter3\nPurgeJobAfter=1\n")
+    config = hand_built.probe({}, [])["config"]
+    assert "hunter" not in str(config)
+    assert config["slurmdbd.conf"].split() == ["PurgeJobAfter=1"]
