@@ -11,7 +11,7 @@ POLICY = """sacctmgr dump physics file=/root/dump >/dev/null && grep -v "^User -
 sacctmgr --parsable2 show qos
 scontrol --oneliner show reservations | grep -v floating
 scontrol show config | grep -E '^(Priority|AccountingStorageEnforce)'
-scontrol show partitions | sed 's/,mem=[^,]*//'
+scontrol show partitions | sed '/NodeSets=/d; s/,mem=[^,]*//'
 mariadb -Ne 'SELECT @@innodb_buffer_pool_size'
 systemctl show -P InvocationID mariadb"""
 
