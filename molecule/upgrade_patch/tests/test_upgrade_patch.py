@@ -70,3 +70,5 @@ def test_the_upgraded_backup_takes_over(lab, user):
     job = user.submit("")
     with lab.planted("node0", "systemctl stop slurmctld", "systemctl start slurmctld"):
         eventually(lambda: user.run(f"squeue --noheader --jobs={job} --format=%T").stdout, "RUNNING\n", 120)
+    # No command gets an answer while the backup hands back.
+    user.wait_for(f"squeue --noheader --jobs={job} --format=%T", "RUNNING", 120)
