@@ -9,7 +9,13 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 
 from ansible.module_utils._slurmwright import location
-from ansible.module_utils._slurmwright.change.journal import CONFIG, CONFIG_FILES, config_in, includes_of
+from ansible.module_utils._slurmwright.change.journal import (
+    CONFIG,
+    CONFIG_FILES,
+    config_in,
+    includes_of,
+    real_path,
+)
 from ansible.module_utils._slurmwright.files import without_passwords
 from ansible.module_utils._slurmwright.system import read_text, run, says_yes
 from ansible.module_utils._slurmwright.typed_dicts.probe import HandBuilt, PresentFile
@@ -22,7 +28,7 @@ _USUAL_OPTIONS = re.compile(r"-[Dsv]+|--systemd|(-N|-f|--conf-server)[= ]?\S+")
 
 def probe(packages: Container[str], site_files: list[str]) -> HandBuilt:
     obstacles = [*_of_munged(), *_of_link(), *(found for name in _DAEMONS for found in _of_daemon(name))]
-    present = {path: _describe(CONFIG / path.removeprefix("/etc/slurm/")) for path in site_files}
+    present = {path: _describe(real_path(path)) for path in site_files}
     config = {name: without_passwords(text) for name, text in config_in(CONFIG).items()}
     if database := read_text(CONFIG / "slurmdbd.conf"):
         config["slurmdbd.conf"] = re.sub(r"(?im)#.*|^.*pass.*", "", database)

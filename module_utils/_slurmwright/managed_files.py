@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.change import undo
-from ansible.module_utils._slurmwright.change.journal import CONFIG
+from ansible.module_utils._slurmwright.change.journal import real_path
 from ansible.module_utils._slurmwright.files import (
     diff_entry,
     keep_copy,
@@ -47,11 +47,6 @@ def copy_with(folder: str, files: Sequence[ManagedFile], root: Path) -> None:
             for real, own in moved.items():
                 content = content.replace(real, own)
             write_atomically(path, content.encode(), 0o644)
-
-
-def _real(path: str) -> Path:
-    """In a check before a take-over, /etc/slurm does not lead to a build's own folder yet."""
-    return CONFIG / path.removeprefix("/etc/slurm/") if path.startswith("/etc/slurm/") else Path(path)
 
 
 def _access(content: str, is_private: bool) -> tuple[int, int]:
@@ -105,8 +100,8 @@ def update(
     change: str | None = None,
 ) -> Outcome:
     """The module slurmwright_files documents the arguments."""
-    files = {_real(file["path"]): content_of(file) for file in wanted if file["content"]}
-    private = {_real(path): content for path, content in (private_files or {}).items()}
+    files = {real_path(file["path"]): content_of(file) for file in wanted if file["content"]}
+    private = {real_path(path): content for path, content in (private_files or {}).items()}
     files |= private
     access = {path: _access(content, path in private) for path, content in files.items()}
     unwanted = [Path(file["path"]) for file in wanted if not file["content"]]

@@ -17,6 +17,11 @@ _LAST_GOOD = STATE / "last-good"
 _PATH = STATE / "change.json"
 
 
+def real_path(path: str) -> Path:
+    """Before a take-over, /etc/slurm does not lead to a build's own folder yet."""
+    return CONFIG / path.removeprefix("/etc/slurm/") if path.startswith("/etc/slurm/") else Path(path)
+
+
 def config_in(folder: Path) -> dict[str, str]:
     return {name: text for name in CONFIG_FILES if (text := read_text(folder / name)) is not None}
 

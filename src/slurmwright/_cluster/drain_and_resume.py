@@ -69,10 +69,13 @@ def plan_service(site: Site, survey: Survey, model: Model, change: Change, repor
 
 def _too_old_to_resume(site: Site, survey: Survey, nodes: Iterable[str], kept: dict[str, str]) -> set[str]:
     """One that was away during an upgrade takes no job before it has followed."""
+    behind = slurm_versions.left_behind(site, survey.probes).intersection(nodes)
+    if not behind:
+        return set()
     releases = system_checks.check_systems(site, survey.probes, Report())
     return {
         name
-        for name in slurm_versions.left_behind(site, survey.probes).intersection(nodes)
+        for name in behind
         if kept.get(name) == drain_reasons.UPGRADE or releases[name] < releases[site.controller]
     }
 

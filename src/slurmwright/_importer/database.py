@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from slurmwright._features.accounting.settings import FAIR_SHARE
+from slurmwright._features.accounting.settings import ENFORCED, FAIR_SHARE
 from slurmwright._importer import layout
 from slurmwright._importer.notes import Kind, Notes
 from slurmwright._importer.settings import Config, read_keys, with_defaults_off
@@ -35,7 +35,7 @@ def take_database_over(config: Config, source: Source, notes: Notes) -> dict[str
         raise fault(str(path), cause, f"Change that first, or {_WITHOUT}")
     for key in _SET_BY_US:
         config.pop(key, None)
-    ours = FAIR_SHARE | {"AccountingStorageEnforce": "associations,limits,qos,safe"}
+    ours = FAIR_SHARE | {"AccountingStorageEnforce": ENFORCED}
     config |= with_defaults_off(
         {key: value or "" for key, value in config.items() if key in ours}, ours, notes
     )

@@ -31,6 +31,7 @@ _DBD_FIXED = {
     "SlurmUser": "slurm",
     "StorageType": "accounting_storage/mysql",
 }
+ENFORCED = "associations,limits,qos,safe"
 # Every weight is 0 unless set, which leaves fair-share computed but unused.
 FAIR_SHARE = {
     "PriorityType": "priority/multifactor",
@@ -125,7 +126,7 @@ def slurm_defaults(accounting: Accounting, controller_address: str, given: Setti
         "AccountingStoragePort": accounting.dbd_settings["DbdPort"],
     }
     if accounting.associations.is_declared:
-        storage["AccountingStorageEnforce"] = "associations,limits,qos,safe"
+        storage["AccountingStorageEnforce"] = ENFORCED
     return storage | ({} if given.get("PriorityType") == "priority/basic" else FAIR_SHARE)
 
 
