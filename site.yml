@@ -36,8 +36,7 @@
   become: true
   vars: {_site_roles_hook: first}
   tasks:
-    - &unless_site_roles
-      name: Stop here unless a host has such roles
+    - name: Stop here unless a host has such roles
       ansible.builtin.meta: end_play
       when: _slurm_hosts.plan.site_roles.steps[_site_roles_hook] | length == 0
       tags: always
@@ -107,6 +106,12 @@
     - name: Start munged
       ansible.builtin.import_role: {name: munge, rolespec_validate: false, public: false}
       tags: munge
+    - name: Connect the hosts to the LDAP server
+      ansible.builtin.import_role: {name: directory, rolespec_validate: false, public: false}
+      tags: identity
+    - name: Update who may log in, from the rosters and the directory
+      ansible.builtin.import_role: {name: people, rolespec_validate: false, public: false}
+      tags: identity
     - name: Export file systems over NFS
       ansible.builtin.import_role: {name: file_server, rolespec_validate: false, public: false}
       tags: storage
@@ -116,6 +121,9 @@
     - name: Create home, scratch and project folders
       ansible.builtin.import_role: {name: user_folders, rolespec_validate: false, public: false}
       tags: [storage, identity]
+    - name: Follow the directory and the inventory's dates between runs
+      ansible.builtin.import_role: {name: people_timer, rolespec_validate: false, public: false}
+      tags: [storage, identity, accounting]
     - name: Set up MariaDB and slurmdbd
       ansible.builtin.import_role: {name: database, rolespec_validate: false, public: false}
       tags: accounting
@@ -146,10 +154,16 @@
       tags: slurm
     - name: Set up $SLURM_TMPDIR and other per-job folders
       ansible.builtin.import_role: {name: job_folders, rolespec_validate: false, public: false}
-      tags: [slurm, containers]
+      tags: [slurm, containers, software]
     - name: Install enroot and pyxis for job containers
       ansible.builtin.import_role: {name: containers, rolespec_validate: false, public: false}
       tags: containers
+    - name: Send job mail through the site's relay
+      ansible.builtin.import_role: {name: mail, rolespec_validate: false, public: false}
+      tags: slurm
+    - name: Install cluster-notebook
+      ansible.builtin.import_role: {name: notebook, rolespec_validate: false, public: false}
+      tags: [login, software]
     - name: Set per-user limits on login hosts
       ansible.builtin.import_role: {name: login, rolespec_validate: false, public: false}
       tags: login
@@ -169,27 +183,36 @@
     <<: *host_variables
     _site_roles_hook: before_slurm
   tasks:
-    - *unless_site_roles
+    - name: Stop here unless a host has such roles, or the directory is new
+      ansible.builtin.meta: end_play
+      when: not _slurm_hosts.plan.is_directory_new and _slurm_hosts.plan.site_roles.steps.before_slurm | length == 0
+      tags: always
     - name: Save receipts, which then show what the site's roles have changed
       ansible.builtin.import_role: {name: receipts, rolespec_validate: false, public: false}
       tags: always
     - *site_roles
-    - &unless_changed_by_site_roles
-      name: Stop here unless such roles may have changed a host
+    - name: Stop here in check mode, which has changed no host
       ansible.builtin.meta: end_play
-      when: ansible_check_mode or _slurm_hosts.plan.site_roles.steps.before_slurm | length == 0
+      when: ansible_check_mode
       tags: always
     - *probe_again
     - *select_hosts_to_prepare
+    - name: Note that the hosts are to be prepared again
+      ansible.builtin.set_fact:
+        _slurm_prepares_again: true
+      tags: always
 
-- name: Put back what the site's roles have undone
+- name: Put back what the site's roles have undone, and add the people who waited for the directory
   hosts: _slurm_to_prepare
   gather_facts: false
   become: true
   vars: *host_variables
   max_fail_percentage: 0
   tasks:
-    - *unless_changed_by_site_roles
+    - name: Stop here unless the hosts have been probed again
+      ansible.builtin.meta: end_play
+      when: _slurm_prepares_again is undefined
+      tags: always
     - name: Prepare the hosts again
       block: *prepare
 
@@ -262,9 +285,6 @@
         - name: Start or restart slurmd
           ansible.builtin.import_role: {name: slurmd, rolespec_validate: false, public: false}
           tags: slurm
-        - name: Install the users' guide
-          ansible.builtin.import_role: {name: guide, rolespec_validate: false, public: false}
-          tags: [slurm, login]
         - name: Save receipts
           ansible.builtin.import_role: {name: receipts, rolespec_validate: false, public: false}
           tags: always
@@ -305,6 +325,12 @@
     - name: Update reservations
       ansible.builtin.import_role: {name: reservations, rolespec_validate: false, public: false}
       tags: [slurm, accounting]
+    - name: Install the users' guide
+      ansible.builtin.import_role: {name: guide, rolespec_validate: false, public: false}
+      tags: [slurm, login, accounting]
+    - name: Save its receipt
+      ansible.builtin.import_role: {name: receipts, rolespec_validate: false, public: false}
+      tags: always
     - name: Check that no job was lost
       ansible.builtin.import_role: {name: compare_jobs, rolespec_validate: false, public: false}
       tags: always

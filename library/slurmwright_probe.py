@@ -100,7 +100,8 @@ from ansible.module_utils._slurmwright.typed_dicts.probe import (
     FoldersToProbe,
     Probe,
 )
-from ansible.module_utils._slurmwright.users import lock_outs, passwd
+from ansible.module_utils._slurmwright.users import lock_outs, passwd, standing
+from ansible.module_utils._slurmwright.users.probe import probe_people
 from ansible.module_utils.basic import AnsibleModule
 
 
@@ -193,7 +194,13 @@ def main() -> None:
     packages, samples = receipts.installed_packages(), installation.shipped_samples()
     shared = probe_storage(options["storage"], options["host"])
     installed = installation.probe_slurm(packages, samples, options["is_controller"])
-    users, groups = passwd.probe_accounts(options["accounts"])
+    accounts, enrolment = options["accounts"], standing.stored_enrolment()
+    users, groups = passwd.probe_accounts(accounts, enrolment["uids"] if enrolment else {})
+    with_members = [
+        *accounts["groups"],
+        *accounts["people"]["rosters"],
+        *(enrolment["rosters"] if enrolment else ()),
+    ]
     found: Probe = {
         "system": installation.probe_system(packages),
         "identity": machine.identity(),
@@ -215,12 +222,13 @@ def main() -> None:
         "settled": receipts.settled_roles(shared["silent"]),
         "has_run": sorted(path.stem for path in receipts.FOLDER.glob("*.json")),
         "edited": hand_edits.edited_files(shared["silent"]),
-        "lock_outs": lock_outs.probe(options["accounts"]["users"]),
+        "lock_outs": lock_outs.probe(accounts["users"], accounts["people"]["absent"]),
+        "people": probe_people(accounts["people"], enrolment, options["is_controller"]),
         "has_backup_timer": Path("/etc/systemd/system/slurmwright-backup.timer").exists(),
         "builds": builds.finished(),
         "operators": admins.operators(),
         "sshd_digest": sshd.digest_of_sites_files(),
-        "members": passwd.members_of(options["accounts"]["groups"]) if options["is_controller"] else {},
+        "members": passwd.members_of(with_members) if options["is_controller"] else {},
         "users": users,
         "groups": groups,
     }

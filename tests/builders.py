@@ -56,6 +56,23 @@ def refusal(build=cluster, **options):
     return str(caught.value)
 
 
+def people_probe(**on_controller):
+    usual = {"now": "2027-01-15T08:00:00", "foreign_users": "", "foreign_groups": "", "is_live": False}
+    usual |= {
+        "free_ids": " ".join(map(str, range(70000, 70100))),
+        "faults": [],
+        "leaving": [],
+        "shut_out": [],
+    }
+    return {
+        "record": "",
+        "sssd": None,
+        "can_follow": False,
+        "sample": {},
+        "controller": usual | on_controller,
+    }
+
+
 def probe(host, number, overrides):
     address = f"192.0.2.{number}"
     found = {
@@ -120,6 +137,7 @@ def probe(host, number, overrides):
         "missing_scripts": [],
         "edited": [],
         "lock_outs": {"dropped": [], "to_lock": [], "locked": []},
+        "people": people_probe(),
         "operators": {},
         "has_backup_timer": False,
         "builds": [],

@@ -424,11 +424,17 @@ def accounts_for(qos=None, named_qos=(), groups=(), default_accounts=None, **opt
     """What plan_associations makes. `members` has the users of each account."""
     accounts = [
         {"name": name, "limits": {"Parent": "root"}, "groups": list(groups), "users": {u: {} for u in users}}
+        | {"each_user": {}, "temporary": {}}
         for name, users in options.pop("members", {}).items()
     ]
     wanted = {"qos": qos or {}, "accounts": accounts, "default_accounts": default_accounts or {}}
     wanted |= {"people": {"ada": []}, "local_groups": [], "named_qos": list(named_qos)}
     wanted |= {"locked_out": options.pop("locked_out", []), "denies_on_limit": options.pop("denies", False)}
+    wanted |= {
+        "cluster_limits": {},
+        "rights": options.pop("rights", []),
+        "enrolment": options.pop("enrolment", ""),
+    }
     wanted["catch_all"] = options.pop("catch_all", None)
     usual = {"cluster": "hpc", "port": "6819", "prune": False, "starts_enforcing": False, "is_joining": False}
     usual["ends_jobs_at_limits"] = False

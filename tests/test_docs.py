@@ -59,7 +59,8 @@ def test_each_link_leads_to_a_file_and_a_heading(page):
     "variables",
     [block for page in sorted(PROJECT.glob("docs/*.md")) for block in yaml_blocks(page.read_text())],
 )
-def test_the_manuals_examples_are_accepted(variables):
+def test_the_manuals_examples_are_accepted(variables, monkeypatch):
+    monkeypatch.chdir(PROJECT / "tests/samples")
     assert [node.name for node in cluster(nodes=["gpu01", "gpu02"], **variables).nodes] == ["gpu01", "gpu02"]
 
 

@@ -31,8 +31,17 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
+def taking_turns(name: str) -> Iterator[None]:
+    """For work that both a run and a timer do."""
+    folder = Path(f"/run/slurmwright-{name}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with exclusive(folder):
+        yield
+
+
+@contextmanager
 def installer_lock(path: Path) -> Iterator[None]:
-    """Holds the lock of dpkg or rpm, once no other program does."""
+    """Holds the lock of dpkg, rpm or useradd, once no other program does."""
     deadline = time.monotonic() + INSTALLER_SECONDS
     with path.open("a") as file:
         while True:

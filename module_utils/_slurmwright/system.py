@@ -9,12 +9,21 @@ import subprocess
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from ansible.module_utils._slurmwright import location
 
 STATE = Path("/var/lib/slurmwright")
 MARKER = "# Managed by Slurmwright."
+
+
+class Task(Protocol):
+    """As much of an AnsibleModule as code needs that a timer runs too."""
+
+    @property
+    def check_mode(self) -> bool: ...
+
+    def warn(self, text: str, /) -> None: ...
 
 
 class Refused(Exception):

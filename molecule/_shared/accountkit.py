@@ -1,5 +1,34 @@
 """What the scenarios with accounting share."""
 
+import re
+
+import yaml
+
+from labkit import PROJECT
+
+
+def recipe(title):
+    """The variables under that heading of docs/policies.md, for the lab's nodes and with dates far ahead."""
+    block = re.search(rf"(?s)## {title}\n.*?```yaml\n(.*?)```", (PROJECT / "docs/policies.md").read_text())[1]
+    return yaml.safe_load(block.replace("gpu0", "node").replace('"2027-', '"2099-'))
+
+
+def in_seconds(lab, seconds):
+    return lab.root("node0").output(f"date -d '{seconds} seconds' +%FT%T")
+
+
+def refusal(session, options=""):
+    """What sbatch says as it turns a job down."""
+    result = session.run(f"sbatch {options} --wrap true")
+    assert result.rc != 0, result.stdout
+    return result.stderr
+
+
+def leave_queue(*sessions):
+    for session in sessions:
+        session.output("scancel --me")
+        session.wait_for("squeue --me --noheader", "")
+
 
 def reconcile(lab, *options, **variables):
     """Only the accounts and reservations. With one QOS always declared, slurm.conf stays the same."""

@@ -16,6 +16,7 @@ def exam(stopped=None):
         "daemons": {name: {"is_active": name != stopped, "is_behind": False} for name in daemons},
         **{"key": "a", "munged_holds_key": True, "health": "", "listening": []},
         **{"addresses": {}, "closed": {}, "config": {}, "backup_failure": None, "has_purge_failed": False},
+        "people_faults": [],
     }
 
 

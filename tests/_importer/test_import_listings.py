@@ -105,7 +105,12 @@ def test_a_script_that_cannot_come_along_is_named(tmp_path, path, text, reason):
 def test_accounts_and_qos_are_declared_as_they_act(tmp_path):
     variables, report, written = imported(tmp_path, WITH_DATABASE)
     assert variables["slurm_qos"] == {
-        "debug": {"Priority": 10, "GraceTime": 90, "MaxTRESPerUser": "gres/gpu=1,mem=1536M"}
+        "debug": {
+            "Priority": 10,
+            "GraceTime": 90,
+            "MaxTRESPerUser": "gres/gpu=1,mem=1536M",
+            "UsageThreshold": "0.2",
+        }
     }
     assert variables["slurm_accounts"] == {
         "science": {
@@ -120,16 +125,14 @@ def test_accounts_and_qos_are_declared_as_they_act(tmp_path):
             **{
                 "QOS": "debug,normal",
                 "DefaultQOS": "debug",
-                "Users": {"Ada": {"MaxJobs": 4, "Default": True}},
+                "Users": {"Ada": {"MaxJobs": 4, "Default": True}, "bob": {"Partition": ["main"]}},
             },
         },
     }
     for left in (
         "QOS=+normal of the user Ada",
-        "bob in vision on main",
         "'two words'",
         "eve in",
-        "UsageThres=0.2",
     ):
         assert left in report
     assert variables["slurm_config"]["AccountingStorageEnforce"] is None

@@ -10,7 +10,7 @@ from slurmwright._run.variables import VARIABLES, concerns_us
     "name",
     [
         *("slurm_exporter_port", "slurm_exporter_version", "slurm_exporter_enabled", "slurm_exporter_config"),
-        *("slurm_web_config", "slurm_web_packages", "slurm_mail_from", "slurm_restd_users", "slurm_port"),
+        *("slurm_web_config", "slurm_web_packages", "slurm_mail_footer", "slurm_restd_users", "slurm_port"),
         *(
             "slurm_config_of_physics",
             "slurm_",

@@ -49,9 +49,16 @@ def of_kind(kind: str, entities: Entities) -> list[str]:
     return [entity for entity in entities if kind_of(entity) == kind]
 
 
+def filled_in(entity: str, key: str) -> str:
+    """For a key that is never empty, what it goes back to."""
+    if (entity, key) == ("account/root", "QOS"):
+        return "normal"
+    return name_of(entity) * (key in ("Description", "Organization"))
+
+
 def is_same(entity: str, key: str, one: str, other: str) -> bool:
-    """Slurm lowers the case of a description, and gives the name in place of none."""
-    unset = name_of(entity) if key == "Description" else _UNSET[kind_of(entity)].get(key, "")
+    """Slurm lowers the case of a description."""
+    unset = filled_in(entity, key) or _UNSET[kind_of(entity)].get(key, "")
     return (one or unset).lower() == (other or unset).lower()
 
 

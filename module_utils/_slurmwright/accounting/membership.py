@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import grp
 import pwd
-import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -18,54 +16,51 @@ from ansible.module_utils._slurmwright.accounting.entities import (
     user_of,
 )
 from ansible.module_utils._slurmwright.typed_dicts.accounting import WantedAssociations
-from ansible.module_utils._slurmwright.users.people import is_person
-
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@-]*")
+from ansible.module_utils._slurmwright.users import people, standing
 
 
 class Directory(NamedTuple):
     people: list[str]
     # A group that the controller does not know is missing here.
     members: dict[str, list[str]]
+    # Named in an account, and unknown to the controller.
     unknown_users: list[str]
     # Those from earlier runs whom the controller cannot look up just now.
     unanswered: frozenset[str] = frozenset()
+    locked_out: frozenset[str] = frozenset()
 
 
 def read_directory(wanted: WantedAssociations, earlier: set[str]) -> Directory:
-    everyone, accounts, declared = pwd.getpwall(), wanted["accounts"], wanted["people"]
+    accounts, declared, now = wanted["accounts"], wanted["people"], standing.now(wanted["enrolment"])
+    everyone = pwd.getpwall()
     # A directory need not list its users.
-    hidden = earlier.difference(user.pw_name for user in everyone)
-    unanswered = frozenset(name for name in hidden if not _exists(name))
+    hidden = earlier.difference((user.pw_name for user in everyone), now.people, now.out)
+    unanswered = frozenset(name for name in hidden if not exists(name))
     everyone += map(pwd.getpwnam, sorted(hidden - unanswered))
     members = {}
     for name in {group for account in accounts for group in account["groups"]}:
-        listed = _members(name, everyone)
+        listed = now.groups[name] if name in now.groups else people.members_of(name, everyone)
         if name in wanted["local_groups"]:
             listed = [user for user in listed or () if user not in declared]
         if listed is not None:
             members[name] = _plain([*listed, *(user for user in declared if name in declared[user])])
-    people = [u.pw_name for u in everyone if is_person(u.pw_uid)]
-    named = {user for account in accounts for user in account["users"]}
-    unlisted = named.difference(declared, (user.pw_name for user in everyone))
+    listed_people = [u.pw_name for u in everyone if people.is_person(u.pw_uid)]
+    named = {member.partition("/")[0] for account in accounts for member in account["users"]}
+    unlisted = named.difference(declared, now.people, (user.pw_name for user in everyone))
     return Directory(
-        _plain([*people, *declared]), members, sorted(n for n in unlisted if not _exists(n)), unanswered
+        people=_plain([*listed_people, *declared, *now.people]),
+        members=members,
+        unknown_users=sorted(name for name in unlisted if not exists(name)),
+        unanswered=unanswered,
+        locked_out=frozenset(wanted["locked_out"]) - now.enrolled | now.out,
     )
 
 
-def _members(name: str, everyone: list[pwd.struct_passwd]) -> list[str] | None:
-    try:
-        group = grp.getgrnam(name)
-    except KeyError:
-        return None
-    return [*group.gr_mem, *(user.pw_name for user in everyone if user.pw_gid == group.gr_gid)]
-
-
 def _plain(names: list[str]) -> list[str]:
-    return sorted(set(filter(_PLAIN_NAME.fullmatch, names)))
+    return sorted(set(filter(people.PLAIN_NAME.fullmatch, names)))
 
 
-def _exists(user: str) -> bool:
+def exists(user: str) -> bool:
     try:
         pwd.getpwnam(user)
     except KeyError:
@@ -79,16 +74,22 @@ def declared_entities(
     entities: Entities = {f"qos/{name}": limits for name, limits in wanted["qos"].items()}
     # The test jobs run as this user.
     entities["user/root/slurm"] = {}
+    if wanted["cluster_limits"]:
+        entities["account/root"] = wanted["cluster_limits"]
     for account in wanted["accounts"]:
         prefix = f"user/{account['name']}/"
         entities[f"account/{account['name']}"] = account["limits"]
+        named = {member.partition("/")[0] for member in account["users"]}
         for group in account["groups"]:
             # While the directory is down, a group's members stay as they are.
-            earlier = [entity[len(prefix) :] for entity in ours if entity.startswith(prefix)]
+            earlier = [user_of(entity) for entity in ours if entity.startswith(prefix)]
             members = [*directory.members.get(group, earlier), *directory.unanswered.intersection(earlier)]
-            entities.update({prefix + user: {} for user in members})
-        entities.update({prefix + user: limits for user, limits in account["users"].items()})
-    return _without(wanted["locked_out"], entities)
+            entities.update({prefix + user: account["each_user"] for user in members if user not in named})
+        for member, limits in account["users"].items():
+            temporary = account["temporary"].get(member.partition("/")[0])
+            raised = temporary["limits"] if temporary and not standing.is_past(temporary["until"]) else {}
+            entities[prefix + member] = {**limits, **raised}
+    return _without(directory.locked_out, entities)
 
 
 def _without(users: Collection[str], entities: Entities) -> Entities:
@@ -117,4 +118,4 @@ def catch_all_entities(
     candidates = _plain([*directory.people, *earlier, *(job.user for job in jobs)])
     placed = accounts_by_user(housed)
     users: Entities = {f"user/{name}/{user}": {} for user in candidates if user not in placed}
-    return {f"account/{name}": {"Parent": "root"}, **_without({*once_placed, *wanted["locked_out"]}, users)}
+    return {f"account/{name}": {"Parent": "root"}, **_without({*once_placed, *directory.locked_out}, users)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from ansible.module_utils._slurmwright.accounting import membership
@@ -57,7 +58,10 @@ def set_goal(
 ) -> Goal:
     """`jobs` is None when slurmctld did not answer, and then nothing is removed."""
     declared = membership.declared_entities(wanted, directory, ours)
-    barred = {e for e in of_kind("user", held.entities) if user_of(e) in wanted["locked_out"]}
+    # Slurm cannot remove the association for all partitions alone. For a user kept to some, it is closed.
+    everywhere = {"/".join(entity.split("/")[:3]) for entity in of_kind("user", declared)}
+    declared |= dict.fromkeys(everywhere.intersection(held.entities).difference(declared), _CLOSED)
+    barred = {e for e in of_kind("user", held.entities) if user_of(e) in directory.locked_out}
     by_hand: Entities = {
         e: {} for e in held.entities if e in SLURMS_OWN or not (prune or e in ours or e in barred)
     }
@@ -70,10 +74,11 @@ def set_goal(
     lasting = {**entities, **by_hand}
     # Those who wait for their jobs to end must not keep that going with new ones.
     for entity in (entity for entity in postponed if kind_of(entity) == "user"):
-        is_member = f"user/{name_of(entity)}/{user_of(entity)}" in lasting
-        entities[entity] = dict.fromkeys(ours.get(entity, ()), "") if is_member else _CLOSED
-    if "qos/normal" in ours:
-        entities.setdefault("qos/normal", {})
+        # One for a single partition gets the limits that they now have everywhere.
+        plain = lasting.get(f"user/{name_of(entity)}/{user_of(entity)}")
+        entities[entity] = _CLOSED if plain is None else {**dict.fromkeys(ours.get(entity, ()), ""), **plain}
+    for entity in ours.keys() & {"qos/normal", "account/root"}:
+        entities.setdefault(entity, {})
     return Goal(
         {
             e: limits if e in postponed else {**dict.fromkeys(ours.get(e, ()), ""), **limits}
@@ -126,6 +131,18 @@ def _still_needed(
             needs[other] = entity
             staying.append(other)
     return {entity: needs[entity] for entity in leaving if entity in needs}
+
+
+def only_for(users: Collection[str], goal: Goal) -> Goal:
+    def is_theirs(entity: str) -> bool:
+        return kind_of(entity) == "user" and user_of(entity) in users
+
+    return Goal(
+        {entity: limits for entity, limits in goal.entities.items() if is_theirs(entity)},
+        {user: account for user, account in goal.default_accounts.items() if user in users},
+        list(filter(is_theirs, goal.unwanted)),
+        {entity: need for entity, need in goal.postponed.items() if is_theirs(entity)},
+    )
 
 
 def with_denial(goal: Goal, held: Holdings, is_on: bool) -> Goal:
@@ -194,9 +211,22 @@ def title(entity: str) -> str:
     return f"user {user_of(entity)} in " + " on ".join(entity.split("/")[1::2])
 
 
+def _titles(entities: list[str]) -> list[str]:
+    """The users of one account share a title, since a class may have thousands."""
+    places: dict[str, list[str]] = {}
+    for entity in entities:
+        is_user = kind_of(entity) == "user"
+        places.setdefault(title(entity).partition(" in ")[2] if is_user else entity, []).append(entity)
+    return [
+        title(alike[0]) if len(alike) == 1 else f"users {', '.join(map(user_of, alike))} in {place}"
+        for place, alike in places.items()
+    ]
+
+
 def summarise(changes: Changes, held: Holdings, postponed: dict[str, str]) -> list[str]:
     """For the plan, which names all that goes and counts the rest."""
-    lines = [f"Remove the {title(entity)}." for entity in changes.removed]
+    lines = [f"Remove the {named}." for named in _titles(changes.removed)]
+    lifts: dict[str, list[str]] = {}
     others = len(changes.added)
     for entity, limits in changes.altered.items():
         lifted = [
@@ -205,8 +235,11 @@ def summarise(changes: Changes, held: Holdings, postponed: dict[str, str]) -> li
         if entity in postponed:
             lines.append(f"Take no new job from the {title(entity)}, who stays only for {postponed[entity]}.")
         elif lifted:
-            lines.append(f"Lift {', '.join(lifted)} from the {title(entity)}.")
+            lifts.setdefault(", ".join(lifted), []).append(entity)
         others += entity not in postponed and len(lifted) < len(limits)
+    lines += [
+        f"Lift {what} from the {named}." for what, entities in lifts.items() for named in _titles(entities)
+    ]
     if others or (changes and not lines):
         count = others or len(changes.default_accounts)
         lines.append(f"Add or change {count} of the accounts, users and QOS, which --diff shows.")

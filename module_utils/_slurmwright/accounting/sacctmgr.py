@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from ansible.module_utils._slurmwright.change.journal import slurm_user
@@ -13,8 +14,9 @@ class Unavailable(Exception):
 
 
 class Sacctmgr:
-    def __init__(self, cluster: str, port: str, scratch: Path) -> None:
-        self.cluster = cluster
+    def __init__(self, cluster: str, port: str, scratch: Path, keys: Iterable[tuple[str, str]] = ()) -> None:
+        """`keys` are those in use, each after its kind of entity. Not every release can list every key."""
+        self.cluster, self.keys = cluster, set(keys)
         self.complaints: list[str] = []
         self._scratch = scratch
         (scratch / "slurm.conf").write_text(

@@ -2,26 +2,39 @@
 
 from __future__ import annotations
 
+import pwd
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from ansible.module_utils._slurmwright import saved_state
 from ansible.module_utils._slurmwright.accounting import (
-    admin_rights,
     homeless_jobs,
     membership,
     plan,
+    rights,
     write_associations,
 )
-from ansible.module_utils._slurmwright.accounting.entities import Holdings, Job, accounts_by_user
+from ansible.module_utils._slurmwright.accounting.entities import (
+    Entities,
+    Holdings,
+    Job,
+    accounts_by_user,
+    kind_of,
+    of_kind,
+    user_of,
+)
 from ansible.module_utils._slurmwright.accounting.read_associations import read_holdings
 from ansible.module_utils._slurmwright.accounting.sacctmgr import Sacctmgr
 from ansible.module_utils._slurmwright.files import write_record
 from ansible.module_utils._slurmwright.jobs import Jobs
 from ansible.module_utils._slurmwright.system import STATE, Refused, read_json
-from ansible.module_utils._slurmwright.typed_dicts.accounting import AssociationsPlan, WantedAssociations
+from ansible.module_utils._slurmwright.typed_dicts.accounting import (
+    AssociationsPlan,
+    Right,
+    WantedAssociations,
+)
 
 JOB_FIELDS = ("JobID", "JobArrayID", "State", "UserName", "Account", "QOS")
 NEW_DATABASE = Holdings({entity: {} for entity in plan.SLURMS_OWN}, {"root": "root"})
@@ -33,55 +46,108 @@ _MOST_NAMED = 20
 class Change:
     """What must be done, as the database and the queue are now. Making one changes nothing.
 
-    `queue` is None if it is not known.
+    `queue` is None if it is not known. With `users`, only their associations and rights change.
     """
 
-    def __init__(self, given: AssociationsPlan, queue: Jobs | None, held: Holdings | None = None) -> None:
-        self._given, wanted = given, given["wanted"]
-        with self._sacctmgr() as sacctmgr:
-            self.held = held or read_holdings(sacctmgr)
-            self._demoted = admin_rights.held_by(
-                sacctmgr, self.held.default_accounts.keys() & wanted["locked_out"]
-            )
+    def __init__(
+        self,
+        given: AssociationsPlan,
+        queue: Jobs | None,
+        held: Holdings | None = None,
+        users: Collection[str] | None = None,
+    ) -> None:
+        self._given, wanted, self._users = given, given["wanted"], users
         self._record = read_json(_RECORD) or {}
         self._ours = self._record.get("entities", {})
+        self._directory = directory = read_directory(wanted)
+        self._keys = _keys_in_use(wanted, self._ours)
+        with self._sacctmgr() as sacctmgr:
+            self.held = held or read_holdings(sacctmgr)
+            self._rights = self._wanted_rights()
+            steps = self._rights.steps(set() if held is NEW_DATABASE else self._rights.read(sacctmgr))
+        self._rights_steps = steps
         self._must_rehouse = bool(given["starts_enforcing"] or self._record.get("must_rehouse"))
         self._jobs = None if queue is None else _with_accounts(queue)
-        directory = membership.read_directory(
-            wanted, membership.placed_users(self._ours, wanted["catch_all"])
-        )
         # With nothing declared, nobody has a limit to be freed of.
         earlier = self._record.get("placed", membership.placed_users(self._ours, wanted["catch_all"]))
         once_placed = set(earlier) if wanted["accounts"] or wanted["qos"] else set()
         self._declared = plan.set_goal(
-            wanted, directory, self.held, self._ours, self._jobs, given["prune"], once_placed
+            wanted,
+            directory,
+            self.held,
+            self._ours,
+            self._jobs,
+            given["prune"] and users is None,
+            once_placed,
         )
+        if users is None:
+            self._refuse_what_is_missing()
+        elif "account/root" not in self.held.entities:
+            raise Refused("The database does not know this cluster. Fix: Run playbooks/doctor.yml.")
+        else:
+            self._declared = plan.only_for(users, self._declared)
         staying = self._declared.entities.keys() - self._declared.postponed.keys()
         self._lasting = {
             "placed": sorted(once_placed | membership.placed_users(staying, wanted["catch_all"])),
-            "postponed": sorted(self._declared.postponed),
+            "postponed": sorted(
+                [*self._declared.postponed, *filter(self._is_left_alone, self._record.get("postponed", ()))]
+            ),
             "denies_on_limit": wanted["denies_on_limit"],
+            "each_user": {
+                account["name"]: sorted(filter(account["each_user"].get, account["each_user"]))
+                for account in wanted["accounts"]
+                if account["each_user"]
+            },
         }
         self._goal = self._declared
-        if wanted["denies_on_limit"] or self._record.get("denies_on_limit"):
+        if users is None and (wanted["denies_on_limit"] or self._record.get("denies_on_limit")):
             self._goal = plan.with_denial(self._declared, self.held, wanted["denies_on_limit"])
-        known = {**self.held.entities, **self._goal.entities}
-        if missing := [name for name in wanted["named_qos"] if f"qos/{name}" not in known]:
+        changes = plan.changes_to(self._goal, self.held)
+        self._unknown = {*self._record.get("unknown_users", ()), *_lacking_a_uid(changes.added)}
+        self._arrived = sorted(
+            user
+            for user in self._record.get("unknown_users", ())
+            if user in self.held.default_accounts and membership.exists(user)
+        )
+        self.lines = plan.describe(changes, self.held) + steps.lines
+        self.lines += [f"~ user {user}: now known to the controller" for user in self._arrived]
+        self.plan_lines = plan.summarise(changes, self.held, self._goal.postponed)
+        self.plan_lines += [f"Add {rights.title(right)}." for right in steps.granted]
+        self.plan_lines += [f"Remove {rights.title(right)}." for right in steps.revoked]
+        self.tighter_budgets = plan.tighter_budgets(changes, self.held)
+        self.warnings = _warnings(wanted, directory, self._goal)
+
+    def _is_left_alone(self, entity: str) -> bool:
+        return self._users is not None and (kind_of(entity) != "user" or user_of(entity) not in self._users)
+
+    def _wanted_rights(self) -> rights.Rights:
+        def in_reach(listed: Iterable[Sequence[str]]) -> set[Right]:
+            return {
+                (user, kind, value)
+                for user, kind, value in listed
+                if self._users is None or user in self._users
+            }
+
+        return rights.Rights(
+            in_reach(self._given["wanted"]["rights"]),
+            in_reach(self._record.get("rights", ())),
+            self._directory.locked_out,
+        )
+
+    def _refuse_what_is_missing(self) -> None:
+        known = {**self.held.entities, **self._declared.entities}
+        if missing := [name for name in self._given["wanted"]["named_qos"] if f"qos/{name}" not in known]:
             fix = "Declare it in slurm_qos."
             raise Refused(f"A partition names the QOS {_some(missing)}, which does not exist. Fix: {fix}")
-        changes = plan.changes_to(self._goal, self.held)
-        self.lines = plan.describe(changes, self.held)
-        self.plan_lines = plan.summarise(changes, self.held, self._goal.postponed)
-        self.tighter_budgets = plan.tighter_budgets(changes, self.held)
-        for user in self._demoted:
-            self.lines.append(f"- the rights of {user}")
-            self.plan_lines.append(f"Take the rights of an admin, operator or coordinator from {user}.")
-        self.warnings = _warnings(wanted, directory, self._goal)
+        housed = self._declared.default_accounts.keys() | self._directory.locked_out
+        if missing := sorted({user for user, _, _ in self._rights.declared} - housed):
+            fix = "Correct the name, or list them under an account's Users."
+            raise Refused(f"slurm_accounts: the coordinator {_some(missing)} is in no account. Fix: {fix}")
 
     @contextmanager
     def _sacctmgr(self) -> Iterator[Sacctmgr]:
         with tempfile.TemporaryDirectory() as scratch:
-            yield Sacctmgr(self._given["cluster"], self._given["port"], Path(scratch))
+            yield Sacctmgr(self._given["cluster"], self._given["port"], Path(scratch), self._keys)
 
     def add_ahead(self) -> None:
         """Before slurmctld reads new files. It only adds, and limits on a new TRES wait."""
@@ -100,18 +166,29 @@ class Change:
         with self._sacctmgr() as sacctmgr:
             if "account/root" not in self.held.entities:
                 _join(sacctmgr, self._given, self.held)
-            admin_rights.take_from(sacctmgr, self._demoted)
+            self._rights.revoke(sacctmgr, self._rights_steps.revoked)
             held = _converge(sacctmgr, self._goal, self.held)
+            if self._rights_steps.lines:
+                self._rights.settle(sacctmgr)
+            write_associations.look_up_again(sacctmgr, self._arrived)
             # A job that ran when accounts came in has none, and may have been requeued since.
             unplaced = ("", homeless_jobs.DETOUR)
             suspects = [job for job in self._jobs or [] if self._must_rehouse or job.account in unplaced]
             moved = homeless_jobs.rehouse(sacctmgr, held, suspects)
         self.lines += moved.lines
         self.warnings += moved.warnings
-        kept = {entity: self._ours[entity] for entity in self._goal.postponed if entity in self._ours}
+        kept = {
+            e: keys for e, keys in self._ours.items() if e in self._goal.postponed or self._is_left_alone(e)
+        }
         for entity, limits in self._declared.entities.items():
             kept[entity] = sorted({*kept.get(entity, ()), *filter(limits.get, limits)})
-        final = {"entities": kept, "must_rehouse": self._must_rehouse and self._jobs is None, **self._lasting}
+        final = {
+            "entities": kept,
+            "must_rehouse": self._must_rehouse and self._jobs is None,
+            "rights": sorted(map(list, self._given["wanted"]["rights"])),
+            "unknown_users": sorted(self._unknown.difference(self._arrived) & held.default_accounts.keys()),
+            **self._lasting,
+        }
         if read_json(_RECORD) != {"format": 1, **final}:
             write_record(_RECORD, final)
 
@@ -131,8 +208,40 @@ class Change:
         declared = self._declared.entities
         noted = {e: sorted({*self._ours.get(e, ()), *declared[e]}) for e in entities if e in declared}
         denies = bool(self._lasting["denies_on_limit"] or self._record.get("denies_on_limit"))
-        record = {"entities": self._ours | noted, "must_rehouse": self._must_rehouse}
+        record = {
+            "entities": self._ours | noted,
+            "must_rehouse": self._must_rehouse,
+            "rights": sorted({*map(tuple, self._record.get("rights", ())), *self._rights.declared}),
+            "unknown_users": sorted(self._unknown),
+        }
         write_record(_RECORD, record | self._lasting | {"denies_on_limit": denies})
+
+
+def read_directory(wanted: WantedAssociations) -> membership.Directory:
+    ours = (read_json(_RECORD) or {}).get("entities", {})
+    return membership.read_directory(wanted, membership.placed_users(ours, wanted["catch_all"]))
+
+
+def unfinished_users() -> set[str]:
+    """Those who stay only for their jobs, and those whom the controller did not know yet."""
+    record = read_json(_RECORD) or {}
+    closed = (entity for entity in record.get("postponed", ()) if kind_of(entity) == "user")
+    return {*map(user_of, closed), *record.get("unknown_users", ())}
+
+
+def _keys_in_use(wanted: WantedAssociations, ours: plan.Ours) -> set[tuple[str, str]]:
+    listed: list[tuple[str, Iterable[str]]] = [(kind_of(entity), keys) for entity, keys in ours.items()]
+    listed += [("account", wanted["cluster_limits"]), *(("qos", own) for own in wanted["qos"].values())]
+    for account in wanted["accounts"]:
+        temporary = (own["limits"] for own in account["temporary"].values())
+        listed += [("account", account["limits"])]
+        listed += [("user", own) for own in (account["each_user"], *account["users"].values(), *temporary)]
+    return {(kind, key) for kind, keys in listed for key in keys}
+
+
+def _lacking_a_uid(added: Entities) -> list[str]:
+    unlisted = set(map(user_of, of_kind("user", added))).difference(user.pw_name for user in pwd.getpwall())
+    return [user for user in unlisted if not membership.exists(user)]
 
 
 def _with_accounts(queue: Jobs) -> list[Job]:

@@ -10,6 +10,7 @@ from ansible.module_utils._slurmwright.accounting.entities import (
     Holdings,
     Limits,
     accounts_by_user,
+    filled_in,
     kind_of,
     name_of,
     of_kind,
@@ -24,7 +25,15 @@ Words = tuple[str, ...]
 _NAMES_A_CALL = 200
 # What a line of a load file can carry: a colon ends a field there, even inside quotes.
 _LOADABLE = re.compile(r"[\w .,()/=-]+", re.ASCII)
-_CLEARED = {"QOS": "", "Preempt": "", "PreemptMode": "cluster", "GraceTime": "0", "UsageFactor": "1"}
+_NOT_IN_A_LOAD = ("Flags", "Comment")
+_CLEARED = {
+    "Comment": "",
+    "QOS": "",
+    "Preempt": "",
+    "PreemptMode": "cluster",
+    "GraceTime": "0",
+    "UsageFactor": "1",
+}
 _LOAD_SPELLING = {
     "MaxTRES": "MaxTRESPerJob",
     "MaxTRESMins": "MaxTRESMinsPerJob",
@@ -55,9 +64,10 @@ def _line(kind: str, name: str, entity: str, limits: Limits) -> str:
     options = [
         f"{_LOAD_SPELLING.get(key, key)}='{value}'"
         for key, value in _options(entity, limits).items()
-        if _LOADABLE.fullmatch(value)
+        if _LOADABLE.fullmatch(value) and key not in _NOT_IN_A_LOAD
     ]
-    return ":".join([f"{kind} - '{name}'", *options])
+    partition = [f"Partition='{name}'" for name in entity.split("/")[3:]]
+    return ":".join([f"{kind} - '{name}'", *partition, *options])
 
 
 def _options(entity: str, limits: Limits) -> dict[str, str]:
@@ -66,16 +76,24 @@ def _options(entity: str, limits: Limits) -> dict[str, str]:
         key, _, tres = flat.partition(":")
         if tres:
             options[key] = ",".join(filter(None, [options.get(key), f"{tres}={value or -1}"]))
+        elif key == "PreemptExemptTime" and value:
+            options[key] = f"{int(value) // 60}:{int(value) % 60:02}"
+        elif key == "Flags" and kind_of(entity) == "account":
+            options[key] = value or "NoUsersAreCoords"
         else:
-            options[key] = value or (name_of(entity) if key == "Description" else _CLEARED.get(key, "-1"))
+            # sacctmgr lists this one under a longer name than it takes.
+            word = key.replace("MinPrioThreshold", "MinPrioThresh")
+            options[word] = value or filled_in(entity, key) or _CLEARED.get(key, "-1")
     return options
 
 
 def _settings(entity: str, limits: Limits) -> Iterator[Words]:
     options = _options(entity, limits)
-    # These two belong to no association, and sacctmgr takes each only in a call of its own.
-    if "Description" in options:
-        yield (f'Description="{options.pop("Description")}"',)
+    # sacctmgr takes each of these only in a call of its own.
+    for key in (key for key in ("Description", "Organization", "Comment") if key in options):
+        yield (f'{key}="{options.pop(key)}"',)
+    if "Flags" in options and kind_of(entity) == "account":
+        yield (f"Flags={options.pop('Flags')}",)
     if "Parent" in options:
         yield (f"Parent={options.pop('Parent')}",)
     if options:
@@ -112,7 +130,7 @@ def alter(sacctmgr: Sacctmgr, changes: Changes, held: Holdings) -> None:
             for settings in _settings(entity, changes.altered[entity]):
                 alike.setdefault((own_scope, settings), []).append(entity)
         for (own_scope, settings), entities in alike.items():
-            where = () if settings[0].startswith("Description=") else own_scope
+            where = () if settings[0].startswith(("Description=", "Organization=", "Flags=")) else own_scope
             for selection in _selections(entities, held):
                 sacctmgr.change("modify", kind, "where", *where, *selection, "set", *settings)
     moving: dict[str, list[str]] = {}
@@ -147,3 +165,9 @@ def _batches(names: Iterable[str]) -> Iterator[str]:
     listed = list(names)
     for start in range(0, len(listed), _NAMES_A_CALL):
         yield ",".join(listed[start : start + _NAMES_A_CALL])
+
+
+def look_up_again(sacctmgr: Sacctmgr, users: Iterable[str]) -> None:
+    """slurmctld turns away a user who got an association before they existed. Renaming makes it look."""
+    for user in users:
+        sacctmgr.change("modify", "user", "where", f"name={user}", "set", f"NewName={user}")

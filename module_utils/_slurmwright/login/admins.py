@@ -9,6 +9,7 @@ import re
 from contextlib import suppress
 
 from ansible.module_utils._slurmwright.system import read_text
+from ansible.module_utils._slurmwright.users import people, standing
 
 
 def operators() -> dict[str, list[str]]:
@@ -42,17 +43,9 @@ def _owners_of_ancestors() -> set[str]:
 
 def known_admins(users: list[str], groups: list[str]) -> dict[str, int]:
     """The uid of each user and group member that this host knows."""
-    names = set(users)
-    for name in groups:
-        try:
-            group = grp.getgrnam(name)
-        except KeyError:
-            continue
-        names.update(group.gr_mem, (user.pw_name for user in pwd.getpwall() if user.pw_gid == group.gr_gid))
-    found = {}
-    for name in sorted(names):
-        try:
-            found[name] = pwd.getpwnam(name).pw_uid
-        except KeyError:
-            continue
-    return found
+    names, listed, followed = set(users), pwd.getpwall(), standing.directory_record()["groups"]
+    for group in groups:
+        names.update(
+            people.members_of(group, listed) or (), followed[group]["members"] if group in followed else ()
+        )
+    return {name: user.pw_uid for name, user in sorted(people.listed_and(names).items()) if name in names}

@@ -83,7 +83,12 @@ def _leave_the_host(folder: Path) -> None:
     sources = re.sub(r"(?m)^hosts:.*", "hosts: files", read_text("/etc/nsswitch.conf") or "")
     (folder / "nsswitch.conf").write_text(sources)
     (folder / "records").mkdir()
-    for record in (STATE / "accounting.json", STATE / "reservations.json", location.RECORD):
+    for record in (
+        STATE / "accounting.json",
+        STATE / "reservations.json",
+        STATE / "directory.json",
+        location.RECORD,
+    ):
         if record.exists():
             shutil.copy(record, folder / "records")
     binds = {"hosts": Path("/etc/hosts"), "nsswitch.conf": Path("/etc/nsswitch.conf"), "records": STATE}

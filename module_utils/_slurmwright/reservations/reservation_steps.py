@@ -44,6 +44,7 @@ def flags_of(settings: Settings) -> set[str]:
 def view(declared: Settings, shown: Settings) -> Settings:
     """The part of what Slurm shows that stays the same until somebody changes it."""
     keys = [*_SHOWN, "Nodes" if "Nodes" in declared else "NodeCnt"]
+    keys += ["TRES"] * ("TRES" in declared)
     keys.append("Duration" if flags_of(declared) & _REPEATS else "EndTime")
     return {key: shown.get(key, "") for key in keys}
 
@@ -87,7 +88,7 @@ def plan_steps(
 
 def _is_as_declared(declared: Settings, shown: Settings, now: datetime.datetime) -> bool:
     """Of one that was made by hand. To make it anew would end the turn that it is in."""
-    keys = [key for key in ("Nodes", "NodeCnt", "CoreCnt", "PartitionName") if key in declared]
+    keys = [key for key in ("Nodes", "NodeCnt", "CoreCnt", "TRES", "PartitionName") if key in declared]
     implied = {"SPEC_NODES", "ALL_NODES", "IGNORE_JOBS"}
     return (
         all(declared[key] == shown.get(key) for key in keys)
@@ -118,12 +119,13 @@ def _period(settings: Settings) -> datetime.timedelta:
 
 
 def _can_update(declared: Settings, shown: Settings, kept: dict[str, Any]) -> bool:
-    """An update takes no key away, and cannot move the start of a running reservation."""
+    """An update takes no key away, sets no TRES, and cannot move the start of a running reservation."""
     before = kept.get("declared", {})
     keys = {key for key in _SHOWN if shown.get(key) and key != "PartitionName"} | before.keys()
     has_same_start = declared.get("StartTime") == before.get("StartTime")
     return (
         keys - {"Duration", "EndTime", "Flags"} <= declared.keys()
+        and "TRES" not in declared
         and flags_of(shown) - {"SPEC_NODES", "ALL_NODES"}
         <= {flag.replace("_ALLOC", "") for flag in flags_of(declared)}
         and (has_same_start or shown.get("State") != "ACTIVE" or "StartTime" not in declared)

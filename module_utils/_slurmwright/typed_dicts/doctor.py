@@ -24,4 +24,5 @@ class Examination(TypedDict):
     config: dict[str, dict[str, str]]
     backup_failure: str | None
     has_purge_failed: bool
+    people_faults: list[str]
     health: str

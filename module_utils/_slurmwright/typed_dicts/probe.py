@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, TypedDict
 
 from .change import OpenChange
+from .people import PeopleProbe, PeopleToLookUp
 
 
 class AccountsToLookUp(TypedDict):
@@ -13,6 +14,7 @@ class AccountsToLookUp(TypedDict):
     groups: dict[str, int]
     # Names and ids, of users or of groups.
     others: list[str | int]
+    people: PeopleToLookUp
 
 
 class _Folders(TypedDict):
@@ -288,6 +290,7 @@ class Probe(_ByRole):
     has_run: list[str]
     edited: list[str]
     lock_outs: LockOuts
+    people: PeopleProbe
     has_backup_timer: bool
     # The keys of the finished builds.
     builds: list[str]

@@ -24,3 +24,6 @@ class UnixAccounts(TypedDict):
     groups: dict[str, int]
     # Those who have left slurm_users.
     dropped: list[str]
+    absent: list[str]
+    # Those who have left it for a roster.
+    enrolled: list[str]

@@ -9,13 +9,12 @@ import tempfile
 from pathlib import Path
 
 from ansible.module_utils._slurmwright.files import make_parents
-from ansible.module_utils._slurmwright.system import run
+from ansible.module_utils._slurmwright.system import Task, run
 from ansible.module_utils._slurmwright.users import ssh_keys
-from ansible.module_utils.basic import AnsibleModule
 
 
 def furnish_home(
-    module: AnsibleModule[object], user: pwd.struct_passwd, keys: list[str] | None, is_wanted: bool = True
+    module: Task, user: pwd.struct_passwd, keys: list[str] | None, is_wanted: bool = True
 ) -> list[str]:
     """Makes the home if it is missing, and sets the declared keys, if given. Returns what that changes."""
     done = []

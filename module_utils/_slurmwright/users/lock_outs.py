@@ -37,13 +37,12 @@ def note(declared: list[str], locked_out: list[str]) -> None:
         write_record(_RECORD, record)
 
 
-def probe(declared_now: Collection[str]) -> LockOuts:
-    dropped, local = (
-        [name for name in declared_before() if name not in declared_now],
-        local_names("/etc/passwd"),
-    )
+def probe(declared_now: Collection[str], absent: Collection[str] = ()) -> LockOuts:
+    local, already = set(local_names("/etc/passwd")), locked()
+    dropped = [name for name in declared_before() if name not in declared_now]
+    dropped += [name for name in absent if name in local and name not in (*already, *dropped)]
     return {
         "dropped": dropped,
         "to_lock": [name for name in dropped if name in local],
-        "locked": [name for name in locked() if name not in declared_now],
+        "locked": [name for name in already if name not in declared_now],
     }

@@ -10,11 +10,18 @@ from ansible.module_utils._slurmwright.system import read_text
 from ansible.module_utils._slurmwright.typed_dicts.probe import AccountsToLookUp
 
 
-def probe_accounts(expected: AccountsToLookUp) -> tuple[dict[str, list[int]], dict[str, int]]:
-    """The users and groups that are local or asked for, less those that are just as expected."""
+def probe_accounts(
+    expected: AccountsToLookUp, by_rosters: dict[str, int]
+) -> tuple[dict[str, list[int]], dict[str, int]]:
+    """The users and groups that are local or asked for, less those that are just as expected or recorded."""
     users, groups, others = expected["users"], expected["groups"], expected["others"]
-    user_keys = [*local_names("/etc/passwd"), *users, *(ids[0] for ids in users.values()), *others]
-    group_keys = [*local_names("/etc/group"), *groups, *groups.values(), *others]
+    user_keys = [
+        *_unrecorded("/etc/passwd", by_rosters),
+        *users,
+        *(ids[0] for ids in users.values()),
+        *others,
+    ]
+    group_keys = [*_unrecorded("/etc/group", by_rosters), *groups, *groups.values(), *others]
     found_users = {u.pw_name: [u.pw_uid, u.pw_gid] for u in _look_up(user_keys, pwd.getpwnam, pwd.getpwuid)}
     found_groups = {g.gr_name: g.gr_gid for g in _look_up(group_keys, grp.getgrnam, grp.getgrgid)}
     return (
@@ -23,8 +30,13 @@ def probe_accounts(expected: AccountsToLookUp) -> tuple[dict[str, list[int]], di
     )
 
 
-def members_of(groups: dict[str, int]) -> dict[str, list[str]]:
-    return {group.gr_name: group.gr_mem for group in _look_up(list(groups), grp.getgrnam, grp.getgrgid)}
+def _unrecorded(database: str, recorded: dict[str, int]) -> list[str]:
+    rows = (line.split(":") for line in (read_text(database) or "").splitlines())
+    return [row[0] for row in rows if row[2:3] != [str(recorded.get(row[0]))]]
+
+
+def members_of(groups: list[str]) -> dict[str, list[str]]:
+    return {group.gr_name: group.gr_mem for group in _look_up(groups, grp.getgrnam, grp.getgrgid)}
 
 
 def local_names(database: str) -> list[str]:

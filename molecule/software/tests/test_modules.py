@@ -23,7 +23,7 @@ def test_module_works_in_a_job_that_was_submitted_with_no_login_shell(lab, user)
 def test_a_shell_without_module_is_told_what_works(user):
     refused = user.run("srun sh -c 'module load cuda'")
     assert "Start the script with #!/bin/bash" in refused.stderr
-    advice = refused.stderr.partition("--wrap: ")[2].splitlines()[0]
+    advice = refused.stderr.partition("first: ")[2].splitlines()[0]
     assert user.output(f"srun sh -c '{advice}; module load cuda; command -v nvcc'") == NVCC
 
 

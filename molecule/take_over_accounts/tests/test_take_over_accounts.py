@@ -29,7 +29,11 @@ def watched_jobs(lab):
 
 def test_the_inventory_holds_the_policy_and_the_files_and_no_secret(by_hand):
     variables = yaml.safe_load((by_hand / "group_vars/all.yml").read_text())
-    assert variables["slurm_accounts"]["vision"]["Users"] == {"demo": {"MaxJobs": 4, "Default": True}}
+    assert variables["slurm_accounts"]["vision"]["Users"] == {
+        "demo": {"MaxJobs": 4, "Default": True},
+        "admin": {"AdminLevel": "Operator", "Partition": ["debug"]},
+    }
+    assert variables["slurm_accounts"]["vision"]["Coordinators"] == ["admin"]
     assert variables["slurm_qos"]["debug"]["Preempt"] == "spare"
     assert variables["slurm_reservations"].keys() == {"class", "deadline"}
     assert variables["slurm_files"].keys() == {
@@ -37,8 +41,6 @@ def test_the_inventory_holds_the_policy_and_the_files_and_no_secret(by_hand):
     }
     report = (by_hand / "REPORT.txt").read_text()
     for left in (
-        "AdminLevel=Operator",
-        "admin in vision on debug",
         "reservation floating",
         "/etc/slurm/epilog",
     ):

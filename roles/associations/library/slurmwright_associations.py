@@ -23,8 +23,9 @@ options:
 from typing import TypedDict
 
 from ansible.module_utils._slurmwright import jobs
-from ansible.module_utils._slurmwright.accounting import database, sync_associations
+from ansible.module_utils._slurmwright.accounting import database, follow_people, sync_associations
 from ansible.module_utils._slurmwright.accounting.sacctmgr import Unavailable
+from ansible.module_utils._slurmwright.process import taking_turns
 from ansible.module_utils._slurmwright.rehearsal.approval import (
     Approval,
     StrandedLate,
@@ -89,6 +90,18 @@ def _reconcile(module: AnsibleModule[Options]) -> sync_associations.Change:
     return change
 
 
+def _reconcile_and_hand_over(module: AnsibleModule[Options]) -> sync_associations.Change:
+    given = module.params["rehearsal"]["associations"]
+    assert given is not None
+    with taking_turns("accounts"):
+        # First, so that the timer takes up whatever changes from here on.
+        places = follow_people.places(given)
+        change = _reconcile(module)
+        if not module.params["ahead"]:
+            follow_people.remember(given, places)
+    return change
+
+
 def main() -> None:
     module: AnsibleModule[Options] = AnsibleModule(
         argument_spec={
@@ -99,7 +112,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     try:
-        change = _reconcile(module)
+        change = _reconcile(module) if module.check_mode else _reconcile_and_hand_over(module)
     except Unavailable as error:
         module.fail_json(msg=f"slurmdbd does not answer: {error}. Fix: Run playbooks/doctor.yml.")
     except Refused as refusal:

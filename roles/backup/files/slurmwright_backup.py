@@ -37,6 +37,8 @@ _RECORD_PATTERNS = (
     "applied.json",
     "departed.json",
     "users.json",
+    "people.json",
+    "directory.json",
 )
 # slurmctld saves a change within five seconds.
 _SAVE_SECONDS = 6

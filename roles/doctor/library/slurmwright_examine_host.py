@@ -26,6 +26,7 @@ from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.munge import munge_key
 from ansible.module_utils._slurmwright.system import STATE, Failed, is_older_than, read_json, run, unit_state
 from ansible.module_utils._slurmwright.typed_dicts.doctor import DaemonState, Examination
+from ansible.module_utils._slurmwright.users import standing
 from ansible.module_utils.basic import AnsibleModule
 
 _HEALTH_PROGRAM = Path("/usr/local/sbin/slurmwright-health")
@@ -84,6 +85,7 @@ def main() -> None:
         config=_config_digests(),
         backup_failure=(read_json(STATE / "backup-status.json") or {}).get("failure"),
         has_purge_failed=unit_state("slurmwright-purge.service").get("ActiveState") == "failed",
+        people_faults=(read_json(standing.LAST_PASS) or {}).get("faults", []),
         health=_health() if _HEALTH_PROGRAM.exists() else "",
     )
     module.exit_json(changed=False, **found)

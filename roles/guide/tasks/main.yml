@@ -9,7 +9,6 @@
   slurmwright_files:
     files: "{{ _guide_manages.files }}"
     remove: "{{ _guide_manages.other_paths }}"
-    change: "{{ _slurm_change.id | default(omit) }}"
 
 - name: Add this role's receipt
   ansible.builtin.set_fact:

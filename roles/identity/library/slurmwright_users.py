@@ -21,6 +21,16 @@ options:
     type: list
     elements: str
     default: []
+  absent:
+    description: Users to lock out, also if they were never declared.
+    type: list
+    elements: str
+    default: []
+  enrolled:
+    description: Those who have left slurm_users for a roster, and so are not locked out.
+    type: list
+    elements: str
+    default: []
   shared_homes:
     description: A home in one of these folders is left to the host that looks after that file system.
     type: list
@@ -38,7 +48,7 @@ from typing import Any, Callable, TypedDict
 from ansible.module_utils._slurmwright.storage import mounts
 from ansible.module_utils._slurmwright.system import Failed, run
 from ansible.module_utils._slurmwright.typed_dicts.users import UnixUser
-from ansible.module_utils._slurmwright.users import homes, lock_outs, passwd, people
+from ansible.module_utils._slurmwright.users import homes, lock_outs, people
 from ansible.module_utils.basic import AnsibleModule
 
 # What a change is called in the diff, and how to make it.
@@ -49,6 +59,8 @@ class Options(TypedDict):
     users: list[UnixUser]
     groups: dict[str, int]
     dropped: list[str]
+    absent: list[str]
+    enrolled: list[str]
     shared_homes: list[str]
 
 
@@ -115,9 +127,8 @@ def _changes(users: list[UnixUser], groups: dict[str, int]) -> Iterator[Change]:
         yield from _account_changes(user, with_members)
 
 
-def _lock_outs(declared: list[str]) -> Iterator[Change]:
-    local = passwd.local_names("/etc/passwd")
-    for name in (name for name in lock_outs.declared_before() if name not in declared and name in local):
+def _lock_outs(declared: list[str], to_lock: list[str]) -> Iterator[Change]:
+    for name in to_lock:
         yield f"lock {name} out", _tool("usermod", "--expiredate=1970-01-02", name)
     for name in (name for name in lock_outs.locked() if name in declared):
         yield f"let {name} in again", _tool("usermod", "--expiredate=", name)
@@ -129,6 +140,8 @@ def main() -> None:
             "users": {"type": "list", "elements": "dict", "required": True},
             "groups": {"type": "dict", "required": True},
             "dropped": {"type": "list", "elements": "str", "default": []},
+            "absent": {"type": "list", "elements": "str", "default": []},
+            "enrolled": {"type": "list", "elements": "str", "default": []},
             "shared_homes": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
@@ -136,11 +149,13 @@ def main() -> None:
     done: list[str] = []
     declared = [user["name"] for user in module.params["users"] if not user["system"]]
     before = lock_outs.declared_before()
-    to_lock = [*lock_outs.locked(), *(name for name in before if name not in declared)]
+    to_lock = lock_outs.probe([*declared, *module.params["enrolled"]], module.params["absent"])["to_lock"]
     # First, so that a run that is cut short forgets nobody.
     if not module.check_mode:
-        lock_outs.note([*before, *declared], to_lock)
-    for title, make in chain(_changes(module.params["users"], module.params["groups"]), _lock_outs(declared)):
+        lock_outs.note([*before, *declared], [*lock_outs.locked(), *to_lock])
+    for title, make in chain(
+        _changes(module.params["users"], module.params["groups"]), _lock_outs(declared, to_lock)
+    ):
         try:
             if not module.check_mode:
                 make()

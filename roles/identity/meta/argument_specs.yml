@@ -23,7 +23,8 @@ argument_specs:
       slurm_users:
         type: dict
         description: >-
-          Users by name, each with uid and optionally gid, group, groups, comment, home, shell and ssh_keys.
+          Users by name, each with uid and optionally gid, group, groups, comment, home, shell, ssh_keys,
+          admin and state.
       slurm_groups:
         type: dict
         description: Groups by name, each with a gid.

@@ -8,6 +8,8 @@
     groups: "{{ _identity_manages.groups }}"
     users: "{{ _identity_manages.users }}"
     dropped: "{{ _identity_manages.dropped }}"
+    absent: "{{ _identity_manages.absent }}"
+    enrolled: "{{ _identity_manages.enrolled }}"
     shared_homes: "{{ _identity_manages.shared_homes }}"
 
 - name: Add this role's receipt

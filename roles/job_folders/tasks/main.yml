@@ -4,7 +4,7 @@
   ansible.builtin.meta: end_role
   when: >-
     not _slurm_host.is_node
-    or not (_job_folders.for_jobs or _job_folders.for_enroot or 'job_folders' in _slurm_host.has_run)
+    or not (_job_folders.scripts or 'job_folders' in _slurm_host.has_run)
     or _job_folders_manages | _is_settled(role_path, _slurm_host.settled)
 
 - name: Install the prolog, the epilog and the task prolog

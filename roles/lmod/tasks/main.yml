@@ -15,6 +15,18 @@
     create: true
     mode: "0644"
 
+# The file belongs to zsh's package, whose install would stop at one that is there before it.
+- name: Look for zsh
+  ansible.builtin.stat:
+    path: "{{ _slurm_host.system.zshenv }}"
+  register: _lmod_zshenv
+
+- name: Load Lmod in zsh
+  ansible.builtin.lineinfile:
+    path: "{{ _slurm_host.system.zshenv }}"
+    line: "[[ ! -r {{ _lmod_for_zsh }} ]] || . {{ _lmod_for_zsh }}"
+  when: _lmod_zshenv.stat.exists
+
 - name: Add this role's receipt
   ansible.builtin.set_fact:
     _slurm_receipts: "{{ _slurm_receipts + [_lmod_manages | _receipt(role_path)] }}"

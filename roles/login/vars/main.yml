@@ -5,4 +5,4 @@ _login_manages:
   files:
     - path: /usr/local/bin/sq
       content: "{{ _slurm_host.caps and lookup('ansible.builtin.file', 'sq', rstrip=false) }}"
-  other_paths: [/etc/group]
+  other_paths: [/etc/group, /var/lib/slurmwright/directory.json]

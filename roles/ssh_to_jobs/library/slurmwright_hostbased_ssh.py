@@ -28,7 +28,7 @@ from typing import Literal, TypedDict
 from ansible.module_utils._slurmwright import hand_edits
 from ansible.module_utils._slurmwright.files import diff_entry, write_atomically
 from ansible.module_utils._slurmwright.login import sshd
-from ansible.module_utils._slurmwright.system import MARKER, Failed, has_rpm, read_text, run, unit_state
+from ansible.module_utils._slurmwright.system import MARKER, Failed, read_text, run
 from ansible.module_utils._slurmwright.typed_dicts.login import Admins, TrustedHost
 from ansible.module_utils.basic import AnsibleModule
 
@@ -101,17 +101,13 @@ def _put(path: Path, text: str) -> None:
 
 
 def _reload_sshd(module: AnsibleModule[Options], old: str | None) -> None:
-    # sshd dies of a reload with a bad file, even if the fault is an older one.
     try:
         run("sshd", "-t")
     except Failed as failure:
         if old is not None:
             _put(_SERVER, old)
         module.fail_json(msg=f"sshd objects to its configuration, so it was left alone: {failure.complaint}")
-    unit = "sshd" if has_rpm() else "ssh"
-    # One that got its port from systemd may die of a reload. A restart keeps the open sessions too.
-    has_socket = unit_state(f"{unit}.socket").get("ActiveState") == "active"
-    run("systemctl", "try-restart" if has_socket else "try-reload-or-restart", unit)
+    sshd.reload()
 
 
 def main() -> None:

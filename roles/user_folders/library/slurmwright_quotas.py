@@ -15,109 +15,26 @@ options:
     description: The declared users and groups.
     type: dict
     required: true
+  enrolment:
+    description: The rosters and the directory's groups, as JSON.
+    type: str
+    default: ''
 """
 
-import grp
-import pwd
-import shutil
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import TypedDict
 
-from ansible.module_utils._slurmwright.files import write_record
-from ansible.module_utils._slurmwright.storage import disks, mounts
-from ansible.module_utils._slurmwright.system import STATE, Failed, read_json, run
+from ansible.module_utils._slurmwright.process import taking_turns
+from ansible.module_utils._slurmwright.storage import quotas
+from ansible.module_utils._slurmwright.system import Refused
 from ansible.module_utils._slurmwright.typed_dicts.storage import KeptFileSystem
 from ansible.module_utils._slurmwright.typed_dicts.users import UnixAccounts
-from ansible.module_utils._slurmwright.users import people
 from ansible.module_utils.basic import AnsibleModule
-
-_RECORD = STATE / "quotas.json"
-# Soft and hard for kilobytes, then for files.
-_Limits = tuple[int, int, int, int]
-_NONE = (0, 0, 0, 0)
 
 
 class Options(TypedDict):
     file_systems: list[KeptFileSystem]
     accounts: UnixAccounts
-
-
-def _name_of(kind: str, number: int) -> str | None:
-    try:
-        return pwd.getpwuid(number).pw_name if kind == "user" else grp.getgrgid(number).gr_name
-    except KeyError:
-        return None
-
-
-def _ids(kind: str, system: KeptFileSystem, accounts: UnixAccounts, earlier: list[int]) -> dict[str, int]:
-    named = list(system["quotas"][kind]["by_name"])
-    if kind == "group":
-        return people.known_groups([*system["groups"], *named], accounts["groups"])
-    found = {name: user.pw_uid for name, user in people.everyone(accounts, system["groups"]).items()}
-    # A directory that does not list its people may still know each.
-    found |= {name: number for number in earlier if (name := _name_of(kind, number)) and name not in found}
-    for name in set(named) - found.keys():
-        with suppress(KeyError):
-            found[name] = pwd.getpwnam(name).pw_uid
-    return found
-
-
-def _declared(
-    module: AnsibleModule[Options], earlier: dict[str, list[int]]
-) -> Iterator[tuple[str, dict[int, _Limits]]]:
-    """For each 'KIND MOUNT_POINT', the limits by id."""
-    table = mounts.mounted()
-    for system in module.params["file_systems"]:
-        for kind, quotas in system["quotas"].items():
-            if not quotas["default"] and not quotas["by_name"]:
-                continue
-            where = f"{kind} {disks.disk_of(system['folder'], table).path}"
-            ids = _ids(kind, system, module.params["accounts"], earlier.get(where, []))
-            if unknown := sorted(quotas["by_name"].keys() - ids.keys()):
-                module.warn(
-                    f"slurm_storage.{system['name']}.{kind}_quota_for: there is no {', '.join(unknown)}."
-                )
-            own = {number: quotas["by_name"].get(name, quotas["default"]) for name, number in ids.items()}
-            limits = {number: (0, q["megabytes"] * 1024, 0, q["files"]) for number, q in own.items() if q}
-            yield where, limits
-
-
-def _nameless(
-    module: AnsibleModule[Options], where: str, earlier: list[int], limits: dict[int, _Limits]
-) -> set[int]:
-    """Someone whom the directory does not return has not left."""
-    kind, _, point = where.partition(" ")
-    found = {number for number in earlier if number not in limits and _name_of(kind, number) is None}
-    if found:
-        numbers = ", ".join(map(str, sorted(found)[:20]))
-        module.warn(
-            f"{point}: this host knows no {kind} {numbers} just now, so their quotas stay as they are."
-        )
-    return found
-
-
-def read_report(report: str) -> dict[int, _Limits]:
-    rows = (line.split() for line in report.splitlines() if line.startswith("#"))
-    return {int(r[0][1:]): (int(r[3]), int(r[4]), int(r[7]), int(r[8])) for r in rows if len(r) == 10}
-
-
-def _held(module: AnsibleModule[Options], kind: str, point: str) -> dict[int, _Limits]:
-    disk = mounts.mounted().get(point)
-    if module.check_mode and not (disk and kind in disks.quotas_on(disk) and shutil.which("quota")):
-        return {}
-    try:
-        report = run("repquota", f"--{kind}", "--no-names", "--raw-grace", "--verbose", point, timeout=600)
-    except Failed as failure:
-        module.fail_json(msg=f"The {kind} quotas of {point} cannot be read: {failure.complaint}")
-    try:
-        state = run("quotaon", "--print-state", f"--{kind}", point)
-    except Failed as failure:
-        # Its exit status counts the quotas that are on.
-        state = failure.out
-    if " is on" not in state:
-        module.fail_json(msg=f"{point} does not enforce {kind} quotas. Fix: Run quotaon --{kind} {point}.")
-    return read_report(report)
+    enrolment: str
 
 
 def main() -> None:
@@ -125,41 +42,18 @@ def main() -> None:
         argument_spec={
             "file_systems": {"type": "list", "elements": "dict", "required": True},
             "accounts": {"type": "dict", "required": True},
+            "enrolment": {"type": "str", "default": ""},
         },
         supports_check_mode=True,
     )
-    earlier: dict[str, list[int]] = (read_json(_RECORD) or {}).get("ids", {})
-    declared, table = dict(_declared(module, earlier)), mounts.mounted()
-    nameless = {
-        where: _nameless(module, where, earlier.get(where, []), limits) for where, limits in declared.items()
-    }
-    ours = {where: sorted({*limits, *nameless[where]}) for where, limits in declared.items()}
-    # Before any is set, so that a run that is cut short forgets none.
-    both = {where: sorted({*earlier.get(where, ()), *ours.get(where, ())}) for where in {*earlier, *ours}}
-    if both != earlier and not module.check_mode:
-        write_record(_RECORD, {"ids": both})
-    done = []
-    for where, ids in sorted(both.items()):
-        kind, _, point = where.partition(" ")
-        if where not in declared and not (point in table and kind in disks.quotas_on(table[point])):
-            continue
-        held, wanted = (
-            _held(module, kind, point),
-            dict.fromkeys(sorted(set(ids) - nameless.get(where, set())), _NONE) | declared.get(where, {}),
-        )
-        lines = [
-            f"{n} {' '.join(map(str, limits))}\n"
-            for n, limits in wanted.items()
-            if held.get(n, _NONE) != limits
-        ]
-        if lines and not module.check_mode:
-            try:
-                run("setquota", f"--{kind}", "--batch", point, stdin="".join(lines), timeout=600)
-            except Failed as failure:
-                module.fail_json(msg=f"The {kind} quotas of {point} were not set: {failure.complaint}")
-        done += [f"{point}: set the quota of {kind} {line.split()[0]}" for line in lines]
-    if ours != both and not module.check_mode:
-        write_record(_RECORD, {"ids": ours})
+    options = module.params
+    try:
+        with taking_turns("people"):
+            done = quotas.set_quotas(
+                module, options["file_systems"], options["accounts"], options["enrolment"]
+            )
+    except Refused as refusal:
+        module.fail_json(msg=str(refusal))
     module.exit_json(changed=bool(done), diff={"prepared": "\n".join(done)})
 
 

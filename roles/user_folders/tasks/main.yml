@@ -11,11 +11,13 @@
   slurmwright_user_folders:
     file_systems: "{{ _user_folders.kept }}"
     accounts: "{{ _slurm_hosts.plan.accounts }}"
+    enrolment: "{{ _slurm_hosts.plan.enrolment }}"
 
 - name: Set the quotas
   slurmwright_quotas:
     file_systems: "{{ _user_folders.kept }}"
     accounts: "{{ _slurm_hosts.plan.accounts }}"
+    enrolment: "{{ _slurm_hosts.plan.enrolment }}"
 
 - name: Skip a purge that is up to date
   ansible.builtin.meta: end_role

@@ -34,15 +34,20 @@ class PlanAction(ActionBase):
         }
 
     def _read_call(self, task_vars: dict[str, Any], checks_files: bool, report: Report) -> stages.Call:
+        sources = plain(task_vars["ansible_inventory_sources"])
         if checks_files:
-            load_inventory(plain(task_vars["ansible_inventory_sources"]), self._loader, report)
+            load_inventory(sources, self._loader, report)
         inventory = read_inventory(
-            task_vars["groups"], task_vars["hostvars"], self._loader, report, self._play_variables(task_vars)
+            sources,
+            task_vars["groups"],
+            task_vars["hostvars"],
+            self._loader,
+            report,
+            self._play_variables(task_vars),
         )
         refuse_lasting_switches(inventory, self._task.get_variable_manager().extra_vars, report)
         site = read_site(inventory, None, report)
         if checks_files and site.site_roles:
-            sources = plain(task_vars["ansible_inventory_sources"])
             check_site_roles(
                 site.site_roles, sources, self._task.get_variable_manager(), self._loader, report
             )

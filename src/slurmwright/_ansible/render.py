@@ -77,7 +77,9 @@ def _read(sources: list[str], vault_files: list[str], ask_vault: bool, report: R
         manager = load_inventory(sources, loader, report)
         hostvars = HostVars(manager, VariableManager(loader, manager), loader)
         unread = () if secrets else SECRETS
-        inventory = read_inventory(manager.get_groups_dict(), hostvars, loader, report, unread=unread)
+        inventory = read_inventory(
+            sources, manager.get_groups_dict(), hostvars, loader, report, unread=unread
+        )
         refuse_lasting_switches(inventory, (), report)
         return inventory
     except AnsibleError as error:

@@ -66,6 +66,8 @@ def hosts(call: Call) -> Result:
     plan = prepare.plan_hosts(call.inventory, site, survey, call.report)
     if waits:
         call.report.warn("slurm_ssh_adopt", access.ADOPTION_WAITS.format(why=waits))
+    shown = plain(call.variables["_slurm_hosts"]["plan"]["lines"]) if "_slurm_hosts" in call.variables else []
+    plan["further_lines"] = [line for line in plan["lines"] if line not in shown]
     return {"plan": plan | {"adoption_waits": waits, "applied": clone.record, "clone": str(clone)}}
 
 
@@ -120,13 +122,17 @@ def diagnosis(call: Call) -> Result:
     return {"plan": doctor.diagnose(case, plain(call.variables.get("_doctor_jobs", {})))}
 
 
-# The results of these three are secrets, for tasks with no_log alone.
+# The results of these are secrets, for tasks with no_log alone.
 def munge_key(call: Call) -> Result:
     return {"content": base64.b64encode(read_munge(call.site.variables).key or b"").decode()}
 
 
 def database_password(call: Call) -> Result:
     return {"content": call.site.accounting and call.site.accounting.password}
+
+
+def directory_password(call: Call) -> Result:
+    return {"content": call.site.people.directory and call.site.people.directory.password}
 
 
 def private_files(call: Call) -> Result:
@@ -138,7 +144,7 @@ STAGES = {
     stage.__name__: stage
     for stage in (
         *(inventory, followers, hosts, cluster, upgrade, rotation, restore, backup_copy),
-        *(examination, diagnosis, munge_key, database_password, private_files),
+        *(examination, diagnosis, munge_key, database_password, directory_password, private_files),
     )
 }
 

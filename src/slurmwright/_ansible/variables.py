@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Container, Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -39,6 +40,7 @@ def plain(value: Any, resolved: bool = True) -> Any:
 
 
 def read_inventory(
+    sources: list[str],
     groups: Mapping[str, Any],
     hostvars: HostVars,
     loader: DataLoader,
@@ -67,7 +69,9 @@ def read_inventory(
                 own[plain(name)] = _resolve(hostvars, host, name, report)
         variables[host] = own
     sites_own = frozenset(plain(name) for name in others if name.lower().startswith("slurm_"))
-    return Inventory(plain_groups, variables, functools.partial(_decrypt, loader), sites_own)
+    first = Path(next(iter(sources), "."))
+    folder = first if first.is_dir() else first.parent
+    return Inventory(plain_groups, variables, functools.partial(_decrypt, loader), sites_own, folder)
 
 
 def refuse_lasting_switches(inventory: Inventory, extra_variables: Container[str], report: Report) -> None:

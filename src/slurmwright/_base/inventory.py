@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
@@ -30,6 +31,8 @@ class Inventory:
     decrypt: Callable[[str], str] = _without_a_vault
     # The other names that start with slurm_.
     sites_own: frozenset[str] = frozenset()
+    # Where the inventory lies.
+    folder: Path = Path()
 
 
 class Variables:

@@ -56,6 +56,9 @@ class System:
     ca_bundle: str
     chrony: dict[str, str]
     lmod_profile: str
+    # What every tcsh reads, and every zsh.
+    csh_folder: str
+    zshenv: str
     mariadb_folder: str
     pmix_prefix: str
     rquotad_unit: str

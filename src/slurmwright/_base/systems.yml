@@ -12,6 +12,8 @@ debian13:
   ca_bundle: /etc/ssl/certs/ca-certificates.crt
   chrony: {unit: chrony, config: /etc/chrony/chrony.conf, members: /etc/chrony/slurmwright-members.conf}
   lmod_profile: /etc/profile.d/lmod.sh
+  csh_folder: /etc/csh/cshrc.d
+  zshenv: /etc/zsh/zshenv
   mariadb_folder: /etc/mysql/mariadb.conf.d
   nvml_plugin_component: contrib
   pmix_prefix: /usr/lib/x86_64-linux-gnu/pmix2
@@ -71,6 +73,7 @@ el9:
       build-essential: [gcc, gcc-c++, make]
       g++: [gcc-c++]
       gfortran: [gcc-gfortran]
+      ldap-utils: [openldap-clients]
       libevent-dev: [libevent-devel]
       libgflags-dev: [gflags-devel]
       libgomp1: [libgomp]
@@ -80,6 +83,8 @@ el9:
       liblmdb-dev: [lmdb-devel]
       # EL's OpenBLAS does not stand in for libblas.so.3.
       libopenblas0-pthread: [blas, lapack]
+      libnss-sss: [sssd-client]
+      libpam-sss: [sssd-client, authselect]
       libpam-systemd: [systemd-pam]
       libpmix-dev: [pmix-devel]
       libsnappy-dev: [snappy-devel]
@@ -105,6 +110,8 @@ el9:
   ca_bundle: /etc/pki/tls/certs/ca-bundle.crt
   chrony: {unit: chronyd, config: /etc/chrony.conf, members: /etc/slurmwright/chrony-members.conf}
   lmod_profile: /usr/share/lmod/lmod/init/profile
+  csh_folder: /etc/profile.d
+  zshenv: /etc/zshenv
   mariadb_folder: /etc/my.cnf.d
   pmix_prefix: /usr
   pmix_for_prrte: internal

@@ -1,5 +1,6 @@
 """Turns values as people type them into the text that Slurm expects for each kind of key."""
 
+import datetime
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -142,6 +143,24 @@ def seconds(time: str) -> float:
     parts = [int(part) for part in match[2].split(":")]
     units = (3600, 60, 1) if match[1] or len(parts) == 3 else (60, 1)
     return int(match[1] or 0) * 86400 + sum(part * unit for part, unit in zip(parts, units, strict=False))
+
+
+def moment(value: Any) -> str:
+    typed = value.isoformat() if isinstance(value, datetime.date) else one_line(value)
+    try:
+        found = datetime.datetime.fromisoformat(typed)
+        if found.tzinfo or not re.match(r"\d{4}-\d\d-\d\d", typed):
+            raise ValueError(typed)
+    except ValueError:
+        fix = 'Write it like "2027-03-01" or "2027-03-01T08:00", in the controller\'s time zone.'
+        raise BadValue(f"{typed!r} is not a date and time, or has a time zone", fix) from None
+    return found.isoformat(timespec="seconds")
+
+
+def last_moment(value: Any) -> str:
+    """A date alone includes its whole day."""
+    found = moment(value)
+    return f"{found[:10]}T23:59:59" if len(str(value).strip()) == 10 else found
 
 
 def path(value: Any) -> str:

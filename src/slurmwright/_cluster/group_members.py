@@ -1,9 +1,24 @@
-"""Who joins and leaves the declared Unix groups. Partitions and reservations may admit by those."""
+"""Who joins and leaves the declared groups and rosters. Partitions and reservations may admit by those."""
 
 from slurmwright._base.grouping import grouped
 from slurmwright._base.typed_dicts.rehearsal import GroupLines
+from slurmwright._cluster import enrolment
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
+
+
+def _recorded_gids(site: Site, survey: Survey) -> dict[str, int]:
+    applied = enrolment.last_applied(site, survey)
+    return {name: roster["gid"] for name, roster in applied["rosters"].items()} if applied else {}
+
+
+def _of_rosters(site: Site, survey: Survey) -> dict[str, set[str]]:
+    """For those that the hosts have. A new one takes nobody out."""
+    live, absent = enrolment.live_rosters(site, survey), site.accounts.absent.keys()
+    return {
+        name: site.people.rosters[name].students.keys() - absent if name in live else set()
+        for name in _recorded_gids(site, survey)
+    }
 
 
 def _before_and_after(site: Site, survey: Survey) -> dict[str, tuple[set[str], set[str]]]:
@@ -14,6 +29,8 @@ def _before_and_after(site: Site, survey: Survey) -> dict[str, tuple[set[str], s
     wanted = grouped((group, user.name) for user in site.accounts.users for group in user.groups)
     before = {group: set(present.get(group, ())) for group in site.accounts.groups}
     after = {group: members - declared | set(wanted.get(group, ())) for group, members in before.items()}
+    for group, members in _of_rosters(site, survey).items():
+        before[group], after[group] = set(present.get(group, ())), members.union(wanted.get(group, ()))
     return {group: (before[group], after[group]) for group in before if before[group] != after[group]}
 
 
@@ -26,10 +43,10 @@ def describe_leavers(site: Site, survey: Survey) -> list[str]:
 
 
 def for_rehearsal(site: Site, survey: Survey) -> GroupLines:
-    changes = _before_and_after(site, survey)
+    changes, gids = _before_and_after(site, survey), _recorded_gids(site, survey) | site.accounts.groups
     old, new = (
         {
-            group: f"{group}:x:{site.accounts.groups[group]}:{','.join(sorted(members[number]))}"
+            group: f"{group}:x:{gids[group]}:{','.join(sorted(members[number]))}"
             for group, members in changes.items()
         }
         for number in (0, 1)

@@ -10,7 +10,7 @@ from slurmwright._base.values import BadValue
 
 TAKE_NODES = ("add_node", "remove_node", "maintain", "burn_in")
 ALLOW_REMOVALS = (
-    "Check that no group_vars file is missing or truncated. If it is meant, add -e slurm_allow_removals=true."
+    "Check that no file is missing or truncated. If it is meant, add -e slurm_allow_removals=true."
 )
 
 

@@ -204,7 +204,7 @@ def _limits(site: Site, cluster: Cluster) -> _Findings:
     if not site.accounting:
         return
     declared, settings = site.accounting.associations, cluster.settings
-    of_people = [own for a in declared.accounts.values() for own in (a.limits, *a.users.values())]
+    of_people = declared.of_people
 
     def is_declared(pattern: str, among: Iterable[Settings]) -> bool:
         return any(re.match(pattern, key) and own[key] for own in among for key in own)

@@ -17,6 +17,7 @@ from slurmwright._features.gpu_driver.settings import Drivers
 from slurmwright._features.job_folders.settings import JobFolders
 from slurmwright._features.login.settings import Access
 from slurmwright._features.packages.settings import Repository
+from slurmwright._features.people.settings import People
 from slurmwright._features.reservations.settings import Reservations
 from slurmwright._features.site_files.settings import SiteFiles
 from slurmwright._features.site_roles.settings import Hooks
@@ -56,6 +57,7 @@ class Site:
     manage_hosts_file: bool
     never_skipped: frozenset[str]
     accounts: Accounts
+    people: People
     registration_timeout: int
     test_jobs: bool
     downloads: Downloads

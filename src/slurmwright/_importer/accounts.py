@@ -24,12 +24,8 @@ _KEY = (
     r"|Fairshare|Priority|QOS|Flags)"
 )
 _PAIR = re.compile(rf"(?i):({_KEY})=(?:'(.*?)'|(.*?))(?=:{_KEY}=|$)")
+_PERSONAL = ("AdminLevel", "WCKeys", "DefaultWCKey")
 _SHARE_OF_PARENT = "2147483647"
-_COLUMNS = {"GrpSubmit": "GrpSubmitJobs"} | {
-    f"Max{short}P{who[0]}": f"Max{what}Per{who}"
-    for short, what in (("TRES", "TRES"), ("Jobs", "Jobs"), ("Submit", "SubmitJobs"))
-    for who in ("User", "Account")
-}
 _UNSET_IN_QOS = {
     "Priority": "0",
     "GraceTime": "00:00:00",
@@ -53,7 +49,7 @@ def read_qos(path: Path, preempts_by_qos: bool, source: Source, notes: Notes) ->
     for number, row in enumerate(rows[1:], 2):
         if len(row) != len(rows[0]):
             raise fault(f"{path}:{number}", "the row does not fit the heading", "Make the listing again.")
-        keys = {_COLUMNS.get(key, key): value for key, value in zip(rows[0][1:], row[1:], strict=True)}
+        keys = {limits.ALIASES.get(key, key): value for key, value in zip(rows[0][1:], row[1:], strict=True)}
         keys = {key: value for key, value in keys.items() if value not in ("", _UNSET_IN_QOS.get(key))}
         if "GraceTime" in keys:
             keys["GraceTime"] = f"{values.seconds(keys['GraceTime']):.0f}"
@@ -64,38 +60,94 @@ def read_qos(path: Path, preempts_by_qos: bool, source: Source, notes: Notes) ->
     return {name: own for name, own in found.items() if own or name != "normal"}
 
 
-def read_accounts(path: Path, cluster: str, qos: set[str], source: Source, notes: Notes) -> dict[str, Any]:
-    entries = list(_read_dump(path, cluster, source))
-    homes = Counter(entry.name for entry in entries if entry.kind == "user")
+def read_accounts(
+    path: Path, cluster: str, qos: set[str], partitions: list[str], source: Source, notes: Notes
+) -> dict[str, Any]:
+    # A user's line for one partition comes after their plain one.
+    entries = sorted(_read_dump(path, cluster, source), key=lambda entry: "Partition" in entry.keys)
+    homes = Counter(name for name, _ in {(e.name, e.parent) for e in entries if e.kind == "user"})
     accounts: dict[str, dict[str, Any]] = {}
     default_qos: dict[str, str] = {}
+    coordinated: dict[str, list[str]] = {}
     for kind, name, parent, keys in entries:
         inherited = keys.get("DefaultQOS") or default_qos.get(parent, "")
         default_qos |= {} if kind == "user" else {name if kind == "account" else "root": inherited}
         title = f"the user {name} in {parent}" if kind == "user" else f"the {kind} {name}"
+        title += f" on {keys['Partition']}" if "Partition" in keys else ""
         if kind == "cluster":
             own = {key: value for key, value in keys.items() if (key, value) != ("QOS", "normal")}
-            _declarable("the whole cluster", own, {}, notes)
+            if declared := _declarable(
+                title, _with_qos(title, own, inherited, qos, notes), limits.OF_ASSOCIATION, notes
+            ):
+                accounts["root"] = dict(declared)
         elif (kind, name, parent) == ("user", "root", "root"):
             continue
-        elif "Partition" in keys or not (parent in accounts or (kind, parent) == ("account", "root")):
-            notes.add(Kind.STAYS, title + f" on {keys.get('Partition')}" * ("Partition" in keys))
+        elif (kind, parent) != ("account", "root") and (parent == "root" or parent not in accounts):
+            notes.add(Kind.STAYS, title)
         elif kind == "account" and _is_name(name, kind, notes):
-            fields = limits.OF_ASSOCIATION | {"Description": limits.description}
             own = {key: value for key, value in keys.items() if not _is_filled_in(key, value, name, parent)}
-            declared = _declarable(title, _with_qos(title, own, inherited, qos, notes), fields, notes)
+            declared = _declarable(
+                title, _with_qos(title, own, inherited, qos, notes), limits.OF_ACCOUNT, notes
+            )
             accounts[name] = ({} if parent == "root" else {"Parent": parent}) | dict(declared or {})
         elif kind == "user" and _is_name(name, kind, notes):
-            is_default = keys.pop("DefaultAccount", "") == parent and homes[name] > 1
+            coordinated[name] = keys.pop("Coordinator", "").split(",")
+            personal: dict[str, Any] = {key: keys.pop(key) for key in _PERSONAL if key in keys}
+            if keys.pop("DefaultAccount", "") == parent and homes[name] > 1:
+                personal["Default"] = True
+            partition, users = keys.pop("Partition", None), accounts[parent].setdefault("Users", {})
             declared = _declarable(
                 title, _with_qos(title, keys, inherited, qos, notes), limits.OF_ASSOCIATION, notes
             )
-            users = accounts[parent].setdefault("Users", {})
-            users[name] = Flow((declared or {}) | {"Default": True}) if is_default else declared
+            if partition is None:
+                users[name] = Flow((declared or {}) | personal) or None
+            elif not _add_partition(users, name, partition, declared, personal, partitions):
+                notes.add(Kind.STAYS, title)
+    _add_coordinators(accounts, coordinated, notes)
     for account in accounts.values():
         if "Users" in account and not any(account["Users"].values()):
             account["Users"] = list(account["Users"])
     return accounts
+
+
+def _add_partition(
+    users: dict[str, Any],
+    name: str,
+    typed: str,
+    own: Flow | None,
+    personal: dict[str, Any],
+    partitions: list[str],
+) -> bool:
+    """False if an inventory cannot say it: there, a user's limits hold in each of their partitions too."""
+    partition = next((known for known in partitions if known.lower() == typed.lower()), None)
+    if partition is None or not _flat_keys(users.get(name)) <= _flat_keys(own):
+        return False
+    entry = users[name] = users[name] or Flow() if name in users else Flow(personal | {"Partition": []})
+    if "Partition" in entry:
+        entry["Partition"].append(partition)
+    if own or "Partition" not in entry:
+        entry.setdefault("PerPartition", Flow())[partition] = own or Flow()
+    return True
+
+
+def _flat_keys(entry: Flow | None) -> set[str]:
+    fields = limits.OF_ASSOCIATION
+    return set(
+        limits.flatten({key: fields[key](value) for key, value in (entry or {}).items() if key in fields})
+    )
+
+
+def _add_coordinators(
+    accounts: dict[str, dict[str, Any]], coordinated: dict[str, list[str]], notes: Notes
+) -> None:
+    listed = {user for account in accounts.values() for user in account.get("Users", ())}
+    for user, names in coordinated.items():
+        for name in filter(None, names):
+            if name == "root" or name not in accounts or user not in listed:
+                notes.add(Kind.STAYS, f"{user} as a coordinator of {name}")
+            # The dump also lists the accounts below one that they coordinate.
+            elif accounts[name].get("Parent") not in names:
+                accounts[name].setdefault("Coordinators", []).append(user)
 
 
 def _read_dump(path: Path, cluster: str, source: Source) -> Iterator[_Association]:
@@ -163,12 +215,12 @@ def _declarable(title: str, keys: dict[str, str], fields: Fields, notes: Notes) 
         value = re.sub(r"\b(mem=)([0-9]+\.[0-9]+)([GTP])", _in_megabytes, shown) if "TRES" in key else shown
         try:
             # A description with a quote would come back with a look-alike.
-            is_kept = key in fields and (fields[key](value) == value or key != "Description")
+            is_kept = key in fields and (fields[key](value) == value or fields[key] is not limits.description)
         except values.BadValue:
             is_kept = False
         if not is_kept:
             notes.add(Kind.STAYS, f"{key}={value} of {title}")
-        elif key.endswith("Wall"):
+        elif key.endswith(("Wall", "ExemptTime")):
             found[key] = Time(value)
         else:
             found[key] = int(value) if re.fullmatch(r"0|[1-9][0-9]*", value) else value

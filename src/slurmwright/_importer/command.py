@@ -177,7 +177,7 @@ def _from_listings(
         name = variables["slurm_cluster_name"]
         found["slurm_qos"] = qos
         found["slurm_accounts"] = accounts.read_accounts(
-            listings.accounts, name, {"normal", *qos}, source, notes
+            listings.accounts, name, {"normal", *qos}, list(variables["slurm_partitions"]), source, notes
         )
     if listings.reservations:
         is_enforced = enforces({key: str(value or "") for key, value in config.items()})

@@ -36,12 +36,13 @@ def plan_cluster(site: Site, survey: Survey, check_mode: bool, report: Report) -
     change = change_checks.check_change(site, survey, model, report)
     report.raise_if_refused()
 
+    to_rehearse = rehearsal.plan_rehearsal(site, survey, model, change, check_mode, report)
+    report.raise_if_refused()
     planned = drain_and_resume.plan_service(site, survey, model, change, report)
     return {
         "files": [ManagedFile(path=f"/etc/slurm/{name}", content=text) for name, text in model.files.items()],
         "record": ManagedFile(path=host_record.PATH, content=host_record.dump(model.record)),
-        "change": change_checks.for_roles(site, survey, model, change)
-        | {"rehearsal": rehearsal.plan_rehearsal(site, survey, model, change, check_mode, report)},
+        "change": change_checks.for_roles(site, survey, model, change) | {"rehearsal": to_rehearse},
         **daemons.plan_daemons(site, survey, model, change, releases),
         "service": planned,
         "verify": drain_and_resume.plan_verification(site, survey, model, change, planned["admit"]["nodes"]),

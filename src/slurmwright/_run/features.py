@@ -9,6 +9,7 @@ from slurmwright._cluster.feature import Feature, Plan
 _NAMES = (
     "take_over",
     "users",
+    "people",
     "host_names",
     "munge",
     "packages",
@@ -22,6 +23,8 @@ _NAMES = (
     "reservations",
     "storage",
     "login",
+    "notebook",
+    "mail",
     "job_folders",
     "downloads",
     "software",

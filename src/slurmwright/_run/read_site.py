@@ -33,6 +33,7 @@ from slurmwright._features.host_names.settings import manages_hosts_file
 from slurmwright._features.job_folders.settings import read_job_folders
 from slurmwright._features.login.settings import read_access
 from slurmwright._features.packages.settings import read_repository
+from slurmwright._features.people.settings import read_people
 from slurmwright._features.reservations.settings import read_reservations
 from slurmwright._features.site_files.settings import read_site_files
 from slurmwright._features.site_roles.settings import read_site_roles
@@ -63,6 +64,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
     takes_over = setting("slurm_take_over", values.truth, False)
     if takes_over:
         slurm_config.setdefault("EnforcePartLimits", "")
+        slurm_config.setdefault("LaunchParameters", "")
     if members == [membership.LOCALHOST] and not takes_over:
         cause = "a host may be called localhost only in a cluster that was built by hand under that name"
         report.refuse("inventory", cause, "Use the machine's hostname, with ansible_connection: local.")
@@ -73,7 +75,12 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
     downloads = read_downloads(variables)
     containers = read_containers(variables, report)
     partitions = read_partitions(setting("slurm_partitions", mapping, {}), groups, reader)
-    accounting = read_accounting(variables, slurm_config, reader)
+    accounts = read_accounts(
+        setting("slurm_users", mapping, {}), setting("slurm_groups", mapping, {}), report
+    )
+    people = read_people(variables, inventory, accounts)
+    has_leavers = bool(people.rosters or people.directory or accounts.absent)
+    accounting = read_accounting(variables, slurm_config, [p.name for p in partitions], has_leavers, reader)
     qos = accounting.associations.qos if accounting else {}
     slurm_config, partitions = preemption.complete(slurm_config, partitions, qos)
     software = read_software(variables, downloads, report)
@@ -96,9 +103,8 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         network=setting("slurm_network", _network, None),
         manage_hosts_file=manages_hosts_file(variables) and members != [membership.LOCALHOST],
         never_skipped=frozenset(members) - variables.hosts_where("slurm_skip_unchanged", default=True),
-        accounts=read_accounts(
-            setting("slurm_users", mapping, {}), setting("slurm_groups", mapping, {}), report
-        ),
+        accounts=accounts,
+        people=people,
         registration_timeout=setting("slurm_registration_timeout", values.whole_number, 120),
         test_jobs=setting("slurm_test_jobs", values.truth, True),
         downloads=downloads,
@@ -108,8 +114,8 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
         listed_nodes=frozenset(compute.intersection(members)),
         accounting=accounting,
         reservations=read_reservations(variables, groups, [p.name for p in partitions], report),
-        job_folders=read_job_folders(variables, containers is not None, slurm_config, report),
-        access=read_access(variables, slurm_config, has_plain_nodes and not takes_over, report),
+        job_folders=read_job_folders(variables, containers is not None, bool(software.entries), slurm_config),
+        access=read_access(variables, slurm_config, has_plain_nodes and not takes_over, accounts),
         containers=containers,
         backups=read_backups(variables),
         storage=storage,

@@ -61,7 +61,9 @@ def check_clone(inventory: Path, applied: AppliedCommit | None, may_go_back: boo
     try:
         # The inventory of a clone of Slurmwright itself is not tracked.
         _git(folder, "ls-files", "--error-unmatch", "--", str(inventory))
-        edits = _git(folder, "status", "--porcelain", "--", str(inventory), "group_vars", "host_vars")
+        edits = _git(
+            folder, "status", "--porcelain", "--", str(inventory), "group_vars", "host_vars", "rosters"
+        )
         clone = Clone(_git(folder, "rev-parse", "HEAD"), bool(edits), place)
     except _NoAnswer as error:
         clone, why_not = Clone(None, False, place), str(error)

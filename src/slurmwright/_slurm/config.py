@@ -28,6 +28,8 @@ SLURM_DEFAULTS = {
     "TaskPlugin": "task/cgroup,task/affinity",
     "JobAcctGatherType": "jobacct_gather/cgroup",
     "MpiDefault": "pmix",
+    # A bare salloc opens its shell on the node.
+    "LaunchParameters": "use_interactive_step",
     # Jobs keep slurmd's unlimited locked memory instead of the login shell's limit.
     "PropagateResourceLimitsExcept": "MEMLOCK",
 }

@@ -54,6 +54,7 @@ def test_each_way_to_type_an_account_gives_the_same(entry):
     limits = {"Parent": "root", "MaxWall": "90", "GrpTRES:gres/gpu": "2", "GrpTRES:mem": "1536"}
     assert wanted(slurm_accounts={"Lab": entry})["accounts"] == [
         {"name": "lab", "limits": limits, "users": {"ada": {}, "bob": {}}, "groups": []}
+        | {"each_user": {}, "temporary": {}}
     ]
 
 
@@ -78,7 +79,8 @@ def test_parents_come_first():
         ({"slurm_dbd_config": {"StorageHost": "db"}}, "no password can be made"),
         ({"slurm_accounts": {"a'; DROP": None}}, "is not a name that Slurm can hold"),
         ({"slurm_accounts": {"Lab": None, "lab": None}}, "are one name to Slurm"),
-        ({"slurm_accounts": {"root": None}}, "Slurm's own account"),
+        ({"slurm_default_account": "root"}, "Slurm's own account"),
+        ({"slurm_accounts": {"root": {"Users": ["ada"]}}}, "root.Users: there is no such field"),
         ({"slurm_accounts": {"a": ["ada"]}}, "slurm_accounts.a: it is not a mapping"),
         ({"slurm_accounts": {"a": {"Users": ["x:AdminLevel=Admin"]}}}, "is not a user's or a group's name"),
         ({"slurm_accounts": {"a": {"GrpTres": "gpus=1"}}}, "is not a resource"),

@@ -21,11 +21,13 @@ def account(name, *users, **limits):
         "name": name,
         "limits": {"Parent": "root", **limits},
         "groups": [],
+        "each_user": {},
+        "temporary": {},
         "users": {u: {} for u in users},
     }
 
 
-def goal(held=LAB, ours=None, jobs=(), prune=False, people=(), placed=(), **wanted):
+def goal(held=LAB, ours=None, jobs=(), prune=False, people=(), placed=(), locked_out=(), **wanted):
     """Unless `ours` says otherwise, an earlier run declared all that is held, with its keys."""
     ours = {entity: list(limits) for entity, limits in held.items()} if ours is None else ours
     nothing = {
@@ -34,9 +36,12 @@ def goal(held=LAB, ours=None, jobs=(), prune=False, people=(), placed=(), **want
         "catch_all": None,
         "named_qos": [],
         "default_accounts": {},
-        "locked_out": [],
+        "cluster_limits": {},
     }
-    directory, holdings = Directory(list(people), {}, []), Holdings(ALWAYS | held, DEFAULTS)
+    directory, holdings = (
+        Directory(list(people), {}, [], locked_out=frozenset(locked_out)),
+        Holdings(ALWAYS | held, DEFAULTS),
+    )
     return plan.set_goal(
         nothing | wanted, directory, holdings, ours, None if jobs is None else list(jobs), prune, set(placed)
     )
@@ -222,11 +227,16 @@ def test_the_plan_names_all_that_goes_and_counts_the_rest():
     assert plan.summarise(changes, held, {"user/lab/ada": "job 7"}) == [
         "Remove the qos fast.",
         "Remove the user bob in lab.",
-        "Lift MaxJobs (was 4) from the account lab.",
         "Take no new job from the user ada in lab, who stays only for job 7.",
+        "Lift MaxJobs (was 4) from the account lab.",
         "Add or change 2 of the accounts, users and QOS, which --diff shows.",
     ]
     assert plan.summarise(plan.Changes({}, {}, {}, []), held, {}) == []
+    leaving = plan.Changes({}, {}, {}, ["user/lab/ada", "user/lab/ada/gpu", "user/lab/bob"])
+    assert plan.summarise(leaving, held, {}) == [
+        "Remove the users ada, bob in lab.",
+        "Remove the user ada in lab on gpu.",
+    ]
     assert plan.summarise(plan.Changes({}, {}, {"ada": "lab"}, []), held, {})[0].startswith(
         "Add or change 1 "
     )
@@ -250,3 +260,14 @@ def test_a_new_parent_may_have_a_budget_and_another_limit_is_none():
 
 def test_someone_who_is_locked_out_loses_what_was_made_by_hand_too():
     assert goal(ours={}, locked_out=["ada"]).unwanted == ["user/lab/ada"]
+
+
+def test_a_user_who_is_kept_to_a_partition_gains_nothing_from_the_association_that_they_had():
+    kept = account("lab") | {"users": {"ada/gpu": {}}}
+    assert goal(accounts=[kept]).entities["user/lab/ada"]["MaxSubmitJobs"] == "0"
+
+
+def test_an_association_for_one_partition_that_waits_for_a_job_keeps_the_users_limits():
+    limited = account("lab") | {"users": {"ada": {"MaxJobs": "2"}}}
+    made = goal(LAB | {"user/lab/ada/gpu": {"MaxJobs": "1"}}, accounts=[limited], jobs=[job()])
+    assert made.entities["user/lab/ada/gpu"] == {"MaxJobs": "2"}

@@ -288,11 +288,17 @@ def test_what_only_waits_for_its_jobs_has_no_limits_that_a_later_run_would_lift(
     assert declared_limits() == {}
 
 
-@pytest.mark.parametrize("row", ["ada|Operator|", "ada|None|lab"])
+@pytest.mark.parametrize(
+    ("row", "command"),
+    [
+        ("ada|Operator|", "modify user where name=ada set AdminLevel=None"),
+        ("ada|None|lab", "delete coordinator names=ada account=lab"),
+    ],
+)
 @pytest.mark.parametrize("obeys", [True, False])
-def test_someone_who_is_locked_out_loses_what_was_given_by_hand(host, slurm, database, row, obeys):
+def test_someone_who_is_locked_out_loses_what_was_given_by_hand(host, slurm, database, row, command, obeys):
     def listing(_):
-        is_taken = obeys and host.programs.ran("sacctmgr --immediate delete coordinator names=ada")
+        is_taken = obeys and host.programs.ran(f"sacctmgr --immediate {command}")
         return f"{'ada|None|' if is_taken else row}\nroot|Administrator|\n"
 
     host.programs.script("sacctmgr --noheader --parsable2 show user withcoord", listing)
@@ -303,11 +309,10 @@ def test_someone_who_is_locked_out_loses_what_was_given_by_hand(host, slurm, dat
     slurm.live.take(job(1, Account="lab", QOS="normal"))
     result = declare(host, locked_out=["ada"])
     if not obeys:
-        assert result["msg"] == "slurmdbd did not take the rights of ada."
+        assert result["msg"].startswith("slurmdbd did not take these rights:\n- ")
         return
     closed = {"MaxSubmitJobs": "0", "GrpSubmitJobs": "0"}
     assert [database.held.entities.get(entity) for entity in own] == [closed, closed, None, {}]
-    assert host.programs.ran("sacctmgr --immediate modify user where name=ada set AdminLevel=None")
     assert not declare(host, locked_out=["ada"])["changed"]
     declare(host, members={"lab": ["ada"]})
     assert [database.held.entities.get(entity) for entity in own[:2]] == [{}, {}]

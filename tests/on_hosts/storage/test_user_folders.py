@@ -121,7 +121,7 @@ def test_an_unknown_group_is_named(host, make):
 def test_any_other_fault_fails_the_task(host, make):
     Path("/data").rmdir()
     result = make("scratch")
-    assert (result["changed"], result["msg"][:24]) == (False, "Could not make /data/ada")
+    assert (result["failed"], result["msg"][:24]) == (True, "Could not make /data/ada")
 
 
 def test_a_folder_in_the_right_hands_gets_no_warning_whatever_its_other_owner(host, make):

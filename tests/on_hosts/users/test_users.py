@@ -170,3 +170,12 @@ def test_without_a_record_the_receipt_says_who_was_declared_and_a_directorys_use
     assert lock_outs.probe({}) == {"dropped": ["ada"], "to_lock": [], "locked": []}
     shutil.rmtree("/home/ada")
     assert not declare(dropped=["ada", "unknown"])["changed"]
+
+
+def test_an_absent_user_is_locked_out_though_never_declared_and_one_who_moves_to_a_roster_is_not(
+    host, declare, shadow
+):
+    declare({})
+    assert not declare(enrolled=["ada"])["changed"]
+    assert declare(absent=["ada", "unknown"])["diff"]["prepared"] == "lock ada out"
+    assert not declare(absent=["ada"])["changed"]

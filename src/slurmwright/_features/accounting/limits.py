@@ -6,6 +6,7 @@ module_utils/_slurmwright/accounting/read_associations.py brings sacctmgr's outp
 
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 from slurmwright._base import values
@@ -26,10 +27,13 @@ _QOS_FLAGS = (
     "PartitionMaxNodes",
     "PartitionMinNodes",
     "PartitionTimeLimit",
+    "Relative",
     "RequiresReservation",
     "UsageFactorSafe",
 )
 _NO_LIMIT = ("UNLIMITED", "INFINITE", "-1")
+# The first release that has a key, or a flag.
+SINCE = {"Comment": (23, 2), "Relative": (23, 11), "UsersAreCoords": (24, 5)}
 
 
 def entity_name(value: Any) -> str:
@@ -86,7 +90,7 @@ def _factor(value: Any) -> str:
     return f"{float(values.CONVERTERS['decimal'](value)):.6f}"
 
 
-def _tres(value: Any) -> Limits:
+def tres(value: Any) -> Limits:
     given = structure(value)
     if not isinstance(given, dict):
         given = {
@@ -109,11 +113,63 @@ def _tres(value: Any) -> Limits:
     return found
 
 
+def _threshold(value: Any) -> str:
+    return "" if _is_unlimited(value) else _factor(value)
+
+
+def _seconds(value: Any) -> str:
+    length = values.seconds(values.CONVERTERS["time"](value))
+    return "" if math.isinf(length) else str(int(length))
+
+
+def _preempt_mode(value: Any) -> str:
+    """For a QOS, Slurm takes off to mean the cluster's mode."""
+    choose = values.one_of("cancel", "requeue", "suspend", "within", "cluster", "off")
+    modes = {"off"} if value is False else set(map(choose, words(value)))
+    if len(modes - {"within"}) > 1:
+        raise BadValue("Slurm cannot combine these", "Keep one way to preempt, with or without within.")
+    return ",".join(sorted(modes - {"cluster", "off"})) or "cluster"
+
+
+def _account_flags(value: Any) -> str:
+    return "UsersAreCoords" * (
+        values.one_of("usersarecoords", "nousersarecoords")(values.text(value))[0] == "u"
+    )
+
+
+def _gpu_hours(value: Any) -> str:
+    return "" if _is_unlimited(value) else str(round(float(values.CONVERTERS["decimal"](value)) * 60))
+
+
+def _one_of_tres(kind: str) -> Callable[[Any], str]:
+    return lambda value: tres({kind: value})[kind]
+
+
+# sacctmgr's keys for one kind of resource, each with its flat key.
+_SINGLES = {
+    "GrpCPUs": "GrpTRES:cpu",
+    "GrpNodes": "GrpTRES:node",
+    "GrpMemory": "GrpTRES:mem",
+    "GrpCPUMins": "GrpTRESMins:cpu",
+    "GrpCPURunMins": "GrpTRESRunMins:cpu",
+    "MaxCPUs": "MaxTRES:cpu",
+    "MaxNodes": "MaxTRES:node",
+    "MaxCPUMins": "MaxTRESMins:cpu",
+}
+_SINGLES_OF_QOS = {
+    "MaxCPUsPerUser": "MaxTRESPerUser:cpu",
+    "MaxNodesPerUser": "MaxTRESPerUser:node",
+    "MinCPUs": "MinTRES:cpu",
+}
+_FLAT_KEYS = _SINGLES | _SINGLES_OF_QOS | {"GPUHours": "GrpTRESMins:gres/gpu"}
+
 _OF_GROUPS: Fields = {
-    **dict.fromkeys(["GrpTRES", "GrpTRESMins", "GrpTRESRunMins"], _tres),
-    **dict.fromkeys(["MaxTRES", "MaxTRESMins", "MaxTRESPerNode"], _tres),
-    **dict.fromkeys(["GrpJobs", "GrpJobsAccrue", "GrpSubmitJobs", "Priority"], _count),
+    **dict.fromkeys(["GrpTRES", "GrpTRESMins", "GrpTRESRunMins"], tres),
+    **dict.fromkeys(["MaxTRES", "MaxTRESMins", "MaxTRESPerNode"], tres),
+    **dict.fromkeys(["GrpJobs", "GrpJobsAccrue", "GrpSubmitJobs", "Priority", "MinPrioThreshold"], _count),
     **dict.fromkeys(["GrpWall", "MaxWall"], _minutes),
+    "GPUHours": _gpu_hours,
+    **{key: _one_of_tres(flat.partition(":")[2]) for key, flat in _SINGLES.items()},
 }
 OF_ASSOCIATION: Fields = {
     "Fairshare": _share,
@@ -121,42 +177,80 @@ OF_ASSOCIATION: Fields = {
     "DefaultQOS": entity_name,
     **dict.fromkeys(["MaxJobs", "MaxJobsAccrue", "MaxSubmitJobs"], _count),
     **_OF_GROUPS,
+    "Comment": description,
 }
+OF_ACCOUNT: Fields = {
+    "Description": description,
+    "Organization": description,
+    "Parent": entity_name,
+    "Flags": _account_flags,
+    **OF_ASSOCIATION,
+}
+_FOR_EACH = [f"Max{{}}Per{who}" for who in ("User", "Account")]
 OF_QOS: Fields = {
     "Description": description,
     "Flags": _flags,
     "GraceTime": lambda value: str(values.whole_number(value)),
     "Preempt": _names,
-    "PreemptMode": values.one_of("cancel", "requeue", "suspend", "cluster"),
+    "PreemptMode": _preempt_mode,
+    "PreemptExemptTime": _seconds,
     "UsageFactor": _factor,
-    **dict.fromkeys(["MaxTRESPerUser", "MaxTRESPerAccount", "MinTRES"], _tres),
-    **{f"Max{what}Per{who}": _count for what in ("Jobs", "SubmitJobs") for who in ("User", "Account")},
+    **dict.fromkeys(["UsageThreshold", "LimitFactor"], _threshold),
+    "MinTRES": tres,
+    **{key.format(what): tres for what in ("TRES", "TRESRunMins") for key in _FOR_EACH},
+    **{key.format(what): _count for what in ("Jobs", "JobsAccrue", "SubmitJobs") for key in _FOR_EACH},
     **_OF_GROUPS,
+    **{key: _one_of_tres(flat.partition(":")[2]) for key, flat in _SINGLES_OF_QOS.items()},
 }
+_ENDINGS = {"PerUser": ["PU"], "PerAccount": ["PA", "PerAcct"], "PerNode": ["PN"]}
 ALIASES = {
-    "Share": "Fairshare",
-    "Shares": "Fairshare",
-    "MaxTRESPerJob": "MaxTRES",
-    "MaxTRESMinsPerJob": "MaxTRESMins",
-    "MinTRESPerJob": "MinTRES",
+    **dict.fromkeys(["Share", "Shares"], "Fairshare"),
+    "QosLevel": "QOS",
     "MaxWallDurationPerJob": "MaxWall",
+    "MinPrioThresh": "MinPrioThreshold",
+    "UsageThres": "UsageThreshold",
+    "GrpSubmit": "GrpSubmitJobs",
+    "GrpMem": "GrpMemory",
+    "MaxSubmit": "MaxSubmitJobs",
+    "MaxSubmitPU": "MaxSubmitJobsPerUser",
+    "MaxSubmitPA": "MaxSubmitJobsPerAccount",
+    **{
+        key + ending: key
+        for key in ("MaxTRES", "MaxTRESMins", "MinTRES", "MaxCPUs", "MaxNodes", "MaxCPUMins", "MinCPUs")
+        for ending in ("PerJob", "PJ")
+    },
+    **{
+        key.removesuffix(ending) + short: key
+        for key in OF_QOS
+        for ending, shorts in _ENDINGS.items()
+        for short in shorts
+        if key.endswith(ending)
+    },
 }
 
 
 def flatten(fields: dict[str, Any]) -> Limits:
     """An empty value says that there is to be no such limit."""
-    flat = {key: value for key, value in fields.items() if not isinstance(value, dict)}
-    lists = {key: value for key, value in fields.items() if isinstance(value, dict)}
-    return flat | {f"{key}:{kind}": amount for key, tres in lists.items() for kind, amount in tres.items()}
+    flat: Limits = {}
+    for key, value in fields.items():
+        own = {f"{key}:{kind}": n for kind, n in value.items()} if isinstance(value, dict) else {key: value}
+        for name, amount in own.items():
+            if flat.setdefault(flat_key := _FLAT_KEYS.get(name, name), amount) != amount:
+                raise BadValue(f"{key} and another key both set {flat_key}", "Keep one.")
+    return flat
+
+
+def has_budget(limits: Limits, *other_keys: str) -> bool:
+    return any(key.startswith(("GrpTRESMins", "GrpWall", *other_keys)) for key in limits)
 
 
 def describe(limits: Limits) -> str:
     named = []
     for flat, value in limits.items():
-        key, _, tres = flat.partition(":")
-        if value and key not in ("Parent", "Description", "Fairshare", "Flags"):
+        key, _, kind = flat.partition(":")
+        if value and key not in ("Parent", "Description", "Organization", "Comment", "Fairshare", "Flags"):
             shown = (
-                values.name_time(int(value) * 60) if key.endswith("Wall") else value + "M" * (tres == "mem")
+                values.name_time(int(value) * 60) if key.endswith("Wall") else value + "M" * (kind == "mem")
             )
-            named.append(f"{key}={f'{tres}=' * bool(tres)}{shown}")
+            named.append(f"{key}={f'{kind}=' * bool(kind)}{shown}")
     return " ".join(named) or "none"

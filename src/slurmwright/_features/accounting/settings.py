@@ -58,6 +58,8 @@ class Accounting:
     denies_on_limit: bool
     weighs_billing: bool
     associations: Associations
+    # Whether people may leave, as from a roster. Only enforced accounts keep them from submitting.
+    has_leavers: bool
     # Whether the server is on another host, and must show a certificate.
     verifies_server: bool
     password: str | None = field(repr=False)
@@ -67,7 +69,9 @@ class Accounting:
         return self.dbd_settings["StorageHost"] == "localhost"
 
 
-def read_accounting(variables: Variables, slurm_config: Settings, reader: KeyReader) -> Accounting | None:
+def read_accounting(
+    variables: Variables, slurm_config: Settings, partitions: list[str], has_leavers: bool, reader: KeyReader
+) -> Accounting | None:
     setting, report = variables.of_cluster, reader.report
     given = reader.read("dbd", setting("slurm_dbd_config", structure, None), "slurm_dbd_config")
     settings = _DBD_DEFAULTS | given | _DBD_FIXED
@@ -84,7 +88,8 @@ def read_accounting(variables: Variables, slurm_config: Settings, reader: KeyRea
         tunes_server=setting("slurm_database_tuning", values.truth, True),
         denies_on_limit=setting("slurm_deny_on_limit", values.truth, True),
         weighs_billing=setting("slurm_billing_weights", values.truth, True),
-        associations=read_associations(variables, report),
+        associations=read_associations(variables, partitions, reader),
+        has_leavers=has_leavers,
         verifies_server=setting("slurm_database_tls", values.truth, True)
         and not is_loopback(settings["StorageHost"]),
         password=setting("slurm_database_password", _password, None),
@@ -125,7 +130,7 @@ def slurm_defaults(accounting: Accounting, controller_address: str, given: Setti
         "AccountingStorageHost": controller_address,
         "AccountingStoragePort": accounting.dbd_settings["DbdPort"],
     }
-    if accounting.associations.is_declared:
+    if accounting.associations.is_declared or accounting.has_leavers:
         storage["AccountingStorageEnforce"] = ENFORCED
     return storage | ({} if given.get("PriorityType") == "priority/basic" else FAIR_SHARE)
 

@@ -57,7 +57,9 @@ def read_downloads(variables: Variables) -> Downloads:
         pip_wheels=setting("slurm_pip_wheels", values.path, None),
         proxy=setting("slurm_proxy", url, None),
         no_proxy=setting("slurm_no_proxy", _host_names, []),
-        certificates=setting("slurm_ca_bundle", lambda value: _certificates(values.one_line(value)), None),
+        certificates=setting(
+            "slurm_ca_bundle", lambda value: read_certificates(values.one_line(value)), None
+        ),
     )
 
 
@@ -135,7 +137,7 @@ def _host_names(value: Any) -> list[str]:
 
 
 @functools.cache
-def _certificates(path: str) -> str:
+def read_certificates(path: str) -> str:
     """Only the certificates, so that a private key in the same file goes nowhere."""
     blocks = _CERTIFICATE.findall(values.local_file(path))
     lines = [line.strip() for block in blocks for line in block.decode(errors="replace").splitlines()]

@@ -1,4 +1,4 @@
-"""The node-local folders that our prolog makes for a job: $SLURM_TMPDIR, and enroot's."""
+"""What our prologs give a job: $SLURM_TMPDIR, enroot's folders, and `module` in a script for sh."""
 
 import re
 import zlib
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from slurmwright._base import values
-from slurmwright._base.faults import Report
 from slurmwright._base.inventory import Variables
+from slurmwright._slurm import config
 from slurmwright._slurm.keys import Settings
 
 _HOME = "/usr/local/lib/slurmwright/"
@@ -19,6 +19,8 @@ class JobFolders:
     # Each is a folder of root's, or None if that feature is off.
     for_jobs: str | None
     for_enroot: str | None
+    # slurmd's spool folder, if our task prolog gives the batch scripts there the module command.
+    spool: str | None
     # The site's own scripts, which ours run in turn.
     chained: Settings
 
@@ -27,14 +29,24 @@ class JobFolders:
         """A script that differs gets another name, so it goes live and rolls back with slurm.conf."""
         keys = list(_SCRIPTS) if self.for_jobs else ["Prolog"] * bool(self.for_enroot)
         inputs = {key: repr([self.for_jobs, self.for_enroot, self.chained.get(key)]) for key in keys}
-        return {key: f"{_HOME}{_SCRIPTS[key]}-{zlib.crc32(inputs[key].encode()):08x}" for key in keys}
+        if self.spool:
+            inputs["TaskProlog"] = repr([self.for_jobs, self.spool, self.chained.get("TaskProlog")])
+        return {
+            key: f"{_HOME}{_SCRIPTS[key]}-{zlib.crc32(text.encode()):08x}" for key, text in inputs.items()
+        }
 
 
-def read_job_folders(variables: Variables, has_enroot: bool, given: Settings, report: Report) -> JobFolders:
+def read_job_folders(
+    variables: Variables, has_enroot: bool, has_modules: bool, given: Settings
+) -> JobFolders:
+    report = variables.report
+    # With `TaskProlog: null`, the site asks for none.
+    edits_scripts = has_modules and given.get("TaskProlog") != ""
     scratch = variables.of_cluster("slurm_local_scratch", _scratch, "/localscratch")
     folders = JobFolders(
         f"{scratch}/slurm-jobs" if variables.of_cluster("slurm_job_tmpdir", values.truth, False) else None,
         f"{scratch}/enroot" if has_enroot else None,
+        (config.SLURM_DEFAULTS | given)["SlurmdSpoolDir"] or "/var/spool/slurmd" if edits_scripts else None,
         {key: given[key] for key in _SCRIPTS if given.get(key) and not given[key].startswith(_HOME)},
     )
     for key in folders.chained.keys() & folders.slurm_settings.keys():

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from slurmwright._base import values
-from slurmwright._base.faults import Report
 from slurmwright._base.fields import Fields, read_fields
 from slurmwright._base.inventory import Variables, structure
 from slurmwright._features.accounting.associations import login_names
+from slurmwright._features.users.settings import Accounts
 from slurmwright._slurm import config
 from slurmwright._slurm.keys import Settings
 
@@ -69,9 +69,11 @@ _LIMITS: Fields = {
 
 
 def read_access(
-    variables: Variables, slurm_config: Settings, is_adoption_usual: bool, report: Report
+    variables: Variables, slurm_config: Settings, is_adoption_usual: bool, accounts: Accounts
 ) -> Access:
-    setting = variables.of_cluster
+    setting, report = variables.of_cluster, variables.report
+    listed: list[str] = setting("slurm_admin_users", login_names, [])
+    declared = [user.name for user in accounts.users if user.admin]
     limits = read_fields(
         "slurm_login_limits", setting("slurm_login_limits", structure, None), _LIMITS, report
     )
@@ -89,7 +91,7 @@ def read_access(
     access = Access(
         adopts_ssh=bool(asked) or by_default,
         adopts_by_default=by_default,
-        admin_users=setting("slurm_admin_users", login_names, []),
+        admin_users=list(dict.fromkeys([*listed, *declared])),
         admin_groups=setting("slurm_admin_groups", login_names, None),
         manages_login=setting("slurm_manage_login", values.truth, False),
         login_limits=LoginLimits(**limits),

@@ -1,6 +1,5 @@
 """Reservations, with their groups and hostlists resolved to nodes."""
 
-import datetime
 import math
 import re
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from slurmwright._base.inventory import COMPUTE, Variables, mapping, words, word
 from slurmwright._base.node_selection import known_nodes
 from slurmwright._base.values import BadValue
 from slurmwright._features.accounting.associations import login_names
-from slurmwright._features.accounting.limits import entity_name
+from slurmwright._features.accounting.limits import entity_name, tres
 from slurmwright._slurm.keys import Settings
 
 # Slurm's UNLIMITED ends after 365 days.
@@ -45,20 +44,6 @@ def _name(value: Any) -> str:
     return values.like(values.one_line(value), pattern, "a name for a reservation", fix)
 
 
-def _moment(value: Any) -> str:
-    typed = value.isoformat() if isinstance(value, datetime.date) else values.one_line(value)
-    try:
-        if (
-            not re.match(r"\d{4}-\d\d-\d\d", typed)
-            or (moment := datetime.datetime.fromisoformat(typed)).tzinfo
-        ):
-            raise ValueError(typed)
-    except ValueError:
-        fix = 'Write it like "2027-03-01T08:00", in the controller\'s time zone.'
-        raise BadValue(f"{typed!r} is not a date and time, or has a time zone", fix) from None
-    return moment.isoformat(timespec="seconds")
-
-
 def _duration(value: Any) -> str:
     length = values.seconds(values.CONVERTERS["time"](value))
     if not length:
@@ -78,16 +63,28 @@ def _plain_words(value: Any) -> str:
     return ",".join(words_like(value, r"[\w.:@&|+/=-]+", "a plain word", "Use letters, digits and ._-."))
 
 
+def _tres(value: Any) -> str:
+    amounts = tres(value)
+    for kind, amount in amounts.items():
+        if not (re.fullmatch(r"cpu|node|(gres|license)/.+", kind) and int(amount or 0)):
+            fix = (
+                "Write it like {gpu: 1, cpu: 4}. Slurm reserves cpu, node, gres and licenses, but no memory."
+            )
+            raise BadValue(f"{kind}={amount or 'unlimited'} cannot be reserved", fix)
+    return ",".join(f"{kind}={amount}" for kind, amount in sorted(amounts.items()))
+
+
 _FIELDS: Fields = {
     "Nodes": values.text,
     "NodeCnt": lambda value: str(values.whole_number(value, low=1)),
     "CoreCnt": lambda value: str(values.whole_number(value, low=1)),
+    "TRES": _tres,
     "PartitionName": values.one_line,
     "Users": lambda value: ",".join(login_names(value)),
     "Groups": lambda value: ",".join(login_names(value)),
     "Accounts": lambda value: ",".join(map(entity_name, words(value))),
-    "StartTime": lambda value: "" if str(value).strip().lower() == "now" else _moment(value),
-    "EndTime": _moment,
+    "StartTime": lambda value: "" if str(value).strip().lower() == "now" else values.moment(value),
+    "EndTime": values.moment,
     "Duration": _duration,
     "Flags": _flags,
     "Features": _plain_words,
@@ -124,9 +121,9 @@ def _reservation(settings: Settings, groups: dict[str, list[str]], partitions: l
     flags = set(filter(None, settings.get("Flags", "").split(",")))
     if not settings.keys() & {"Users", "Groups", "Accounts"}:
         raise BadValue("nobody may use it", "Give it Users, Groups or Accounts.")
-    if not settings.keys() & {"Nodes", "NodeCnt", "CoreCnt", "Licenses"}:
-        raise BadValue("it reserves nothing", "Give it Nodes or NodeCnt.")
-    for pair in (("Users", "Groups"), ("EndTime", "Duration"), ("Nodes", "NodeCnt")):
+    if not settings.keys() & {"Nodes", "NodeCnt", "CoreCnt", "TRES", "Licenses"}:
+        raise BadValue("it reserves nothing", "Give it Nodes, NodeCnt or TRES.")
+    for pair in (("Users", "Groups"), ("EndTime", "Duration"), ("Nodes", "NodeCnt"), ("CoreCnt", "TRES")):
         if settings.keys() >= set(pair):
             raise BadValue(f"{' and '.join(pair)} exclude each other", "Remove one of them.")
     if settings.get("EndTime", "9") <= settings.get("StartTime", ""):

@@ -2,22 +2,18 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Literal
 
 from slurmwright._base.faults import Report, describe_sides
 from slurmwright._base.grouping import grouped
 from slurmwright._base.typed_dicts.probe import AccountsToLookUp, Probe
 from slurmwright._base.typed_dicts.users import UnixAccounts, UnixUser
-from slurmwright._cluster import group_members
+from slurmwright._cluster import enrolment, group_members
 from slurmwright._cluster.examination import Case, Finding
 from slurmwright._cluster.feature import Feature, Plan, Run
-from slurmwright._cluster.run_options import ALLOW_REMOVALS
 from slurmwright._cluster.site import Site
-from slurmwright._cluster.survey import Survey
 from slurmwright._features.users import settings
 from slurmwright._features.users.settings import Accounts, User
 
-_MOST_LOCKED = 20
 # Below lie each system's own accounts, whose ids may differ. So may nobody's, above.
 _USERS_IDS = range(1000, 60000)
 
@@ -37,7 +33,9 @@ def _what_to_look_up(site: Site) -> AccountsToLookUp:
             *(default for _, default in _SERVICES.values()),
             *filter(None, settings.read_service_ids(site.variables).values()),
             *sorted({group for user in declared.users for group in user.groups}),
+            *declared.absent,
         ],
+        "people": enrolment.what_to_look_up(site),
     }
 
 
@@ -48,8 +46,9 @@ def _accounts(run: Run) -> Accounts:
     gids = {host: probe["groups"] for host, probe in probes.items()}
     users, groups = list(site.accounts.users), dict(site.accounts.groups)
     _check_existing("uid", {user.name: user.uid for user in users}, uids, report)
+    _check_existing("uid", {name: uid for name, uid in site.accounts.absent.items() if uid}, uids, report)
     _check_existing("gid", groups, gids, report)
-    _check_group_use(site.accounts, probes, report)
+    _check_group_use(site, probes, report)
     for name in _SERVICES:
         # Only the SlurmUser's id travels between hosts, and hand-built ones have each picked their own.
         is_local = site.takes_over and name != site.slurm_user
@@ -102,9 +101,14 @@ def _check_free(
                 report.refuse(f"{owners[number]}'s {kind}", f"{number} belongs to {name}", fix, [host])
 
 
-def _check_group_use(declared: Accounts, probes: dict[str, Probe], report: Report) -> None:
+def _check_group_use(site: Site, probes: dict[str, Probe], report: Report) -> None:
+    declared = site.accounts
     primary = {user.name: declared.groups[user.group] for user in declared.users}
-    borrowed = {group for user in declared.users for group in user.groups} - {*declared.groups, *_SERVICES}
+    borrowed = {group for user in declared.users for group in user.groups} - {
+        *declared.groups,
+        *site.people.rosters,
+        *_SERVICES,
+    }
     for host, probe in probes.items():
         for group in sorted(borrowed - probe["groups"].keys()):
             report.refuse(
@@ -118,35 +122,16 @@ def _check_group_use(declared: Accounts, probes: dict[str, Probe], report: Repor
                 )
 
 
-def _users_with(survey: Survey, *states: Literal["dropped", "locked"]) -> list[str]:
-    return sorted(
-        {name for probe in survey.probes.values() for state in states for name in probe["lock_outs"][state]}
-    )
-
-
-def _describe_changes(run: Run) -> list[str]:
-    dropped = _users_with(run.survey, "dropped")
-    if len(dropped) > _MOST_LOCKED and not run.site.operations.allow_removals:
-        run.report.refuse("slurm_users", f"this run would lock {len(dropped)} people out", ALLOW_REMOVALS)
-    for host in run.survey.prepared:
-        probe = run.survey.probes[host]
-        for name in probe["operators"].keys() & set(probe["lock_outs"]["to_lock"]):
-            fix = "Keep the entry, or run Ansible as another admin."
-            run.report.refuse(
-                "slurm_users", f"it no longer has {name}, whom this run logs in as", fix, [host]
-            )
-    line = f"Lock {', '.join(dropped)} out, who left slurm_users. Files and running jobs stay."
-    return [line] * bool(dropped) + group_members.describe_leavers(run.site, run.survey)
-
-
 def _plan(run: Run) -> Plan:
-    accounts, dropped = _accounts(run), _users_with(run.survey, "dropped", "locked")
+    accounts, rosters = _accounts(run), run.site.people.rosters
+    gone = enrolment.left_slurm_users(run.survey, "dropped", "locked")
+    enrolled = gone & enrolment.enrolled(run.site, run.survey)
     users = [
         UnixUser(
             name=user.name,
             uid=user.uid,
             group=user.group,
-            groups=user.groups,
+            groups=[group for group in user.groups if group not in rosters],
             comment=user.comment,
             home=user.home,
             shell=user.shell,
@@ -155,7 +140,15 @@ def _plan(run: Run) -> Plan:
         )
         for user in accounts.users
     ]
-    return {"accounts": UnixAccounts(users=users, groups=accounts.groups, dropped=dropped)}
+    return {
+        "accounts": UnixAccounts(
+            users=users,
+            groups=accounts.groups,
+            dropped=sorted(gone - enrolled),
+            absent=sorted(run.site.accounts.absent),
+            enrolled=sorted(enrolled),
+        )
+    }
 
 
 def _find_faults(case: Case) -> Iterator[Finding]:
@@ -176,7 +169,7 @@ FEATURE = Feature(
     read_settings=settings.read_service_ids,
     plan_probe=lambda site: {"accounts": _what_to_look_up(site)},
     check_hosts=_accounts,
-    describe_changes=_describe_changes,
+    describe_changes=lambda run: group_members.describe_leavers(run.site, run.survey),
     plan=_plan,
     find_faults=_find_faults,
 )

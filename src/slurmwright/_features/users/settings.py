@@ -11,7 +11,7 @@ from slurmwright._base.faults import Report, did_you_mean
 from slurmwright._base.fields import Fields, read_fields
 from slurmwright._base.inventory import Variables, words
 
-_RESERVED = ("root", "slurm", "munge")
+RESERVED = ("root", "slurm", "munge")
 _PUBLIC_KEY = re.compile(r"(?:^|\s)((?:ssh|ecdsa|sk)-\S+)\s+([A-Za-z0-9+/=]+)(?:\s|$)")
 
 
@@ -28,31 +28,34 @@ class User:
     shell: str | None = None
     ssh_keys: list[str] = field(default_factory=list)
     system: bool = False
+    admin: bool = False
 
 
 @dataclass(frozen=True)
 class Accounts:
     users: list[User]
     groups: dict[str, int]
+    # Those who have left, each with the uid that stays theirs, if it is given.
+    absent: dict[str, int | None] = field(default_factory=dict)
 
 
 def account_id(value: Any) -> int:
     return values.whole_number(value, low=1)
 
 
-def _name(value: Any) -> str:
+def account_name(value: Any) -> str:
     fix = "Use up to 32 letters, digits and ._-, starting with a letter."
     return values.like(values.one_line(value), r"[A-Za-z_][A-Za-z0-9_.-]{0,31}", "an account name", fix)
 
 
-def _comment(value: Any) -> str:
-    comment = values.one_line(value)
-    if ":" in comment:
+def comment(value: Any) -> str:
+    line = values.one_line(value)
+    if ":" in line:
         raise values.BadValue("a colon would end this field of /etc/passwd", "Take the colon out.")
-    return comment
+    return line
 
 
-def _ssh_keys(value: Any) -> list[str]:
+def ssh_keys(value: Any) -> list[str]:
     entries = value if isinstance(value, list) else [value]
     lines = [line.strip() for entry in entries if entry for line in str(entry).lstrip("\ufeff").splitlines()]
     keys = [values.one_line(line.replace("\t", " ")) for line in lines if line and not line.startswith("#")]
@@ -74,19 +77,27 @@ _GROUP_FIELDS: Fields = {"gid": account_id}
 _USER_FIELDS: Fields = {
     "uid": account_id,
     "gid": account_id,
-    "group": _name,
-    "groups": lambda value: [_name(word) for word in words(value)],
-    "comment": _comment,
+    "group": account_name,
+    "groups": lambda value: [account_name(word) for word in words(value)],
+    "comment": comment,
     "home": values.path,
     "shell": values.path,
-    "ssh_keys": _ssh_keys,
+    "ssh_keys": ssh_keys,
+    "admin": values.truth,
+    "state": values.one_of("present", "absent"),
 }
 
 
 def read_accounts(users: dict[Any, Any], groups: dict[Any, Any], report: Report) -> Accounts:
     gids = {name: entry["gid"] for name, entry in _entries("slurm_groups", groups, _GROUP_FIELDS, report)}
-    declared = []
+    declared, absent = [], {}
     for name, entry in _entries("slurm_users", users, _USER_FIELDS, report):
+        if entry.pop("state", None) == "absent":
+            absent[name] = entry.get("uid")
+            continue
+        if entry.get("admin") and not entry.get("ssh_keys"):
+            cause = "an admin gets no password, so with no key they could not log in"
+            report.refuse(f"slurm_users.{name}", cause, "Add ssh_keys.")
         gid = entry.pop("gid", None)
         group = entry.setdefault("group", name)
         if group == name:
@@ -101,9 +112,13 @@ def read_accounts(users: dict[Any, Any], groups: dict[Any, Any], report: Report)
             cause = f"it is {gid}, but the group {group} has {gids[group]}"
             report.refuse(f"slurm_users.{name}.gid", cause, "Remove it.")
         declared.append(User(name, **entry))
-    _refuse_shared_ids("slurm_users", {user.name: user.uid for user in declared}, report)
+    _refuse_shared_ids(
+        "slurm_users",
+        {name: uid for name, uid in absent.items() if uid} | {user.name: user.uid for user in declared},
+        report,
+    )
     _refuse_shared_ids("slurm_groups", gids, report)
-    return Accounts(declared, gids)
+    return Accounts(declared, gids, absent)
 
 
 def _entries(
@@ -113,7 +128,7 @@ def _entries(
     entries = []
     for name, entry in given.items():
         with report.refusing(f"{variable}.{name}"):
-            if _name(name) in _RESERVED:
+            if account_name(name) in RESERVED:
                 raise values.BadValue(
                     "this is a system account", "Remove it; see slurm_uid and slurm_munge_uid."
                 )
@@ -121,12 +136,13 @@ def _entries(
                 {str(key).lower(): value for key, value in entry.items()} if isinstance(entry, dict) else {}
             )
             read = read_fields(f"{variable}.{name}", lowered, fields, report)
-            if values.is_empty(lowered.get(id_field)):
+            is_absent = read.get("state") == "absent"
+            if values.is_empty(lowered.get(id_field)) and not is_absent:
                 raise values.BadValue(
                     f"it has no {id_field}, so each host would pick its own", f"Write {{{id_field}: NUMBER}}."
                 )
-            if id_field in read:
-                entries.append((_name(name), read))
+            if id_field in read or is_absent:
+                entries.append((account_name(name), read))
     return entries
 
 

@@ -7,6 +7,7 @@ from slurmwright._base.templating import render_template
 from slurmwright._cluster.feature import Feature, Run
 from slurmwright._cluster.site import Site
 from slurmwright._features.accounting import limits, settings
+from slurmwright._features.accounting.idle_limits import find_idle_limits
 from slurmwright._features.accounting.plan import database
 from slurmwright._features.accounting.plan.lifted_limits import refuse_lifting_much
 from slurmwright._slurm.keys import Settings, with_items
@@ -15,10 +16,39 @@ from slurmwright._slurm.nodes import Node
 
 def _check_inventory(site: Site, report: Report) -> None:
     settings.check_reserved_accounts(site.accounting, site.config, site.reservations, report)
+    if site.accounting:
+        _check_limits(site, site.accounting, report)
     limited = site.accounting.associations.limited_tres if site.accounting else set()
     is_shared = any(node.shards for node in site.nodes.values())
     if is_shared and "gres/shard" not in limited and any(kind.startswith("gres/gpu") for kind in limited):
         report.warn("slurm_gpu_shards", "a limit on gres/gpu does not count shards. Limit gres/shard too.")
+
+
+def _check_limits(site: Site, accounting: settings.Accounting, report: Report) -> None:
+    declared = accounting.associations
+    for setting, message in find_idle_limits(declared, site.partitions):
+        report.warn(setting, message)
+    lasting = [own for own in declared.qos.values() if "NoDecay" in own.get("Flags", "")]
+    fading = (own for own in declared.all_limits if own not in lasting)
+    if "PriorityDecayHalfLife" not in site.config and any(map(limits.has_budget, fading)):
+        report.warn(
+            "limits",
+            "past use counts half after 7 days, so a budget refills. "
+            "Set PriorityDecayHalfLife in slurm_config: 0 for a fixed budget, or 7-0 to keep this.",
+        )
+    if settings.ends_jobs_at_limits(site.config):
+        for name, account in declared.accounts.items():
+            for user in (
+                user
+                for user, own in account.temporary.items()
+                if limits.has_budget(own["limits"], "MaxTRESMins")
+            ):
+                cause = "when it ends, Slurm would end their jobs that are over the usual minutes"
+                report.refuse(
+                    f"slurm_accounts.{name}.Users.{user}.Temporary",
+                    cause,
+                    "Add safe to AccountingStorageEnforce.",
+                )
 
 
 def _check_hosts(run: Run) -> None:

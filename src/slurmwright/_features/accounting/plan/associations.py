@@ -3,7 +3,7 @@
 from slurmwright._base.faults import Report
 from slurmwright._base.release import KNOWN
 from slurmwright._base.typed_dicts.accounting import AssociationsPlan
-from slurmwright._cluster import change_checks
+from slurmwright._cluster import change_checks, enrolment
 from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.parse_conf import read_files
 from slurmwright._cluster.site import Site
@@ -29,9 +29,19 @@ def plan_associations(
             "qos": declared.qos,
             # A list, since the order counts.
             "accounts": [
-                {"name": name, "limits": account.limits, "users": account.users, "groups": account.groups}
+                {
+                    "name": name,
+                    "limits": account.limits,
+                    "users": account.users,
+                    "groups": account.groups,
+                    "each_user": account.each_user,
+                    "temporary": account.temporary,
+                }
                 for name, account in declared.accounts.items()
             ],
+            "cluster_limits": declared.cluster_limits,
+            "rights": declared.rights,
+            "enrolment": enrolment.plan_for_accounting(site, survey),
             "default_accounts": declared.default_accounts,
             "catch_all": declared.catch_all,
             # What slurm_users and slurm_groups make. In check mode, the controller may not have it yet.

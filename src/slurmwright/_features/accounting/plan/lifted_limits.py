@@ -40,7 +40,11 @@ def _declared_limits(site: Site) -> dict[str, set[str]]:
         return {}
     associations = site.accounting.associations
     found = {f"qos/{name}": set(limits) for name, limits in associations.qos.items()}
+    found["account/root"] = set(associations.cluster_limits)
     for name, account in associations.accounts.items():
+        found[f"user/{name}/*"] = set(account.each_user)
         found[f"account/{name}"] = set(account.limits)
-        found |= {f"user/{name}/{user}": set(limits) for user, limits in account.users.items()}
+        for member, limits in account.users.items():
+            temporary = account.temporary.get(member.partition("/")[0])
+            found[f"user/{name}/{member}"] = {*limits, *(temporary["limits"] if temporary else ())}
     return found

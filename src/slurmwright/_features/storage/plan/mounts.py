@@ -134,7 +134,7 @@ def _for_keeper(site: Site, system: FileSystem) -> KeptFileSystem:
         "kind": system.kind,
         "path": system.path,
         "folder": system.folder,
-        "groups": list(dict.fromkeys([*shared, *system.groups])),
+        "groups": list(dict.fromkeys([*shared, *site.people.rosters, *system.groups])),
         "quotas": {
             "user": _declared_quotas(system.user_quotas),
             "group": _declared_quotas(system.group_quotas),

@@ -1,0 +1,20 @@
+"""Debian's Chromium, without a window and without its calls home."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+
+@contextmanager
+def page():
+    program = shutil.which("chromium")
+    assert program, "This test needs Chromium. On Debian: apt install chromium"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=program, args=["--disable-gpu", "--disable-quic"]
+        )
+        own = browser.new_page()
+        own.set_default_timeout(120_000)
+        yield own
+        browser.close()

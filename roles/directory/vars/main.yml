@@ -1,0 +1,10 @@
+---
+_directory_manages:
+  server: "{{ _slurm_host.ldap }}"
+  named: "{{ _slurm_hosts.plan.directory_groups }}"
+  services: [sssd]
+  other_paths:
+    - /etc/nsswitch.conf
+    - /etc/sssd/sssd.conf
+    - /etc/slurmwright/directory-ca.pem
+    - /etc/ssh/sshd_config.d/slurmwright-directory.conf

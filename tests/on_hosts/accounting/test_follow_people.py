@@ -1,0 +1,113 @@
+"""Between runs, only those who came or left are touched, and nobody moves to a freer account."""
+
+import json
+
+import pytest
+from ansible.module_utils._slurmwright.accounting import follow_people
+from ansible.module_utils._slurmwright.system import Refused
+from ansible.module_utils._slurmwright.users import standing
+
+from peoplekit import GROUPS, enrolment
+from roles.associations.library import slurmwright_associations
+from slurmkit import accounts_for, job, plan_for
+
+pytestmark = pytest.mark.usefixtures("rehearsals", "systemd")
+CLOSED = {"MaxSubmitJobs": "0", "GrpSubmitJobs": "0"}
+
+
+def directory_has(host, *members, left=()):
+    record = {"groups": {"physics": {"members": members}}, "people": members, "left": left}
+    host.write("/var/lib/slurmwright/directory.json", json.dumps({"format": 1, **record}))
+
+
+@pytest.fixture
+def run(host, database):
+    for uid, name in enumerate(("ada", "bob", "cy"), 5001):
+        host.add_user(name, uid)
+    for start in ("slurmctld -V", "munge", "sacctmgr --noheader --parsable2 show user withcoord"):
+        host.programs.script(start)
+    directory_has(host, "ada", "bob")
+
+    def apply(**account):
+        given = accounts_for(
+            members={"lab": []},
+            groups=["physics"],
+            catch_all="default",
+            enrolment=json.dumps(enrolment(directory=GROUPS)),
+        )
+        given["wanted"]["people"] = {}
+        given["wanted"]["accounts"][0] |= {"each_user": {"MaxJobs": "2"}, **account}
+        return host.run_module(slurmwright_associations, rehearsal=plan_for(associations=given), run="run")
+
+    return apply
+
+
+def users_in(database):
+    return {
+        entity[5:]: limits
+        for entity, limits in database.held.entities.items()
+        if entity.startswith("user/") and "root" not in entity
+    }
+
+
+def test_a_newcomer_joins_and_an_admins_own_edit_stays(host, database, run):
+    run()
+    database.held.entities["user/lab/bob"] = {"MaxJobs": "9"}
+    database.held.entities["account/lab"]["Parent"] = "elsewhere"
+    assert follow_people.follow() == []
+    directory_has(host, "ada", "bob", "cy")
+    follow_people.follow()
+    assert users_in(database) == {
+        "lab/ada": {"MaxJobs": "2"},
+        "lab/bob": {"MaxJobs": "9"},
+        "lab/cy": {"MaxJobs": "2"},
+    }
+    assert database.held.entities["account/lab"]["Parent"] == "elsewhere"
+    assert "user bob in lab: MaxJobs 9 -> 2" in run()["diff"]["prepared"]
+
+
+def test_a_leaver_is_closed_first_stays_for_their_job_and_can_return(host, slurm, database, run):
+    run()
+    slurm.live.take(job(1, Account="lab", QOS="normal"))
+    directory_has(host, left=["ada", "bob"])
+    database.writes.clear()
+    follow_people.follow()
+    assert database.writes == ["alter", "remove"]
+    assert users_in(database) == {"lab/ada": {"MaxJobs": "2"} | CLOSED, "default/cy": {}}
+    directory_has(host, "ada", left=["bob"])
+    follow_people.follow()
+    assert users_in(database)["lab/ada"] == {"MaxJobs": "2"}
+    assert not run()["changed"]
+
+
+def test_a_temporary_limit_ends_at_its_moment(host, database, run):
+    host.clock.sleep(60)
+    raised = {"until": standing.local_time(), "limits": {"MaxJobs": "5", "GrpJobs": "5"}}
+    host.clock.sleep(-60)
+    run(users={"ada": {"MaxJobs": "2"}}, temporary={"ada": raised})
+    assert users_in(database)["lab/ada"] == raised["limits"]
+    before = follow_people.due()
+    host.clock.sleep(60)
+    assert follow_people.due() != before
+    follow_people.follow()
+    assert users_in(database)["lab/ada"] == {"MaxJobs": "2"}
+
+
+def test_a_user_who_was_named_too_early_is_looked_up_again_once(host, run):
+    host.programs.script("sacctmgr --immediate modify user")
+    run(users={"late": {}})
+    follow_people.follow()
+    host.add_user("late", 5009)
+    follow_people.follow()
+    follow_people.follow()
+    assert host.programs.ran("sacctmgr --immediate") == [
+        "sacctmgr --immediate modify user where name=late set NewName=late"
+    ]
+
+
+def test_an_empty_database_is_not_filled(host, database, run):
+    run()
+    database.held.entities.clear()
+    directory_has(host, "cy")
+    with pytest.raises(Refused, match="does not know this cluster"):
+        follow_people.follow()
