@@ -7,7 +7,7 @@ SLOW_SCENARIOS := add_node proof interruptions sick_nodes backup_controller all_
 	associations backup_restore job_containers storage firewalls own_repository installed \
 	take_over take_over_source take_over_accounts take_over_unusual \
 	real_server rehearsal safe_defaults from_release site_roles upgrade upgrade_patch slurm_build \
-	gpus gpu_health mig topology gpus_from_release \
+	people policy notebook gpus gpu_health mig topology gpus_from_release \
 	software_full software_source driver_debian driver_nvidia drawn_steps
 STAND_INS := ubuntu2404-standin el9-standin
 STAND_IN_SCENARIOS := default live_changes accounting upgrade_patch other_systems

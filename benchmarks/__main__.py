@@ -4,7 +4,7 @@ import argparse
 import datetime
 from collections.abc import Callable, Iterator
 
-from benchmarks import cluster, declared, rehearsal, runs, upgrade
+from benchmarks import cluster, declared, rehearsal, roster, runs, upgrade
 from benchmarks.timing import PROJECT, Row
 from slurmwright._lab.shell import say
 
@@ -20,6 +20,7 @@ def _parts(nodes: int) -> dict[str, Callable[[], Iterator[Row]]]:
         "dns": lambda: runs.dns(nodes),
         "rehearsal": rehearsal.rehearsal,
         "upgrade": upgrade.upgrade,
+        "roster": roster.roster,
         "limit": declared.limit,
     }
 

@@ -1,4 +1,4 @@
-"""Debian's Chromium, without a window and without its calls home."""
+"""The machine's own Chromium, without a window."""
 
 import shutil
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 @contextmanager
 def page():
-    program = shutil.which("chromium")
+    program = shutil.which("chromium") or shutil.which("google-chrome")
     assert program, "This test needs Chromium. On Debian: apt install chromium"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(

@@ -170,7 +170,7 @@ class Change:
             held = _converge(sacctmgr, self._goal, self.held)
             if self._rights_steps.lines:
                 self._rights.settle(sacctmgr)
-            write_associations.look_up_again(sacctmgr, self._arrived)
+            write_associations.look_up_again(sacctmgr, filter(held.default_accounts.get, self._arrived), held)
             # A job that ran when accounts came in has none, and may have been requeued since.
             unplaced = ("", homeless_jobs.DETOUR)
             suspects = [job for job in self._jobs or [] if self._must_rehouse or job.account in unplaced]

@@ -167,7 +167,12 @@ def _batches(names: Iterable[str]) -> Iterator[str]:
         yield ",".join(listed[start : start + _NAMES_A_CALL])
 
 
-def look_up_again(sacctmgr: Sacctmgr, users: Iterable[str]) -> None:
+def look_up_again(sacctmgr: Sacctmgr, users: Iterable[str], held: Holdings) -> None:
     """slurmctld turns away a user who got an association before they existed. Renaming makes it look."""
     for user in users:
         sacctmgr.change("modify", "user", "where", f"name={user}", "set", f"NewName={user}")
+        # It has not noted the default account of a user with no uid.
+        default = f"DefaultAccount={held.default_accounts[user]}"
+        sacctmgr.change(
+            "modify", "user", "where", f"cluster={sacctmgr.cluster}", f"name={user}", "set", default
+        )

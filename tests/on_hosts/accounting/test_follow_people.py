@@ -101,7 +101,8 @@ def test_a_user_who_was_named_too_early_is_looked_up_again_once(host, run):
     follow_people.follow()
     follow_people.follow()
     assert host.programs.ran("sacctmgr --immediate") == [
-        "sacctmgr --immediate modify user where name=late set NewName=late"
+        "sacctmgr --immediate modify user where name=late set NewName=late",
+        "sacctmgr --immediate modify user where cluster=hpc name=late set DefaultAccount=lab",
     ]
 
 
