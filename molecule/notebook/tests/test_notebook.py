@@ -54,11 +54,9 @@ def test_a_notebook_waits_opens_through_its_tunnel_and_sees_its_gpu(lab, user, p
     for host in lab.members:
         root = lab.root(host)
         assert token not in root.output("ps -eww -o args; scontrol show jobs")
-        assert (
-            "server" not in root.run("runuser -u admin -- ls -R ~demo/.local/state/cluster-notebook").stdout
-        )
-        holders = f"grep -rlsF {token} /home /tmp /var/lib/slurm /var/log/slurm"
-        assert root.output(f"{holders} | xargs stat -c '%U %a' | sort -u") == "demo 600"
+        look = f"grep -rlsFf - /home /tmp /var/lib/slurm /var/log /proc/[0-9]*/environ <<<{token}"
+        assert root.run(f"runuser -u demo -- {look}").stdout
+        assert root.run(f"runuser -u admin -- {look}").stdout == ""
     assert "Ended job" in user.output("cluster-notebook --stop")
     user.wait_for("squeue --me --noheader", "")
 

@@ -48,6 +48,7 @@ def test_what_a_hand_types_is_taken():
         "ada": (2001, "", []),
         "bob": (None, "", []),
     }
+    assert people_in("username,name\nzoe,Zoe\u0308\u200c")["zoe"][1] == "Zoë"
     assert people_in("Username\nada") == {"ada": (None, "", [])}
 
 
@@ -56,12 +57,13 @@ def test_what_a_hand_types_is_taken():
     [
         (",,Ada,", "has no username"),
         ("12345,,,", "cannot be a person's username"),
+        ("Total,4003,,", "a row of totals"),
         ("Root,,,", "cannot be a person's username"),
         ("a b,,,", "is not a user's"),
         ("bob,2.001,,", "not a whole number"),
         ("bob,999,,", "not a whole number from 1000"),
         ("bob,64030,,", "keep for themselves"),
-        ("bob,,a:b,", "a colon"),
+        ("bob,,a:b,", "in the column name, a colon"),
         ("bob,,Bob, Jr.,x", "more cells than the header"),
         ("bob,,,ssh-rsa AAAA", "not an SSH public key"),
         (f"bob,,{KEY},", "in another column"),

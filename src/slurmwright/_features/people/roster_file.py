@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ MOST_ROWS, MOST_BYTES = 50_000, 64 * 2**20
 
 _MOST_ABOVE_THE_HEADER, _MOST_FAULTS = 50, 20
 _SAVE_AGAIN = 'Save it as "CSV UTF-8".'
+_TOTALS = ("total", "totals", "subtotal", "sum", "count", "average")
 _ALIASES = {"sshkeys": "sshkey"}
 
 
@@ -44,9 +46,17 @@ def person_id(value: Any) -> int:
 def _username(cell: str) -> str:
     if not cell:
         raise BadValue("the row has no username", "Fill it in, or delete the row.")
+    if cell.lower().rstrip(":") in _TOTALS:
+        raise BadValue(f"{cell!r} looks like a row of totals", "Delete the row.")
     if login_name(cell).lower() in users.RESERVED or not re.search("[A-Za-z]", cell):
         raise BadValue(f"{cell!r} cannot be a person's username", "Correct it, or delete the row.")
     return cell
+
+
+def _full_name(cell: str) -> str:
+    """Less the invisible marks that some scripts join their letters with."""
+    visible = "".join(letter for letter in cell if unicodedata.category(letter) != "Cf")
+    return users.comment(" ".join(unicodedata.normalize("NFC", visible).split()))
 
 
 # Each stage of a run reads the inventory again.
@@ -121,7 +131,12 @@ def _add(
     given = dict(zip(header, cells, strict=False))
 
     def read(column: str, convert: Callable[[str], Any], empty: Any) -> Any:
-        return convert(given[column]) if given.get(column) else empty
+        try:
+            return convert(given[column]) if given.get(column) else empty
+        except BadValue as bad:
+            raise BadValue(
+                f"in the column {column.replace('sshkey', 'ssh_key')}, {bad.cause}", bad.fix
+            ) from None
 
     if any(
         cell.startswith(("ssh-", "ecdsa-"))
@@ -134,7 +149,7 @@ def _add(
     username = _username(given.get("username", ""))
     if _heading(username) == "username":
         raise BadValue("it is a second header", "Keep one table in the file.")
-    name = read("name", lambda cell: users.comment(" ".join(cell.split())), "")
+    name = read("name", _full_name, "")
     student = Student(number, read("uid", person_id, None), name, read("sshkey", users.ssh_keys, []))
     first = typed_as.setdefault(username.lower(), username)
     if first != username or students.setdefault(username, student)[1:] != student[1:]:
