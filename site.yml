@@ -183,9 +183,9 @@
     <<: *host_variables
     _site_roles_hook: before_slurm
   tasks:
-    - name: Stop here unless a host has such roles, or the directory is new
+    - name: Stop here unless a host has such roles, or the rosters have had to wait
       ansible.builtin.meta: end_play
-      when: not _slurm_hosts.plan.is_directory_new and _slurm_hosts.plan.site_roles.steps.before_slurm | length == 0
+      when: not _slurm_hosts.plan.must_look_again and _slurm_hosts.plan.site_roles.steps.before_slurm | length == 0
       tags: always
     - name: Save receipts, which then show what the site's roles have changed
       ansible.builtin.import_role: {name: receipts, rolespec_validate: false, public: false}
@@ -202,7 +202,7 @@
         _slurm_prepares_again: true
       tags: always
 
-- name: Put back what the site's roles have undone, and add the people who waited for the directory
+- name: Put back what the site's roles have undone, and add the people who have had to wait
   hosts: _slurm_to_prepare
   gather_facts: false
   become: true

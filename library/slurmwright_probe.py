@@ -90,6 +90,7 @@ from ansible.module_utils._slurmwright.files import without_passwords
 from ansible.module_utils._slurmwright.login import admins, sshd
 from ansible.module_utils._slurmwright.munge import munge_key
 from ansible.module_utils._slurmwright.software.probe import probe_folders
+from ansible.module_utils._slurmwright.storage import mounts
 from ansible.module_utils._slurmwright.storage.probe import probe_storage
 from ansible.module_utils._slurmwright.tarballs import cache as builds
 from ansible.module_utils._slurmwright.typed_dicts.probe import (
@@ -201,6 +202,8 @@ def main() -> None:
         *accounts["people"]["rosters"],
         *(enrolment["rosters"] if enrolment else ()),
     ]
+    keeper, homes = accounts["people"]["homes"]
+    has_homes = keeper == options["host"] and not mounts.is_under(homes, shared["silent"])
     found: Probe = {
         "system": installation.probe_system(packages),
         "identity": machine.identity(),
@@ -223,7 +226,7 @@ def main() -> None:
         "has_run": sorted(path.stem for path in receipts.FOLDER.glob("*.json")),
         "edited": hand_edits.edited_files(shared["silent"]),
         "lock_outs": lock_outs.probe(accounts["users"], accounts["people"]["absent"]),
-        "people": probe_people(accounts["people"], enrolment, options["is_controller"]),
+        "people": probe_people(accounts["people"], enrolment, options["is_controller"], has_homes),
         "has_backup_timer": Path("/etc/systemd/system/slurmwright-backup.timer").exists(),
         "builds": builds.finished(),
         "operators": admins.operators(),

@@ -69,6 +69,7 @@ def people_probe(**on_controller):
         "sssd": None,
         "can_follow": False,
         "sample": {},
+        "homes": "",
         "controller": usual | on_controller,
     }
 

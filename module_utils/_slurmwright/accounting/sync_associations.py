@@ -63,9 +63,6 @@ class Change:
         self._keys = _keys_in_use(wanted, self._ours)
         with self._sacctmgr() as sacctmgr:
             self.held = held or read_holdings(sacctmgr)
-            self._rights = self._wanted_rights()
-            steps = self._rights.steps(set() if held is NEW_DATABASE else self._rights.read(sacctmgr))
-        self._rights_steps = steps
         self._must_rehouse = bool(given["starts_enforcing"] or self._record.get("must_rehouse"))
         self._jobs = None if queue is None else _with_accounts(queue)
         # With nothing declared, nobody has a limit to be freed of.
@@ -81,11 +78,15 @@ class Change:
             once_placed,
         )
         if users is None:
-            self._refuse_what_is_missing()
+            self._refuse_missing_qos()
         elif "account/root" not in self.held.entities:
             raise Refused("The database does not know this cluster. Fix: Run playbooks/doctor.yml.")
         else:
             self._declared = plan.only_for(users, self._declared)
+        self._rights = self._wanted_rights()
+        with self._sacctmgr() as sacctmgr:
+            steps = self._rights.steps(set() if held is NEW_DATABASE else self._rights.read(sacctmgr))
+        self._rights_steps = steps
         staying = self._declared.entities.keys() - self._declared.postponed.keys()
         self._lasting = {
             "placed": sorted(once_placed | membership.placed_users(staying, wanted["catch_all"])),
@@ -128,21 +129,19 @@ class Change:
                 if self._users is None or user in self._users
             }
 
+        # Slurm knows no user who is in no account.
+        declared = in_reach(self._given["wanted"]["rights"])
         return rights.Rights(
-            in_reach(self._given["wanted"]["rights"]),
+            {right for right in declared if right[0] in self._declared.default_accounts},
             in_reach(self._record.get("rights", ())),
             self._directory.locked_out,
         )
 
-    def _refuse_what_is_missing(self) -> None:
+    def _refuse_missing_qos(self) -> None:
         known = {**self.held.entities, **self._declared.entities}
         if missing := [name for name in self._given["wanted"]["named_qos"] if f"qos/{name}" not in known]:
             fix = "Declare it in slurm_qos."
             raise Refused(f"A partition names the QOS {_some(missing)}, which does not exist. Fix: {fix}")
-        housed = self._declared.default_accounts.keys() | self._directory.locked_out
-        if missing := sorted({user for user, _, _ in self._rights.declared} - housed):
-            fix = "Correct the name, or list them under an account's Users."
-            raise Refused(f"slurm_accounts: the coordinator {_some(missing)} is in no account. Fix: {fix}")
 
     @contextmanager
     def _sacctmgr(self) -> Iterator[Sacctmgr]:
@@ -260,6 +259,9 @@ def _warnings(wanted: WantedAssociations, directory: membership.Directory, goal:
         for kind, names in unknown.items()
         if names
     ]
+    housed = goal.default_accounts.keys() | directory.locked_out
+    if idle := sorted({user for user, _, _ in wanted["rights"]} - housed):
+        found.append(f"slurm_accounts: {_some(idle)} is in no account, and so cannot be a coordinator.")
     if needs := [f"{entity} (for {need})" for entity, need in goal.postponed.items()]:
         found.append(f"No longer declared, but kept until a later run: {_some(needs)}.")
     return found

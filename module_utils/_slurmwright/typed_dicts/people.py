@@ -42,7 +42,7 @@ class Enrolment(TypedDict):
     uids: dict[str, int]
     # The directory's people who have ever been on a roster.
     guests: list[str]
-    # The accounts that the present rosters need.
+    # The accounts of those on the present rosters.
     local: dict[str, LocalPerson]
     home_folder: str
     # From slurm_users.
@@ -74,6 +74,8 @@ class PeopleToLookUp(TypedDict):
     rosters: list[str]
     absent: list[str]
     id_range: list[int]
+    # The host that looks after the homes, and their folder there.
+    homes: list[str]
     directory: DirectoryGroups | None
 
 
@@ -98,6 +100,8 @@ class PeopleProbe(TypedDict):
     can_follow: bool
     # The gid of each named group, and the uid of one of its members.
     sample: dict[str, int]
+    # On the host that looks after them, the homes that the record does not explain: lines of NAME:UID.
+    homes: str
     controller: PeopleOnController | None
 
 

@@ -6,6 +6,7 @@ import itertools
 import json
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 from ansible.module_utils._slurmwright.typed_dicts.people import (
     DirectoryGroups,
@@ -16,14 +17,16 @@ from ansible.module_utils._slurmwright.typed_dicts.people import (
 )
 from ansible.module_utils._slurmwright.users import directory, ldap, name_services, standing
 from ansible.module_utils._slurmwright.users.account_files import Table
-from ansible.module_utils._slurmwright.users.people import is_person
+from ansible.module_utils._slurmwright.users.people import PLAIN_NAME, is_person
 
-# Other hosts may have taken some.
+# Accounts and homes on other hosts may have taken some.
 _SPARE_IDS = 200
 _NO_GROUPS = DirectoryGroups(named=[], admin_groups=[], admin_users=[], watched=[], admitting=[])
 
 
-def probe_people(asked: PeopleToLookUp, stored: Enrolment | None, is_controller: bool) -> PeopleProbe:
+def probe_people(
+    asked: PeopleToLookUp, stored: Enrolment | None, is_controller: bool, has_homes: bool
+) -> PeopleProbe:
     has_sssd = "sss" in name_services.configured() and (
         ldap.SSSD_CONF.exists() or any(ldap.SSSD_CONF.parent.glob("conf.d/*.conf"))
     )
@@ -34,8 +37,18 @@ def probe_people(asked: PeopleToLookUp, stored: Enrolment | None, is_controller:
         "sssd": "ours" if ldap.our_keys() else "sites" if has_sssd else None,
         "can_follow": can_follow,
         "sample": _sample(spec["named"]) if spec and has_sssd else {},
+        "homes": _owners_of_homes(asked, stored) if has_homes else "",
         "controller": _on_controller(asked, stored, can_follow) if is_controller else None,
     }
+
+
+def _owners_of_homes(asked: PeopleToLookUp, stored: Enrolment | None) -> str:
+    """Homes may outlive every record, as when a cluster is built anew on the same file server."""
+    known, folder = {*stored["uids"], *stored["guests"]} if stored else set(), Path(asked["homes"][1])
+    if known.issuperset(asked["names"].split()) or not folder.is_dir():
+        return ""
+    homes = (home for home in folder.iterdir() if home.name not in known and PLAIN_NAME.fullmatch(home.name))
+    return "\n".join(f"{home.name}:{home.lstat().st_uid}" for home in homes)
 
 
 def _sample(groups: list[str]) -> dict[str, int]:
@@ -63,7 +76,7 @@ def _on_controller(asked: PeopleToLookUp, stored: Enrolment | None, can_follow: 
         for database in ("passwd", "group")
     )
     needed = len(names.difference(row[0] for row in users))
-    free = itertools.islice(_free_ids(asked["id_range"], taken), needed and needed + _SPARE_IDS)
+    free = itertools.islice(_free_ids(asked["id_range"], taken), needed and 2 * needed + _SPARE_IDS)
     return {
         "now": standing.local_time(),
         "foreign_users": "\n".join(f"{row[0]}:{row[2]}" for row in users),

@@ -101,12 +101,13 @@ def test_the_class_has_short_jobs_a_budget_and_an_assistant(lab, campus):
     assert "AssocMaxGRESPerJob" in refusal(bea, "--gres=gpu:2")
     shown = "sacctmgr -nP show assoc user=bea format=GrpTRESMins"
     assert bea.output(shown) == "gres/gpu=1200"
-    # In place of 19 hours of use.
-    assistant.output("sacctmgr -i modify user where name=bea set GrpTRESMins=gres/gpu=60")
-    job = bea.submit("--gres=gpu:1 --time=90", state="PENDING")
+    # A budget that a test can use up.
+    assistant.output("sacctmgr -i modify user where name=bea set GrpTRESMins=gres/gpu=2")
+    bea.output("srun --gres=gpu:1 --time=2 sleep 62", 120)
+    job = bea.submit("--gres=gpu:1 --time=2", state="PENDING")
     bea.wait_for(f"squeue --noheader --format=%r --jobs={job}", "AssocGrpGRESMinutes")
     assert campus.make_a_pass() == ""
-    assert bea.output(shown) == "gres/gpu=60"
+    assert bea.output(shown) == "gres/gpu=2"
     assistant.output(f"scancel {job}")
     bea.wait_for(STATE + job, "CANCELLED")
 

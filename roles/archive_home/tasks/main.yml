@@ -22,7 +22,7 @@
     user: "{{ user }}"
     folder: "{{ to }}"
   register: _archive_home
-  delegate_to: "{{ _slurm_inventory.plan.home_keeper }}"
+  delegate_to: "{{ _slurm_inventory.plan.accounts.people.homes | first }}"
   run_once: true
 
 - name: Say where it is

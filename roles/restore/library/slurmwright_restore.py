@@ -82,7 +82,7 @@ def _unpack(module: AnsibleModule[Options], plan: RestorePlan) -> None:
         raise Refused("The archive changed on its way to the controller. Nothing was restored.")
     _extract(path)
     path.unlink()
-    for pattern in ("hosts.json", "applied.json", "departed.json", "last-good/*"):
+    for pattern in ("hosts.json", "applied.json", "departed.json", "people.json", "last-good/*"):
         _put_missing("records", STATE, pattern)
     if plan["restores_key"]:
         # The user munge may not exist yet. The role munge_key gives it the file.

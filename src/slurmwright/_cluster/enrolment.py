@@ -14,6 +14,7 @@ from slurmwright._base.typed_dicts.people import (
 from slurmwright._cluster.roster_ids import Ids, choose_ids
 from slurmwright._cluster.site import Site
 from slurmwright._cluster.survey import Survey
+from slurmwright._features.storage.settings import FileSystem
 
 
 def what_to_look_up(site: Site) -> PeopleToLookUp:
@@ -27,8 +28,15 @@ def what_to_look_up(site: Site) -> PeopleToLookUp:
         "rosters": list(rosters),
         "absent": list(site.accounts.absent),
         "id_range": list(site.people.id_range),
+        "homes": [site.keeper_of(home), home.folder]
+        if (home := homes_of(site))
+        else [site.controller, "/home"],
         "directory": _directory_groups(site) if site.people.directory else None,
     }
+
+
+def homes_of(site: Site) -> FileSystem | None:
+    return next((system for system in site.storage if system.kind == "home"), None)
 
 
 def admitting_groups(site: Site) -> set[str]:
@@ -69,6 +77,15 @@ def is_directory_new(site: Site, survey: Survey) -> bool:
     return bool(site.people.directory) and not survey.probes[site.controller]["people"]["can_follow"]
 
 
+def must_look_again(site: Site, survey: Survey) -> bool:
+    """New ids wait until the directory and the homes can be asked which are taken."""
+    home, paths = homes_of(site), survey.probes[site.controller]["storage"]["paths"]
+    is_unmounted = (
+        home is not None and bool(home.source) and not (home.path in paths and paths[home.path]["source"])
+    )
+    return is_directory_new(site, survey) or (bool(site.people.rosters) and is_unmounted)
+
+
 def live_rosters(site: Site, survey: Survey) -> list[str]:
     now = seen_by_controller(site, survey)["now"]
     return [name for name, roster in site.people.rosters.items() if not roster.ends or now < roster.ends]
@@ -106,8 +123,8 @@ def plan_enrolment(site: Site, survey: Survey, report: Report) -> Enrolment | No
     if not (records or site.people.rosters or has_directory(site, survey) or site.accounts.absent or admins):
         return None
     live = live_rosters(site, survey)
-    ids = choose_ids(site, survey, records, live, is_directory_new(site, survey), report)
-    homes = (system.path for system in site.storage if system.kind == "home")
+    ids = choose_ids(site, survey, records, live, must_look_again(site, survey), report)
+    home = homes_of(site)
     made: Enrolment = {
         "rosters": {
             name: {"gid": gid, "ends": "", "members": [], "staff": []} for name, gid in ids.gids.items()
@@ -115,7 +132,7 @@ def plan_enrolment(site: Site, survey: Survey, report: Report) -> Enrolment | No
         "uids": ids.uids,
         "guests": sorted(ids.guests),
         "local": {},
-        "home_folder": next(homes, "/home"),
+        "home_folder": home.path if home else "/home",
         "declared": [user.name for user in site.accounts.users],
         "absent": sorted(site.accounts.absent),
         "admins": admins,
@@ -123,7 +140,7 @@ def plan_enrolment(site: Site, survey: Survey, report: Report) -> Enrolment | No
     }
     for name in site.people.rosters.keys() & ids.gids.keys():
         _add_members(made, site, name, ids)
-    for name in live:
+    for name in site.people.rosters:
         _add_details(made, site, name, report)
     return made
 

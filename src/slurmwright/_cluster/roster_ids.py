@@ -24,7 +24,7 @@ class Ids(NamedTuple):
 def choose_ids(
     site: Site, survey: Survey, records: list[Enrolment], live: list[str], must_wait: bool, report: Report
 ) -> Ids:
-    """With `must_wait`, the directory cannot be asked yet, so whoever is new is left out."""
+    """With `must_wait`, it is not known yet which ids are taken, so whoever is new is left out."""
     chooser = _Chooser(site, survey, report)
     chooser.take_recorded(records)
     chooser.check_declared()
@@ -62,6 +62,9 @@ class _Chooser:
         self._declared |= {user.name: user.uid for user in site.accounts.users}
         self._once_declared = {
             name for probe in probes for state in ("dropped", "locked") for name in probe["lock_outs"][state]
+        }
+        self._homes = {
+            name: uid for probe in probes for name, uid in _pairs(probe["people"]["homes"]).items()
         }
         # A person's own group has their uid, so one table serves both kinds of id.
         self._owners: dict[int, set[str]] = {}
@@ -175,7 +178,12 @@ class _Chooser:
                 f"each person gets a group of their name, and there is a group {name}",
                 "Pick another username.",
             )
-        if uid:
+        if (owner := self._homes.get(name)) and uid not in (None, owner):
+            raise BadValue(
+                f"there is a home {name} that belongs to the uid {owner}",
+                "Give that uid, or move the home away.",
+            )
+        if uid := uid or (owner and person_id(owner)):
             self._claim(name, uid, self.ids.uids)
         return bool(uid)
 
@@ -202,7 +210,8 @@ class _Chooser:
         self._own([(name, number)])
 
     def _choose(self, waiting: dict[str, dict[str, int]]) -> None:
-        free = [number for number in map(int, self._seen["free_ids"].split()) if number not in self._owners]
+        taken = {*self._owners, *self._homes.values()}
+        free = [number for number in map(int, self._seen["free_ids"].split()) if number not in taken]
         if len(free) < len(waiting):
             cause = f"the rosters need {len(waiting):,} new ids, and only {len(free):,} were found free"
             self._report.refuse("slurm_roster_ids", cause, "Name a range that has room.")
@@ -212,9 +221,10 @@ class _Chooser:
     def _check_can_record(self, new: set[str]) -> None:
         if not new or self._survey.is_maintenance:
             return
-        if self._site.controller not in self._survey.reached:
-            fix = f"Add {self._site.controller} to --limit."
-            self._report.refuse("slurm_rosters", "the controller must record the new people's ids", fix)
+        homes = (self._site.keeper_of(system) for system in self._site.storage if system.kind == "home")
+        if unseen := {self._site.controller, *homes}.difference(self._survey.reached):
+            cause = "the controller must record new ids, and the homes' server must show that they are free"
+            self._report.refuse("slurm_rosters", cause, "Include that host in the run.", unseen)
         if self._site.people.directory and not self._seen["is_live"]:
             cause = f"the directory does not answer, so it is not known whether it has {min(new)} or that id"
             self._report.refuse("slurm_rosters", cause, "Add them once it is back.")

@@ -162,7 +162,7 @@ def test_people_who_may_leave_turn_enforcement_on(roster):
 def test_a_roster_waits_for_the_directory_and_makes_no_account_that_it_has(roster):
     variables = roster("ada", "bob") | {"slurm_directory": LDAP}
     first = plan(**variables)
-    assert (first["is_directory_new"], json.loads(first["enrolment"])["uids"]) == (True, {})
+    assert (first["must_look_again"], json.loads(first["enrolment"])["uids"]) == (True, {})
     made = enrolled(hosts(sssd="ours", is_live=True, foreign_users="ada:5001"), **variables)
     assert (made["guests"], list(made["uids"]), made["rosters"]["cs"]["members"]) == (
         ["ada"],
@@ -238,3 +238,17 @@ def test_an_admin_needs_a_key_and_cannot_take_their_own_sudo():
     assert "would lose their login or their sudo" in refusal(
         plan, probes=probes, slurm_users={"ops": {"uid": 2001}}
     )
+
+
+def test_homes_that_outlived_every_record_keep_their_owners(roster):
+    probes = {"head": {"people": {"homes": "gone:70000\nbob:70001"}}}
+    assert enrolled(probes, **roster("ada", "bob"))["uids"] == {"ada": 70003, "bob": 70001}
+    assert "belongs to the uid 70001" in refusal(plan, probes=probes, **roster("bob,2001"))
+    unmounted = plan(**roster("ada"), slurm_storage={"home": {"source": "nas:/home"}})
+    assert (unmounted["must_look_again"], json.loads(unmounted["enrolment"])["uids"]) == (True, {})
+
+
+def test_an_expiry_leaves_the_next_run_nothing_to_write(roster):
+    variables = roster("ada", expires="2027-04-30")
+    before = enrolled(**variables)
+    assert enrolled(hosts(before, members=[], now="2027-05-01T00:00:00"), **variables) == before

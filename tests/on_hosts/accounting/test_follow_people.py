@@ -112,3 +112,12 @@ def test_an_empty_database_is_not_filled(host, database, run):
     directory_has(host, "cy")
     with pytest.raises(Refused, match="does not know this cluster"):
         follow_people.follow()
+
+
+def test_a_coordinator_in_no_account_is_named_and_stops_nothing(host, run):
+    given = accounts_for(members={"lab": []}, rights=[("dee", "Coordinator", "lab")])
+    result = host.run_module(slurmwright_associations, rehearsal=plan_for(associations=given), run="run")
+    assert (result["failed"], result["warnings"]) == (
+        False,
+        ["slurm_accounts: dee is in no account, and so cannot be a coordinator."],
+    )

@@ -252,6 +252,9 @@ def test_the_probe_finds_what_the_directory_has_and_ids_that_are_free(host, appl
         "id_range": [70000, 70004],
         "directory": None,
     }
-    seen = probe.probe_people(asked, enrolment(["old"]), True)
+    for name in ("old", "lost"):
+        host.mkdir(f"/home/{name}", owner="holder")
+    seen = probe.probe_people(asked | {"homes": ["head", "/home"]}, enrolment(["old"]), True, True)
+    assert seen["homes"] == "lost:70002"
     assert (seen["sssd"], seen["controller"]["foreign_users"]) == ("ours", "ada:5001")
     assert seen["controller"]["free_ids"] == "70003 70004"

@@ -35,7 +35,7 @@ def _plan(run: Run) -> Plan:
         "enrolment": text,
         "enrolment_digest": digest(text),
         "directory_groups": directory.groups if directory else [],
-        "is_directory_new": enrolment.is_directory_new(run.site, run.survey),
+        "must_look_again": enrolment.must_look_again(run.site, run.survey),
         "may_remove_many": run.site.operations.allow_removals,
     }
 
@@ -116,9 +116,6 @@ def _find_faults(case: Case) -> Iterator[Finding]:
 
 
 FEATURE = Feature(
-    plan_probe=lambda site: {
-        "home_keeper": next((site.keeper_of(s) for s in site.storage if s.kind == "home"), site.controller)
-    },
     check_hosts=_check_hosts,
     describe_changes=lambda run: arrivals.describe(run, _enrolment(run)),
     plan=_plan,

@@ -126,16 +126,15 @@ def _arrivals(run: Run, made: Enrolment, before: Enrolment | None) -> Iterator[s
     if new := [name for name in made["local"] if name not in known]:
         unknown = ", whom the directory does not know" * bool(site.people.directory)
         yield f"Make local accounts for {name_people(new)}{unknown}."
-    if back := sorted(known.keys() & made["local"].keys() - were_in - set(made["absent"])):
+    if back := sorted(known.keys() & enrolment.enrolled(site, run.survey) - were_in):
         yield f"Let {name_people(back)} in again, with the uid and the files that they had."
     if enrolment.is_directory_new(site, run.survey) and site.people.directory:
         named = ", ".join(site.people.directory.groups)
         yield f"Of the directory's users, let in only admins, those on a roster, and the members of {named}."
-        yield from ["Add the rosters' new people once the directory can be asked."] * bool(
-            site.people.rosters
-        )
     elif made["directory"] and (leaving := enrolment.seen_by_controller(site, run.survey)["leaving"]):
         yield f"Follow the directory, whose groups have lost {', '.join(leaving)}."
+    if site.people.rosters and enrolment.must_look_again(site, run.survey):
+        yield "Add the rosters' new people once the directory and the homes show which ids are taken."
     earlier = before["admins"] if before else {}
     yield from (f"Give {name} sudo on every host." for name in made["admins"] if name not in earlier)
     yield from (f"Take sudo from {name}." for name in earlier if name not in made["admins"])
