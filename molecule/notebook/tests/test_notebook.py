@@ -80,3 +80,17 @@ def test_a_bare_salloc_puts_the_user_on_the_node(user):
     said = user.output(f"({typed}) | script -qec 'salloc --gpus=1' /dev/null")
     assert "on-node1" in said
     assert said.count("GPU-") == 1
+
+
+def test_the_guides_ssh_config_for_vs_code_lands_in_the_newest_job(lab, user, tmp_path):
+    lab.log_in("demo")
+    jobs = [user.submit("--gpus=1 --time=5") for _ in range(2)]
+    entry = re.search(r"(?s)Host job.*?(?=```)", user.output("cluster-guide"))[0]
+    for name, value in {"USERNAME": "demo", "NODE": "node1", "node0": lab.members["node0"]}.items():
+        entry = entry.replace(name, value)
+    trust = f"IdentityFile {lab.folder}/id_ed25519\nUserKnownHostsFile {lab.folder}/known_hosts\n"
+    (tmp_path / "config").write_text(f"{entry}    HostKeyAlias {lab.members['node1']}\nHost *\n{trust}")
+    said = subprocess.check_output(
+        ["ssh", "-F", tmp_path / "config", "job", "cat /proc/self/cgroup"], text=True
+    )
+    assert f"job_{jobs[-1]}/" in said

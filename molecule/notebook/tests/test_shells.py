@@ -2,6 +2,8 @@ import pytest
 
 PYTHON = "/opt/software/python/3.12/bin/python"
 LOAD = "module load python\nwhich python\nrg --count-matches root /etc/group\n"
+BATCH = "sbatch --quiet --wait --output=job.out job.sh; cat job.out"
+WRAP = "sbatch --quiet --wait --output=job.out --wrap 'module load python; which python'; cat job.out"
 
 
 @pytest.mark.parametrize("options", ["", "--export=NONE"])
@@ -14,10 +16,10 @@ def test_module_works_in_a_batch_script(user, shell, options):
 def test_module_works_with_that_login_shell_and_in_its_jobs(lab, user, shell):
     user.write("job.sh", f"#!/bin/bash\n{LOAD}")
     with lab.planted("node0", f"usermod -s /usr/bin/{shell} demo", "usermod -s /bin/bash demo"):
-        run = lab.root("node0").run(
-            f"su - demo <<'END'\n{LOAD}sbatch --quiet --wait --output=job.out job.sh\ncat job.out\nEND"
-        )
-    assert [line for line in run.stdout.splitlines() if line in (PYTHON, "1")] == [PYTHON, "1"] * 2, run
+        run = lab.root("node0").run(f"su - demo <<'END'\n{LOAD}{BATCH}\n{WRAP}\nEND")
+    assert [line for line in run.stdout.splitlines() if line in (PYTHON, "1")] == [PYTHON, "1"] * 2 + [
+        PYTHON
+    ], run
     assert "rror" not in run.stderr + run.stdout
 
 

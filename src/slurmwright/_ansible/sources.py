@@ -33,12 +33,18 @@ def inventory_files(source: str) -> Iterator[Path]:
         yield path
         return
     for child in sorted(path.iterdir()):
-        if not IGNORED.search(os.fsencode(child.name)) and not (child / NO_INVENTORY).exists():
+        if not IGNORED.search(os.fsencode(child.name)) and not (
+            (child / NO_INVENTORY).exists() or _is_roster(child)
+        ):
             yield from inventory_files(str(child))
 
 
+def _is_roster(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv")
+
+
 def is_set_apart(path: Path) -> bool:
-    return any((folder / NO_INVENTORY).exists() for folder in path.parents)
+    return _is_roster(path) or any((folder / NO_INVENTORY).exists() for folder in path.parents)
 
 
 def variable_files(folder: Path, names: Container[str] | None = None) -> Iterator[Path]:

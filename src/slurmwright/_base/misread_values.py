@@ -48,7 +48,7 @@ class Misreading:
             return BadValue(
                 f"{self.typed:.60} is given twice, and {reader} would drop the first", "Keep one."
             )
-        if is_secret or self.trail[-1].lower().endswith("pass"):
+        if is_secret or self.trail[-1].lower().endswith(("pass", "password")):
             return BadValue(f"{reader} would change the value", "Put it in quotes.")
         typed = self.typed[:60]
         read = "no value" if self.read is None else self.read

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from builders import lines, people_probe, plan, refusal
 from peoplekit import GROUPS, KEY, enrolment
+from slurmwright._cli import main
 
 LDAP = {"uri": "ldaps://ldap.example.org", "base": "dc=example,dc=org", "groups": ["physics"]}
 CLASS = [f"s{number}" for number in range(21)]
@@ -176,6 +177,7 @@ def test_a_roster_waits_for_the_directory_and_makes_no_account_that_it_has(roste
     ("directory", "cause"),
     [
         ({"uri": "ldaps://a"}, "needs uri and base"),
+        ("{groups: [a], bind_password: x,hunter2}", "cut a value at a comma"),
         (LDAP | {"groups": []}, "names no group"),
         (LDAP | {"uri": "ldaps://a, ldap://b"}, "all be ldaps://"),
         (LDAP | {"uri": "ldaps://me:hunter2@a"}, "holds a user name"),
@@ -252,3 +254,18 @@ def test_an_expiry_leaves_the_next_run_nothing_to_write(roster):
     variables = roster("ada", expires="2027-04-30")
     before = enrolled(**variables)
     assert enrolled(hosts(before, members=[], now="2027-05-01T00:00:00"), **variables) == before
+
+
+def test_a_password_that_yaml_misreads_is_not_shown():
+    assert "123" not in refusal(slurm_directory="{groups: [a], bind_password: 0123}")
+
+
+def test_a_roster_beside_the_inventory_is_found_from_anywhere_and_is_no_inventory(tmp_path, capsys):
+    (tmp_path / "rosters").mkdir()
+    (tmp_path / "rosters/cs.csv").write_text("CS 231\nusername;name\nada;Ada L\nroot;Not one\n")
+    (tmp_path / "hosts.yml").write_text(
+        "all: {vars: {slurm_rosters: {cs: {file: rosters/cs.csv, expires: 2027-04-30}}}}\n"
+        "slurm_controller: {hosts: {head: }}\nslurm_compute: {hosts: {n1: }}\n"
+    )
+    assert main(["render", "-i", str(tmp_path), "-o", str(tmp_path / "out")]) == 1
+    assert "for 1 fault:\n- slurm_rosters.cs (rosters/cs.csv, row 4)" in capsys.readouterr().err

@@ -84,9 +84,19 @@ _FIELDS: Fields = {
 }
 
 
+def _whole_values(value: Any) -> dict[Any, Any]:
+    """Inside braces, YAML makes a key of what follows a comma. That may be a part of the password."""
+    given = mapping(value)
+    if any(own is None and str(key).lower() not in _FIELDS for key, own in given.items()):
+        raise BadValue(
+            "YAML has cut a value at a comma", 'Put it in quotes, as in base: "dc=example,dc=org".'
+        )
+    return given
+
+
 def read_directory(variables: Variables) -> Directory | None:
     report, faults = variables.report, variables.report.fault_count
-    fields = read_fields(_SETTING, variables.of_cluster(_SETTING, mapping, {}), _FIELDS, report)
+    fields = read_fields(_SETTING, variables.of_cluster(_SETTING, _whole_values, {}), _FIELDS, report)
     if not fields or report.fault_count > faults:
         return None
     groups = fields.pop("groups", [])
