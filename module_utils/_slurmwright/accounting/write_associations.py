@@ -34,6 +34,12 @@ _CLEARED = {
     "GraceTime": "0",
     "UsageFactor": "1",
 }
+# Some releases list these under a longer name than they take.
+_SPELLING = {
+    "MinPrioThreshold": "MinPrioThresh",
+    "MaxTRESRunMinsPerUser": "MaxTRESRunMinsPU",
+    "MaxTRESRunMinsPerAccount": "MaxTRESRunMinsPA",
+}
 _LOAD_SPELLING = {
     "MaxTRES": "MaxTRESPerJob",
     "MaxTRESMins": "MaxTRESMinsPerJob",
@@ -74,15 +80,14 @@ def _options(entity: str, limits: Limits) -> dict[str, str]:
     options: dict[str, str] = {}
     for flat, value in limits.items():
         key, _, tres = flat.partition(":")
+        word = _SPELLING.get(key, key)
         if tres:
-            options[key] = ",".join(filter(None, [options.get(key), f"{tres}={value or -1}"]))
+            options[word] = ",".join(filter(None, [options.get(word), f"{tres}={value or -1}"]))
         elif key == "PreemptExemptTime" and value:
             options[key] = f"{int(value) // 60}:{int(value) % 60:02}"
         elif key == "Flags" and kind_of(entity) == "account":
             options[key] = value or "NoUsersAreCoords"
         else:
-            # sacctmgr lists this one under a longer name than it takes.
-            word = key.replace("MinPrioThreshold", "MinPrioThresh")
             options[word] = value or filled_in(entity, key) or _CLEARED.get(key, "-1")
     return options
 
