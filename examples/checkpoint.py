@@ -23,7 +23,7 @@ draft.write_text(json.dumps({"step": step}))
 draft.replace(state)
 if step < steps:
     print(f"Saved step {step}.")
-    # A job that ends by itself may count as done. One that is still there is requeued.
+    # Slurm 22.05 counts a job that ends now as done. One that is still there is requeued.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pause()
 print(f"Finished all {steps} steps.")

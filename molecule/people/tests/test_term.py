@@ -85,10 +85,10 @@ def test_the_lab_has_a_cap_and_a_preempted_job_goes_on_where_it_was(lab, campus)
     ada.submit("--nodelist=node1 --gres=gpu:2")
     over = ada.submit("--gres=gpu:1", state="PENDING")
     ada.wait_for(f"squeue --noheader --format=%r --jobs={over}", "QOSMaxGRESPerUser")
-    spare = ada.output("sbatch --parsable --qos=spare --output=spare.out checkpoint.sbatch 40")
+    ada.output("sbatch --qos=spare --output=spare.out checkpoint.sbatch 40")
     ada.wait_for("cat spare.out", "Starting at step 0.")
     carol.output("srun --nodelist=node2 --gres=gpu:2 -t 1 true", 240)
-    ada.wait_for(STATE + spare, "COMPLETED", 300)
+    ada.wait_for("tail -n 1 spare.out", "Finished all 40 steps.", 300)
     saved = re.search(r"Saved step (\d+)", output := ada.output("cat spare.out"))[1]
     assert f"Starting at step {saved}.\nFinished all 40 steps." in output
     leave_queue(ada)
