@@ -84,7 +84,7 @@
       tags: always
     - name: Create Unix users and groups
       ansible.builtin.import_role: {name: identity, rolespec_validate: false, public: false}
-      tags: identity
+      tags: [identity, accounting]
     - name: Set host names and /etc/hosts
       ansible.builtin.import_role: {name: host_names, rolespec_validate: false, public: false}
       tags: host_names
@@ -108,10 +108,10 @@
       tags: munge
     - name: Connect the hosts to the LDAP server
       ansible.builtin.import_role: {name: directory, rolespec_validate: false, public: false}
-      tags: identity
+      tags: [identity, accounting]
     - name: Update who may log in, from the rosters and the directory
       ansible.builtin.import_role: {name: people, rolespec_validate: false, public: false}
-      tags: identity
+      tags: [identity, accounting]
     - name: Export file systems over NFS
       ansible.builtin.import_role: {name: file_server, rolespec_validate: false, public: false}
       tags: storage
@@ -120,7 +120,7 @@
       tags: storage
     - name: Create home, scratch and project folders
       ansible.builtin.import_role: {name: user_folders, rolespec_validate: false, public: false}
-      tags: [storage, identity]
+      tags: [storage, identity, accounting]
     - name: Follow the directory and the inventory's dates between runs
       ansible.builtin.import_role: {name: people_timer, rolespec_validate: false, public: false}
       tags: [storage, identity, accounting]

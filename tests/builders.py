@@ -61,6 +61,7 @@ def people_probe(**on_controller):
     usual |= {
         "free_ids": " ".join(map(str, range(70000, 70100))),
         "faults": [],
+        "namesakes": [],
         "leaving": [],
         "shut_out": [],
     }

@@ -13,7 +13,9 @@ GROUPS = {"named": ["physics"], "admin_groups": [], "admin_users": [], "watched"
 def enrolment(members=(), ends="", uids=None, **more):
     """With one roster, cs, whose members all have local accounts."""
     made = {
-        "rosters": {"cs": {"gid": 70000, "ends": ends, "members": list(members), "staff": []}},
+        "rosters": {
+            "cs": {"gid": 70000, "ends": ends, "members": list(members), "staff": [], "is_reserved": False}
+        },
         "uids": {name: uid for uid, name in enumerate(members, 70001)} if uids is None else uids,
         "local": {name: {"comment": "", "ssh_keys": []} for name in members},
         **{
@@ -68,6 +70,13 @@ class Sssd:
             return fails("Can't contact LDAP server", 255)
         if call.words[-1] == "cn":
             return "".join(f"cn: {name}\n" for name in self.groups if f"(cn={name})" in call.words[-2])
+        asked = call.words[-2]
         return "".join(
-            f"uid: {name}\n" for name, (_, gid) in self._users.items() if f"={gid})" in call.words[-2]
+            f"uid: {name}\n"
+            for name, (uid, gid) in self._users.items()
+            if f"(gidNumber={gid})" in asked
+            or (
+                f"(uid={name})" in asked
+                and ("uidNumber" not in asked or f"(uid={name})(uidNumber={uid})" in asked)
+            )
         )

@@ -15,6 +15,8 @@ class RosterGroup(TypedDict):
     members: list[str]
     # Those of slurm_users who list it under `groups`. They outlast it.
     staff: list[str]
+    # Whether a reservation admits by it.
+    is_reserved: bool
 
 
 class LocalPerson(TypedDict):
@@ -55,8 +57,6 @@ class Enrolment(TypedDict):
 class FollowedGroup(TypedDict):
     gid: int
     members: list[str]
-    # Whether it has members whom only their own entry names.
-    has_unlisted: bool
 
 
 class DirectoryRecord(TypedDict):
@@ -88,6 +88,8 @@ class PeopleOnController(TypedDict):
     # Whether the directory has answered for each named group, and what else is wrong with it.
     is_live: bool
     faults: list[str]
+    # Local accounts whose name is someone else's in the directory.
+    namesakes: list[str]
     # Who has left a group since the last pass, and who is then in none of the named ones.
     leaving: list[str]
     shut_out: list[str]

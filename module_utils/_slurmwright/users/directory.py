@@ -69,7 +69,7 @@ def _fresh_group(name: str, earlier: list[str], answer: Answer) -> FollowedGroup
         _expire("--user", user)
     rows = name_services.entries("passwd", listed.union(found, doubtful) - kept)
     members = kept | _fit([row for row in rows if row[0] in listed or row[3] == gid], answer)
-    return {"gid": int(gid), "members": sorted(members), "has_unlisted": bool(members - listed)}
+    return {"gid": int(gid), "members": sorted(members)}
 
 
 def _fit(rows: list[list[str]], answer: Answer) -> set[str]:
@@ -123,3 +123,14 @@ def accept(
         "left": sorted(left),
         "barred": sorted(set(answer.barred)),
     }
+
+
+def namesakes() -> list[str]:
+    """Local people for whom the site's own sssd knows someone else. Ours hides their names."""
+    rows = (
+        () if ldap.our_keys() else (line.split(":") for line in (read_text("/etc/passwd") or "").splitlines())
+    )
+    local = {row[0]: row[2] for row in rows if row[2:3] and row[2].isdecimal() and is_person(int(row[2]))}
+    return sorted(
+        row[0] for row in name_services.entries("passwd", local) if local.get(row[0], row[2]) != row[2]
+    )

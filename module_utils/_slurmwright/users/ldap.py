@@ -11,6 +11,7 @@ from ansible.module_utils._slurmwright.system import MARKER, Failed, read_text, 
 SSSD_CONF = Path("/etc/sssd/sssd.conf")
 PASSWORD_KEY = "ldap_default_authtok"
 _TOO_MANY = 4
+_CONDITIONS_A_CALL = 200
 
 
 def our_keys() -> dict[str, str]:
@@ -40,3 +41,13 @@ def search(keys: Mapping[str, str], kind: str, condition: str) -> list[str]:
             raise
         found = failure.out
     return re.findall(rf"(?mi)^{name}: (.*)$", found)
+
+
+def search_any(keys: Mapping[str, str], kind: str, conditions: list[str]) -> list[str]:
+    batches = (
+        conditions[start : start + _CONDITIONS_A_CALL]
+        for start in range(0, len(conditions), _CONDITIONS_A_CALL)
+    )
+    return [
+        name for batch in batches for name in search(keys, kind, "|" + "".join(f"({one})" for one in batch))
+    ]

@@ -84,6 +84,7 @@ def _on_controller(asked: PeopleToLookUp, stored: Enrolment | None, can_follow: 
         "free_ids": " ".join(free),
         "is_live": can_follow and answer.groups.keys() >= set(spec["named"]),
         "faults": list(dict.fromkeys(answer.faults)),
+        "namesakes": directory.namesakes() if can_follow and asked["directory"] else [],
         "leaving": directory.missing(record, answer),
         "shut_out": sorted(
             set(record["people"]).difference(directory.accept(spec, record, answer)["people"])

@@ -62,6 +62,8 @@ class _Pass:
         record, self.lines = update.follow_directory(self, enrolment, settings, self._spare)
 
         def on_this_host() -> list[str]:
+            for name in directory.namesakes() if enrolment["directory"] and settings["is_primary"] else ():
+                self.warn(f"Another {name} in the directory can open the local one. See sssd's filter_users.")
             done = update.update_accounts(self, enrolment, settings, record)
             done += gate.write_list(gate.SHUT_OUT, gate.shut_out(enrolment, record), False)
             if accounts := settings["accounts"]:

@@ -26,6 +26,8 @@ from ansible.module_utils._slurmwright.users.standing import Standing
 _EXPIRED = "2"
 # In /etc/group's password field, it marks our copy of a group of the directory.
 _COPY = "slurmwright"
+# At its start, slurmctld drops a reservation whose groups have no member, and holds the jobs in it.
+_NEVER_EMPTY = ["root"]
 
 
 def follow_directory(
@@ -90,25 +92,24 @@ def _update_users(files: AccountFiles, enrolment: Enrolment, now: Standing) -> I
 
 def _update_rosters(files: AccountFiles, enrolment: Enrolment, now: Standing) -> Iterator[str]:
     for name, roster in enrolment["rosters"].items():
-        if not (now.groups[name] or name in files.group.rows or roster["members"]):
+        if not (now.groups[name] or name in files.group.rows or roster["members"] or roster["is_reserved"]):
             continue
         if files.add_group(name, roster["gid"]):
             yield f"add the group {name} ({roster['gid']})"
         before = set(filter(None, files.group.rows[name][3].split(",")))
-        files.set_members(name, now.groups[name])
-        yield from _moves(f"the group {name}", before, set(now.groups[name]))
+        members = now.groups[name] or _NEVER_EMPTY * roster["is_reserved"]
+        files.set_members(name, members)
+        yield from _moves(f"the group {name}", before, set(members))
 
 
 def _copy_groups(
     files: AccountFiles, enrolment: Enrolment, record: DirectoryRecord, part: HostsPart
 ) -> Iterator[str]:
-    """slurmctld admits only the members that a group lists, so a local copy lists the others too."""
+    """slurmctld admits only the members that a group lists, and needs the group while the server is down."""
     admitting = (
         enrolment["directory"]["admitting"] if enrolment["directory"] and part["is_controller"] else []
     )
-    wanted = {
-        name: group for name, group in record["groups"].items() if name in admitting and group["has_unlisted"]
-    }
+    wanted = {name: group for name, group in record["groups"].items() if name in admitting}
     for name in [
         name for name, row in files.group.rows.items() if row[1:2] == [_COPY] and name not in wanted
     ]:
@@ -116,7 +117,7 @@ def _copy_groups(
         yield f"remove the local copy of the group {name}"
     for name, group in wanted.items():
         files.group.add(name, _COPY)
-        row, fields = files.group.rows[name], [str(group["gid"]), ",".join(group["members"])]
+        row, fields = files.group.rows[name], [str(group["gid"]), ",".join(group["members"] or _NEVER_EMPTY)]
         if row[1] == _COPY and row[2:] != fields:
             row[2:] = fields
             yield f"update the local copy of the group {name}"

@@ -63,6 +63,16 @@ def test_others_of_the_directory_stay_out(lab, campus):
     leave_queue(lapsed)
 
 
+def test_a_namesake_in_the_directory_cannot_open_a_local_account(lab, campus):
+    campus.add_users("demo", "cem", "twin", more="userPassword: pw\n")
+    ada = lab.session("ada")
+    assert ada.output("echo pw | su twin -c whoami") == "twin"
+    for name in ("demo", "cem"):
+        assert ada.run(f"echo pw | su {name} -c whoami").rc != 0
+        assert ada.run(f"sss_ssh_authorizedkeys {name}").stdout == ""
+    assert not campus.can_log_in("demo")
+
+
 def test_an_admin_by_primary_group_has_no_caps_and_reaches_a_node(lab, campus):
     assert campus.can_log_in("boss", "node1")
     assert not campus.can_log_in("ada", "node1")
@@ -180,7 +190,7 @@ def test_a_dropped_student_can_neither_log_in_nor_submit_and_comes_back_as_they_
     cem = lab.session("cem")
     uid, job = cem.output("echo draft >thesis; id -u"), cem.submit("", "until [ -e stop ]; do sleep 1; done")
     campus.enrol("assistant1", "bea", "dora")
-    text = campus.site().text
+    text = campus.site("--tags=accounting").text
     assert "Lock cem out, who is on no roster now" in text
     assert "Take cem, visitor out of the group cs231" in text
     assert not campus.can_log_in("cem")
@@ -204,6 +214,7 @@ def test_an_absent_user_of_the_directory_is_out_though_still_in_its_group(campus
 
 def test_the_roster_expires_with_no_run_and_a_home_is_archived_only_when_asked(lab, campus):
     head = lab.root("node0")
+    campus.variables["slurm_reservations"] = {"exam": {"Nodes": "node1", "CoreCnt": 1, "Groups": ["cs231"]}}
     campus.variables["slurm_rosters"]["cs231"]["expires"] = in_seconds(lab, 120)
     campus.site()
     assert campus.can_log_in("bea")
@@ -214,7 +225,9 @@ def test_the_roster_expires_with_no_run_and_a_home_is_archived_only_when_asked(l
     assert "Invalid account" in refusal(lab.session("bea"))
     assert head.output("sacctmgr -nP show user assistant1 withcoord format=Coordinators") == ""
     assert head.output("sacct -nXP --user=cem --starttime=now-1hour --format=Account | uniq") == "cs231"
-    lab.root("node1").wait_for("getent group cs231 | cut -d: -f4", "")
+    lab.root("node1").wait_for("getent group cs231 | cut -d: -f4", "root")
+    head.output("systemctl restart slurmctld")
+    head.wait_for("scontrol show reservation exam | grep -c Groups=cs231", "1")
     assert campus.site().changed_hosts == set()
     lab.play("archive_home", **campus.variables, user="cem", to="/var/tmp")
     assert head.output("test ! -e /home/cem && tar -xOf /var/tmp/cem-*.tar.gz cem/thesis") == "draft"

@@ -73,15 +73,19 @@ def test_a_user_can_be_limited_in_a_partition_or_kept_to_one(lab, people):
 
 def test_a_raised_cap_ends_by_itself_and_spares_the_running_job(lab, people):
     ada = people[0]
-    raised = {"Until": in_seconds(lab, 75), "GrpTRES": {"gpu": 2}}
+    raised = {"Until": in_seconds(lab, 75), "GrpTRES": {"gpu": 2}, "QOS": ["deadline"]}
     accounts = {"lab": {"EachUser": {"GrpTRES": {"gpu": 1}}, "Users": {"ada": {"Temporary": raised}}}}
-    reconcile(lab, slurm_accounts=accounts)
-    job = ada.submit("--gres=gpu:2")
+    qos = {"deadline": {}}
+    reconcile(lab, slurm_accounts=accounts, slurm_qos=qos)
+    job, held = ada.submit("--gres=gpu:2"), ada.submit("--hold", "true", "PENDING")
     identity = ada.job_identity(job)
     eventually(lambda: show(lab, "assoc user=ada", "GrpTRES"), ["gres/gpu=1"], 150)
     assert "AssocGrpGRES" in refusal(ada, "--gres=gpu:2")
     assert ada.job_identity(job) == identity
-    assert reconcile(lab, slurm_accounts=accounts).changed_hosts == set()
+    ada.wait_for(f"squeue --noheader --format=%q --jobs={held}", "normal")
+    ada.output(f"scontrol release {held}")
+    ada.wait_for(f"squeue --noheader --states=all --format=%T --jobs={held}", "COMPLETED")
+    assert reconcile(lab, slurm_accounts=accounts, slurm_qos=qos).changed_hosts == set()
 
 
 def test_a_limit_that_is_named_as_idle_does_nothing(lab, people):

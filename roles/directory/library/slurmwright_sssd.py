@@ -18,14 +18,22 @@ options:
     type: list
     elements: str
     required: true
+  enrolment:
+    description: The rosters, as JSON. Their local accounts may be yet to come.
+    type: str
+    default: ''
   system_bundle:
     description: The system's CA certificates.
     type: str
     required: true
 """
 
+import json
+import re
 import tempfile
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypedDict
 
@@ -36,11 +44,14 @@ from ansible.module_utils._slurmwright.login import sshd
 from ansible.module_utils._slurmwright.system import MARKER, Failed, Refused, has_rpm, read_text, run
 from ansible.module_utils._slurmwright.typed_dicts.people import LdapServer
 from ansible.module_utils._slurmwright.users import ldap, name_services
+from ansible.module_utils._slurmwright.users.account_files import Table
+from ansible.module_utils._slurmwright.users.people import PLAIN_NAME, is_person
 from ansible.module_utils.basic import AnsibleModule
 
 _CERTIFICATES = Path("/etc/slurmwright/directory-ca.pem")
 _SSHD = Path("/etc/ssh/sshd_config.d/slurmwright-directory.conf")
 _KEYS_COMMAND = "/usr/bin/sss_ssh_authorizedkeys"
+_SHARED = "# Local, and the same person in the directory: "
 _READY_SECONDS = 30
 
 
@@ -48,43 +59,69 @@ class Options(TypedDict):
     server: LdapServer
     password: str | None
     groups: list[str]
+    enrolment: str
     system_bundle: str
 
 
-def _sssd_conf(keys: dict[str, str]) -> str:
+def _sssd_conf(keys: dict[str, str], hidden: Iterable[str] = ("root",), shared: Iterable[str] = ()) -> str:
     # Debian starts the responders from sockets, which fail if they are listed here too.
-    lines = [MARKER, "[sssd]", "domains = slurmwright", *["services = nss, pam, ssh"] * has_rpm()]
-    lines += [
-        "[nss]",
-        "memcache_timeout = 60",
-        "filter_users = root, slurm, munge",
-        "filter_groups = root, slurm, munge",
-    ]
+    lines = [MARKER, "[sssd]", "domains = slurmwright", *["services = nss, pam, ssh"] * has_rpm(), "[nss]"]
+    lines += ["memcache_timeout = 60", "filter_groups = root, slurm, munge"]
+    lines += [f"filter_users = {', '.join(sorted(hidden))}", _SHARED + " ".join(sorted(shared))]
     return "\n".join(
         [*lines, "[domain/slurmwright]", *(f"{key} = {value}" for key, value in keys.items()), ""]
     )
 
 
-def _try_settings(keys: dict[str, str], certificates: str | None, groups: list[str]) -> None:
+def _local_names(module: AnsibleModule[Options], keys: dict[str, str]) -> tuple[set[str], set[str]]:
+    """Those that sssd must not know, or a namesake's key or password would open the local account.
+
+    And those that are the directory's own too, with the same uid.
+    """
+    rows = (row for row in Table("passwd").rows.values() if len(row) == 7 and row[2].isdecimal())
+    local = {row[0]: int(row[2]) for row in rows if not row[6].endswith(("/nologin", "/false"))}
+    local |= json.loads(module.params["enrolment"])["uids"] if module.params["enrolment"] else {}
+    local = {name: uid for name, uid in local.items() if PLAIN_NAME.fullmatch(name)}
+    people = [name for name, uid in local.items() if is_person(uid)]
+    name_key, uid_key = keys.get("ldap_user_name", "uid"), keys.get("ldap_user_uid_number", "uidNumber")
+    try:
+        known = ldap.search_any(keys, "user", [f"{name_key}={name}" for name in people])
+        same = [f"&({name_key}={name})({uid_key}={local[name]})" for name in known if name in local]
+        shared = set(ldap.search_any(keys, "user", same))
+        if namesakes := sorted(set(known).intersection(local) - shared):
+            module.warn(
+                f"slurm_directory: it has other people named {', '.join(namesakes[:20])}, who stay out."
+            )
+    except Failed:
+        shared = set("".join(re.findall(rf"(?m)^{_SHARED}(.*)", read_text(ldap.SSSD_CONF) or "")).split())
+    return {"root", "slurm", "munge", *local} - shared, shared
+
+
+@contextmanager
+def _trusting(keys: dict[str, str], certificates: str | None) -> Iterator[dict[str, str]]:
+    """The keys for a search, before the certificates are in their place."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        file.write(certificates or "")
+        file.flush()
+        yield keys | {"ldap_tls_cacert": file.name} if certificates else keys
+
+
+def _try_settings(trial: dict[str, str], groups: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        trial = dict(keys)
-        if certificates:
-            trial["ldap_tls_cacert"] = f"{folder}/ca.pem"
-            Path(trial["ldap_tls_cacert"]).write_text(certificates, "utf-8")
         try:
-            name = keys.get("ldap_group_name", "cn")
+            name = trial.get("ldap_group_name", "cn")
             lacking = [
                 group for group in groups if group not in ldap.search(trial, "group", f"{name}={group}")
             ]
         except Failed as failure:
             fix = "Check uri, base, bind_dn and bind_password, and that ca_file vouches for that name."
             raise Refused(
-                f"{keys['ldap_uri']} cannot be searched: {failure.complaint}\n  Fix: {fix}"
+                f"{trial['ldap_uri']} cannot be searched: {failure.complaint}\n  Fix: {fix}"
             ) from None
         if lacking:
             fix = "Check the name and its letter case, base, and that bind_dn may read the group."
-            raise Refused(f"{keys['ldap_uri']} has no POSIX group {', '.join(lacking)}.\n  Fix: {fix}")
-        write_atomically(draft := Path(folder, "sssd.conf"), _sssd_conf(keys).encode(), 0o600)
+            raise Refused(f"{trial['ldap_uri']} has no POSIX group {', '.join(lacking)}.\n  Fix: {fix}")
+        write_atomically(draft := Path(folder, "sssd.conf"), _sssd_conf(trial).encode(), 0o600)
         try:
             run("sssctl", "config-check", f"--config={draft}")
         except Failed as failure:
@@ -150,11 +187,16 @@ def _set_up(module: AnsibleModule[Options]) -> list[str]:
         "ldap_tls_cacert": str(_CERTIFICATES) if certificates else options["system_bundle"]
     }
     keys |= {ldap.PASSWORD_KEY: options["password"]} if options["password"] else {}
-    files = {ldap.SSSD_CONF: _sssd_conf(keys), **({_CERTIFICATES: certificates} if certificates else {})}
-    outdated = [path for path, text in files.items() if read_text(path) != text]
-    # In check mode, the programs may be yet to come.
-    if outdated and (not module.check_mode or all(map(module.get_bin_path, ("ldapsearch", "sssctl")))):
-        _try_settings(keys, certificates, options["groups"])
+    files = {_CERTIFICATES: certificates} if certificates else {}
+    with _trusting(keys, certificates) as trial:
+        files[ldap.SSSD_CONF] = _sssd_conf(keys, *_local_names(module, trial))
+        outdated = [path for path, text in files.items() if read_text(path) != text]
+        # A new local account alone needs no server.
+        domain = (read_text(ldap.SSSD_CONF) or "").partition("[domain/")[2]
+        is_new = _CERTIFICATES in outdated or domain != files[ldap.SSSD_CONF].partition("[domain/")[2]
+        # In check mode, the programs may be yet to come.
+        if is_new and (not module.check_mode or all(map(module.get_bin_path, ("ldapsearch", "sssctl")))):
+            _try_settings(trial, options["groups"])
     if not module.check_mode:
         hand_edits.keep_unless_ours(*outdated)
         for path in outdated:
@@ -173,6 +215,7 @@ def main() -> None:
             "server": {"type": "dict", "required": True},
             "password": {"type": "str", "no_log": True},
             "groups": {"type": "list", "elements": "str", "required": True},
+            "enrolment": {"type": "str", "default": ""},
             "system_bundle": {"type": "str", "required": True},
         },
         supports_check_mode=True,

@@ -14,6 +14,7 @@
     server: "{{ _directory_manages.server }}"
     password: "{{ _directory_password.content or omit }}"
     groups: "{{ _directory_manages.named }}"
+    enrolment: "{{ _slurm_hosts.plan.enrolment }}"
     system_bundle: "{{ _slurm_host.system.ca_bundle }}"
 
 - name: Add this role's receipt

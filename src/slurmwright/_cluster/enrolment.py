@@ -41,9 +41,13 @@ def homes_of(site: Site) -> FileSystem | None:
 
 def admitting_groups(site: Site) -> set[str]:
     """Those that slurmctld lets into a partition or a reservation."""
-    lists = [partition.settings.get("AllowGroups", "") for partition in site.partitions]
-    lists += [reservation.settings.get("Groups", "") for reservation in site.reservations.declared.values()]
-    return {name for names in lists for name in names.split(",") if name.upper() not in ("", "ALL")}
+    lists = (partition.settings.get("AllowGroups", "").split(",") for partition in site.partitions)
+    return {name for name in _reserved_groups(site).union(*lists) if name.upper() not in ("", "ALL")}
+
+
+def _reserved_groups(site: Site) -> set[str]:
+    declared = site.reservations.declared.values()
+    return {name for reservation in declared for name in reservation.settings.get("Groups", "").split(",")}
 
 
 def _directory_groups(site: Site) -> DirectoryGroups:
@@ -96,6 +100,17 @@ def enrolled(site: Site, survey: Survey) -> set[str]:
     return set().union(*listed) - site.accounts.absent.keys()
 
 
+def about_to_leave(site: Site, survey: Survey) -> list[str]:
+    """The directory's people whom this run shuts out. The controller learns of it as it is prepared."""
+    shut_out = seen_by_controller(site, survey)["shut_out"] if has_directory(site, survey) else []
+    staying = {
+        *enrolled(site, survey),
+        *site.access.admin_users,
+        *(user.name for user in site.accounts.users),
+    }
+    return [name for name in shut_out if name not in staying]
+
+
 def left_slurm_users(survey: Survey, *states: Literal["dropped", "locked"]) -> set[str]:
     return {
         name for probe in survey.probes.values() for state in states for name in probe["lock_outs"][state]
@@ -124,10 +139,11 @@ def plan_enrolment(site: Site, survey: Survey, report: Report) -> Enrolment | No
         return None
     live = live_rosters(site, survey)
     ids = choose_ids(site, survey, records, live, must_look_again(site, survey), report)
-    home = homes_of(site)
+    home, reserved = homes_of(site), _reserved_groups(site)
     made: Enrolment = {
         "rosters": {
-            name: {"gid": gid, "ends": "", "members": [], "staff": []} for name, gid in ids.gids.items()
+            name: {"gid": gid, "ends": "", "members": [], "staff": [], "is_reserved": name in reserved}
+            for name, gid in ids.gids.items()
         },
         "uids": ids.uids,
         "guests": sorted(ids.guests),

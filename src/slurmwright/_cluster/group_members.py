@@ -42,11 +42,16 @@ def describe_leavers(site: Site, survey: Survey) -> list[str]:
     ]
 
 
+def _if_empty(site: Site, group: str) -> str:
+    """A roster that a reservation names lists root then."""
+    return "" if group in site.accounts.groups else "root"
+
+
 def for_rehearsal(site: Site, survey: Survey) -> GroupLines:
     changes, gids = _before_and_after(site, survey), _recorded_gids(site, survey) | site.accounts.groups
     old, new = (
         {
-            group: f"{group}:x:{gids[group]}:{','.join(sorted(members[number]))}"
+            group: f"{group}:x:{gids[group]}:{','.join(sorted(members[number])) or _if_empty(site, group)}"
             for group, members in changes.items()
         }
         for number in (0, 1)

@@ -36,7 +36,7 @@ def plan_rehearsal(
         "new_programs": None,
         "announcement": announcement(model.files),
         "state_folder": site.state_folder,
-        "associations": associations.plan_associations(site, survey, cluster, report),
+        "associations": associations.plan_associations(site, survey, cluster, is_early, report),
         "reservations": reservations.plan_reservations(site, survey, cluster, report),
         "groups": group_members.for_rehearsal(site, survey),
         "jobs_on_nodes": {job.id: hostlist.fold(job.nodes) for job in survey.jobs_on_nodes if is_unread},

@@ -1,6 +1,8 @@
 """Ids that are never given twice, leavers who are named, and the checks of a directory."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -8,7 +10,6 @@ from hypothesis import strategies as st
 
 from builders import lines, people_probe, plan, refusal
 from peoplekit import GROUPS, KEY, enrolment
-from slurmwright._cli import main
 
 LDAP = {"uri": "ldaps://ldap.example.org", "base": "dc=example,dc=org", "groups": ["physics"]}
 CLASS = [f"s{number}" for number in range(21)]
@@ -260,12 +261,31 @@ def test_a_password_that_yaml_misreads_is_not_shown():
     assert "123" not in refusal(slurm_directory="{groups: [a], bind_password: 0123}")
 
 
-def test_a_roster_beside_the_inventory_is_found_from_anywhere_and_is_no_inventory(tmp_path, capsys):
+def test_a_roster_beside_the_inventory_is_found_from_anywhere_and_is_no_inventory(tmp_path):
     (tmp_path / "rosters").mkdir()
     (tmp_path / "rosters/cs.csv").write_text("CS 231\nusername;name\nada;Ada L\nroot;Not one\n")
     (tmp_path / "hosts.yml").write_text(
         "all: {vars: {slurm_rosters: {cs: {file: rosters/cs.csv, expires: 2027-04-30}}}}\n"
         "slurm_controller: {hosts: {head: }}\nslurm_compute: {hosts: {n1: }}\n"
     )
-    assert main(["render", "-i", str(tmp_path), "-o", str(tmp_path / "out")]) == 1
-    assert "for 1 fault:\n- slurm_rosters.cs (rosters/cs.csv, row 4)" in capsys.readouterr().err
+    command = [sys.executable, "-m", "slurmwright", "render", "-i", tmp_path, "-o", tmp_path / "out"]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    assert "for 1 fault:\n- slurm_rosters.cs (rosters/cs.csv, row 4)" in done.stderr
+
+
+def test_a_namesake_on_joined_hosts_is_refused():
+    probes = hosts(sssd="sites", is_live=True, namesakes=["ops"])
+    assert "other people named ops" in refusal(plan, probes=probes, slurm_directory={"groups": ["physics"]})
+
+
+def test_check_mode_shows_that_the_directorys_leavers_lose_their_associations():
+    probes = hosts(enrolment(directory=GROUPS), sssd="ours", shut_out=["ada"])
+    made = plan("cluster", probes, check_mode=True, slurm_accounting=True)
+    assert made["change"]["rehearsal"]["associations"]["wanted"]["locked_out"] == ["ada"]
+
+
+def test_an_account_that_names_a_former_roster_is_warned_of():
+    made = plan(
+        probes=hosts(enrolment()), slurm_accounting=True, slurm_accounts={"class": {"Groups": ["cs"]}}
+    )
+    assert "cs is no roster now" in made["warnings"]

@@ -121,3 +121,25 @@ def test_a_coordinator_in_no_account_is_named_and_stops_nothing(host, run):
         False,
         ["slurm_accounts: dee is in no account, and so cannot be a coordinator."],
     )
+
+
+def test_an_account_that_a_run_has_just_made_does_not_go_to_the_catch_all(host, database, run):
+    run()
+    host.add_user("student", 70001)
+    follow_people.follow()
+    assert "default/student" not in users_in(database)
+
+
+def test_a_job_that_waits_in_a_temporary_qos_moves_to_the_usual_one(host, slurm, run):
+    host.clock.sleep(60)
+    raised = {"until": standing.local_time(), "limits": {"QOS": "deadline,normal"}}
+    host.clock.sleep(-60)
+    run(users={"ada": {}}, temporary={"ada": raised})
+    for number, (state, qos) in enumerate(
+        [("PENDING", "deadline"), ("PENDING", "normal"), ("RUNNING", "deadline")], 1
+    ):
+        slurm.live.take(job(number, state, Account="lab", QOS=qos))
+    host.programs.script("scontrol update")
+    host.clock.sleep(60)
+    follow_people.follow()
+    assert host.programs.ran("scontrol update") == ["scontrol update JobId=1 QOS=normal"]

@@ -99,7 +99,13 @@ def test_every_way_to_leave_ends_the_same_and_a_return_undoes_it(host, apply, le
 
 def test_an_admins_own_lock_stays_and_a_second_roster_keeps_someone_in(host, apply):
     given = enrolment(["ada", "bob"], ends="2027-01-01T00:00:00")
-    given["rosters"]["next"] = {"gid": 70009, "ends": "", "members": ["ada", "bob"], "staff": []}
+    given["rosters"]["next"] = {
+        "gid": 70009,
+        "ends": "",
+        "members": ["ada", "bob"],
+        "staff": [],
+        "is_reserved": False,
+    }
     apply(given)
     host.write("/etc/shadow", "ada:*::::::1:\nbob:*:::::::\n")
     assert not apply(given)["changed"]
@@ -258,3 +264,18 @@ def test_the_probe_finds_what_the_directory_has_and_ids_that_are_free(host, appl
     assert seen["homes"] == "lost:70002"
     assert (seen["sssd"], seen["controller"]["foreign_users"]) == ("ours", "ada:5001")
     assert seen["controller"]["free_ids"] == "70003 70004"
+
+
+def test_a_roster_that_a_reservation_names_is_never_empty(host, apply):
+    given = enrolment(["ada"], ends="2027-01-01T00:00:00")
+    given["rosters"]["cs"]["is_reserved"] = True
+    apply(given)
+    assert line(host, "group", "cs") == "cs:x:70000:root"
+
+
+def test_with_the_sites_own_sssd_a_namesake_is_reported(host, apply, sssd, make_a_pass):
+    host.write("/etc/sssd/sssd.conf", "[sssd]\n")
+    sssd.add("ops", "same")
+    host.write("/etc/passwd", "ops:x:2100:2100:::\nsame:x:5004:100:::\n")
+    apply(enrolment(directory=GROUPS))
+    assert make_a_pass().startswith("Another ops in the directory")

@@ -78,3 +78,13 @@ def test_on_el_authselect_keeps_its_features_and_is_never_forced(host, set_up):
     assert "services = nss, pam, ssh" in host.read(CONF)
     host.programs.script("authselect current", fails("No existing configuration"))
     assert "authselect does not manage" in set_up()["msg"]
+
+
+def test_a_local_name_is_hidden_from_sssd_unless_it_is_the_same_person(host, sssd, set_up):
+    sssd.add("ops")
+    host.write("/etc/passwd", "root:x:0:0:::\nada:x:5001:100:::\nops:x:2100:2100:::\n")
+    assert "other people named ops," in set_up(enrolment='{"uids": {"student": 70001}}')["warnings"][0]
+    assert "filter_users = munge, ops, root, slurm, student\n" in host.read(CONF)
+    sssd.is_up = False
+    assert set_up(enrolment='{"uids": {"later": 70002}}')["changed"]
+    assert "filter_users = later, munge, ops, root, slurm\n" in host.read(CONF)

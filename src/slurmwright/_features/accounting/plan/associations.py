@@ -13,7 +13,7 @@ from slurmwright._features.accounting import settings as accounting
 
 
 def plan_associations(
-    site: Site, survey: Survey, cluster: Cluster, report: Report
+    site: Site, survey: Survey, cluster: Cluster, is_early: bool, report: Report
 ) -> AssociationsPlan | None:
     if site.accounting is None or site.controller not in survey.reached:
         return None
@@ -47,7 +47,11 @@ def plan_associations(
             # What slurm_users and slurm_groups make. In check mode, the controller may not have it yet.
             "people": {user.name: [user.group, *user.groups] for user in site.accounts.users},
             "local_groups": list(site.accounts.groups),
-            "locked_out": [*lock_outs["to_lock"], *lock_outs["locked"]],
+            "locked_out": [
+                *lock_outs["to_lock"],
+                *lock_outs["locked"],
+                *enrolment.about_to_leave(site, survey) * is_early,
+            ],
             "denies_on_limit": declared.is_declared
             and site.accounting.denies_on_limit
             and "EnforcePartLimits" in settings

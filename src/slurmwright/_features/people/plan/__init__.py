@@ -23,7 +23,13 @@ def _enrolment(run: Run) -> Enrolment | None:
 
 
 def _check_hosts(run: Run) -> None:
-    _enrolment(run)
+    made, accounting = _enrolment(run), run.site.accounting
+    former = made["rosters"].keys() - run.site.people.rosters.keys() if made else set()
+    for name, account in accounting.associations.accounts.items() if accounting else ():
+        for group in former.intersection(account.groups):
+            run.report.warn(
+                f"slurm_accounts.{name}.Groups", f"{group} is no roster now, and so has no members."
+            )
     if not run.survey.is_maintenance:
         directory_checks.check_directory(run)
 

@@ -51,11 +51,9 @@ def _leavers(run: Run, made: Enrolment | None, before: Enrolment | None) -> dict
         set().union(*_members_now(run, made).values()).intersection(made["uids"]) - staying - absent - dropped
     )
     found |= {"who is on no roster now": gone - listed, _EXPIRED: gone & listed}
-    if made["directory"]:
-        shut_out = set(enrolment.seen_by_controller(site, run.survey)["shut_out"])
-        found["who is in no group of slurm_directory now"] = (
-            shut_out - staying - absent - set(site.access.admin_users)
-        )
+    found["who is in no group of slurm_directory now"] = (
+        set(enrolment.about_to_leave(site, run.survey)) - absent
+    )
     return found
 
 
@@ -127,7 +125,7 @@ def _arrivals(run: Run, made: Enrolment, before: Enrolment | None) -> Iterator[s
         unknown = ", whom the directory does not know" * bool(site.people.directory)
         yield f"Make local accounts for {name_people(new)}{unknown}."
     if back := sorted(known.keys() & enrolment.enrolled(site, run.survey) - were_in):
-        yield f"Let {name_people(back)} in again, with the uid and the files that they had."
+        yield f"Let {name_people(back)} in again, with the uid that they had."
     if enrolment.is_directory_new(site, run.survey) and site.people.directory:
         named = ", ".join(site.people.directory.groups)
         yield f"Of the directory's users, let in only admins, those on a roster, and the members of {named}."
