@@ -58,7 +58,10 @@ def test_a_hand_edit_is_named_and_kept(lab):
     assert "Overwrite the hand edit of /etc/slurm/slurm.conf on node0." in run.text
     assert "Overwrite the hand edit of /etc/logrotate.d/slurmd on node1." in run.text
     assert lab.root("node0").output("tail -qn1 /var/lib/slurmwright/replaced/slurm.conf.2*") == "KillWait=77"
-    assert lab.root("node1").output("tail -qn1 /var/lib/slurmwright/replaced/slurmd.2*") == "# mine too"
+    # The first copy is of the package's own file.
+    assert (
+        lab.root("node1").output("tail -qn1 /var/lib/slurmwright/replaced/slurmd.2*").endswith("# mine too")
+    )
     assert "hand edit" not in lab.site("--check").text
 
 
