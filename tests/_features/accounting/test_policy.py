@@ -140,3 +140,9 @@ def test_a_reserved_gpu_takes_its_share_of_the_cpus_and_no_more():
     assert reserving({"gpu": 1}) == "cpu=20,gres/gpu=1"
     assert reserving("gres/gpu:v100=1,cpu=2") == "cpu=2,gres/gpu:v100=1"
     assert "its nodes have 2 of gres/gpu" in refusal(reserving, tres={"gpu": 3})
+
+
+def test_qos_limits_that_override_the_closing_of_a_leavers_association_are_named():
+    assert (
+        "from a leaver too" in planned(slurm_qos={"normal": {"MaxSubmitPU": 5, "GrpSubmit": 50}})["warnings"]
+    )

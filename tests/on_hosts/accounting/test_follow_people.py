@@ -70,9 +70,8 @@ def test_a_leaver_is_closed_first_stays_for_their_job_and_can_return(host, slurm
     run()
     slurm.live.take(job(1, Account="lab", QOS="normal"))
     directory_has(host, left=["ada", "bob"])
-    database.writes.clear()
-    follow_people.follow()
-    assert database.writes == ["alter", "remove"]
+    about_bob = [line for line in follow_people.follow() if "bob" in line]
+    assert about_bob[-2:] == ["~ user bob in lab: GrpSubmitJobs (none) -> 0", "- user bob in lab"]
     assert users_in(database) == {"lab/ada": {"MaxJobs": "2"} | CLOSED, "default/cy": {}}
     directory_has(host, "ada", left=["bob"])
     follow_people.follow()

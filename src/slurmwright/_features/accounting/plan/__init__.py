@@ -28,6 +28,16 @@ def _check_limits(site: Site, accounting: settings.Accounting, report: Report) -
     declared = accounting.associations
     for setting, message in find_idle_limits(declared, site.partitions):
         report.warn(setting, message)
+    if all(
+        any(own.get(key) for own in declared.qos.values())
+        for key in ("MaxSubmitJobsPerUser", "GrpSubmitJobs")
+    ):
+        message = (
+            "a job under both MaxSubmitJobsPerUser and GrpSubmitJobs of a QOS is taken from a leaver too, "
+        )
+        report.warn(
+            "slurm_qos", f"{message}until their last job has ended. Move one of the two to the accounts."
+        )
     lasting = [own for own in declared.qos.values() if "NoDecay" in own.get("Flags", "")]
     fading = (own for own in declared.all_limits if own not in lasting)
     if "PriorityDecayHalfLife" not in site.config and any(map(limits.has_budget, fading)):
