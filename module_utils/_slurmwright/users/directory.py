@@ -126,10 +126,8 @@ def accept(
 
 
 def namesakes() -> list[str]:
-    """Local people for whom the site's own sssd knows someone else. Ours hides their names."""
-    rows = (
-        () if ldap.our_keys() else (line.split(":") for line in (read_text("/etc/passwd") or "").splitlines())
-    )
+    """Local people for whom sssd knows someone else. A run hides their names from an sssd of ours."""
+    rows = (line.split(":") for line in (read_text("/etc/passwd") or "").splitlines())
     local = {row[0]: row[2] for row in rows if row[2:3] and row[2].isdecimal() and is_person(int(row[2]))}
     return sorted(
         row[0] for row in name_services.entries("passwd", local) if local.get(row[0], row[2]) != row[2]

@@ -36,9 +36,9 @@ def _unrecorded(database: str, recorded: dict[str, int]) -> list[str]:
 
 
 def members_of(groups: list[str]) -> dict[str, list[str]]:
-    """Less root, who stands in an empty roster."""
+    """Less the user slurm, who stands in an empty roster."""
     found = _look_up(groups, grp.getgrnam, grp.getgrgid)
-    return {group.gr_name: [name for name in group.gr_mem if name != "root"] for group in found}
+    return {group.gr_name: [name for name in group.gr_mem if name != "slurm"] for group in found}
 
 
 def local_names(database: str) -> list[str]:

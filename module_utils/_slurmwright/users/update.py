@@ -27,7 +27,8 @@ _EXPIRED = "2"
 # In /etc/group's password field, it marks our copy of a group of the directory.
 _COPY = "slurmwright"
 # At its start, slurmctld drops a reservation whose groups have no member, and holds the jobs in it.
-_NEVER_EMPTY = ["root"]
+# It does not count root.
+_NEVER_EMPTY = ["slurm"]
 
 
 def follow_directory(

@@ -225,7 +225,7 @@ def test_the_roster_expires_with_no_run_and_a_home_is_archived_only_when_asked(l
     assert "Invalid account" in refusal(lab.session("bea"))
     assert head.output("sacctmgr -nP show user assistant1 withcoord format=Coordinators") == ""
     assert head.output("sacct -nXP --user=cem --starttime=now-1hour --format=Account | uniq") == "cs231"
-    lab.root("node1").wait_for("getent group cs231 | cut -d: -f4", "root")
+    lab.root("node1").wait_for("getent group cs231 | cut -d: -f4", "slurm")
     head.output("systemctl restart slurmctld")
     head.wait_for("scontrol show reservation exam | grep -c Groups=cs231", "1")
     assert campus.site().changed_hosts == set()

@@ -43,8 +43,8 @@ def describe_leavers(site: Site, survey: Survey) -> list[str]:
 
 
 def _if_empty(site: Site, group: str) -> str:
-    """A roster that a reservation names lists root then."""
-    return "" if group in site.accounts.groups else "root"
+    """A roster that a reservation names lists the user slurm then."""
+    return "" if group in site.accounts.groups else "slurm"
 
 
 def for_rehearsal(site: Site, survey: Survey) -> GroupLines:

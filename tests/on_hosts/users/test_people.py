@@ -270,7 +270,7 @@ def test_a_roster_that_a_reservation_names_is_never_empty(host, apply):
     given = enrolment(["ada"], ends="2027-01-01T00:00:00")
     given["rosters"]["cs"]["is_reserved"] = True
     apply(given)
-    assert line(host, "group", "cs") == "cs:x:70000:root"
+    assert line(host, "group", "cs") == "cs:x:70000:slurm"
 
 
 def test_with_the_sites_own_sssd_a_namesake_is_reported(host, apply, sssd, make_a_pass):

@@ -33,7 +33,8 @@ def check_directory(run: Run) -> None:
         if len(sides) > 1:
             fix = "Give the hosts the same id mapping in sssd.conf, and run sss_cache -E."
             run.report.refuse(_SETTING, f"the id of {what} is {describe_sides(sides)}", fix)
-    if namesakes := enrolment.seen_by_controller(run.site, run.survey)["namesakes"]:
+    namesakes = enrolment.seen_by_controller(run.site, run.survey)["namesakes"]
+    if namesakes and not directory.keys:
         cause = (
             f"it has other people named {enrolment.name_people(namesakes)}, who could open the local accounts"
         )
