@@ -23,8 +23,8 @@ options:
 from typing import TypedDict
 
 from ansible.module_utils._slurmwright import run_log
-from ansible.module_utils._slurmwright.files import write_record
-from ansible.module_utils._slurmwright.system import STATE, read_json
+from ansible.module_utils._slurmwright.files import update_record
+from ansible.module_utils._slurmwright.system import STATE
 from ansible.module_utils._slurmwright.typed_dicts.probe import (
     AppliedCommit,
 )
@@ -48,8 +48,8 @@ def main() -> None:
     run_log.add(*module.params["lines"])
     records = {"applied.json": module.params["applied"], "departed.json": {"keys": module.params["departed"]}}
     for name, record in records.items():
-        if record is not None and read_json(STATE / name) != {"format": 1, **record}:
-            write_record(STATE / name, record)
+        if record is not None:
+            update_record(STATE / name, record)
     # These say nothing new of the cluster itself.
     module.exit_json(changed=False)
 

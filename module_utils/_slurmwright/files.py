@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from ansible.module_utils._slurmwright.system import STATE
+from ansible.module_utils._slurmwright.system import STATE, read_json
 
 
 def make_parents(path: Path) -> None:
@@ -72,6 +72,12 @@ def _draft(path: Path, content: bytes, mode: int, owner: str | None) -> Iterator
 def write_record(path: Path, data: Mapping[str, object], mode: int = 0o644) -> None:
     """One that `system.read_json` reads back."""
     write_atomically(path, json.dumps({"format": 1, **data}, indent=1, sort_keys=True).encode() + b"\n", mode)
+
+
+def update_record(path: Path, data: Mapping[str, object], mode: int = 0o644) -> None:
+    """Leaves one that is right as it is."""
+    if read_json(path) != {"format": 1, **data}:
+        write_record(path, data, mode)
 
 
 def place_for_copy(name: str) -> Path:

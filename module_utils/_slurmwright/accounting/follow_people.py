@@ -11,7 +11,7 @@ import zlib
 from ansible.module_utils._slurmwright import jobs
 from ansible.module_utils._slurmwright.accounting import membership, sync_associations
 from ansible.module_utils._slurmwright.accounting.entities import of_kind, user_of
-from ansible.module_utils._slurmwright.files import write_record
+from ansible.module_utils._slurmwright.files import update_record
 from ansible.module_utils._slurmwright.process import taking_turns
 from ansible.module_utils._slurmwright.system import STATE, read_json, says_yes
 from ansible.module_utils._slurmwright.typed_dicts.accounting import AssociationsPlan, WantedAssociations
@@ -35,8 +35,7 @@ def places(given: AssociationsPlan) -> dict[str, int]:
 
 def remember(given: AssociationsPlan, applied: dict[str, int]) -> None:
     record = {"plan": given | {"starts_enforcing": False, "is_joining": False}, "places": applied}
-    if read_json(_RECORD) != {"format": 1, **record}:
-        write_record(_RECORD, record, 0o600)
+    update_record(_RECORD, record, 0o600)
 
 
 def due() -> list[object]:

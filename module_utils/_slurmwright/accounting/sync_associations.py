@@ -27,7 +27,7 @@ from ansible.module_utils._slurmwright.accounting.entities import (
 )
 from ansible.module_utils._slurmwright.accounting.read_associations import read_holdings
 from ansible.module_utils._slurmwright.accounting.sacctmgr import Sacctmgr
-from ansible.module_utils._slurmwright.files import write_record
+from ansible.module_utils._slurmwright.files import update_record, write_record
 from ansible.module_utils._slurmwright.jobs import Jobs
 from ansible.module_utils._slurmwright.system import STATE, Refused, read_json
 from ansible.module_utils._slurmwright.typed_dicts.accounting import (
@@ -188,8 +188,7 @@ class Change:
             "unknown_users": sorted(self._unknown.difference(self._arrived) & held.default_accounts.keys()),
             **self._lasting,
         }
-        if read_json(_RECORD) != {"format": 1, **final}:
-            write_record(_RECORD, final)
+        update_record(_RECORD, final)
 
     def undo(self) -> None:
         """Brings back what was altered or removed. What was added stays, since a job may use it by now."""

@@ -6,13 +6,14 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from ansible.module_utils._slurmwright.system import Failed, read_text, run
+from ansible.module_utils._slurmwright.system import Failed, run
 from ansible.module_utils._slurmwright.typed_dicts.people import (
     DirectoryGroups,
     DirectoryRecord,
     FollowedGroup,
 )
 from ansible.module_utils._slurmwright.users import ldap, name_services
+from ansible.module_utils._slurmwright.users.passwd import local_rows
 from ansible.module_utils._slurmwright.users.people import PLAIN_NAME, is_person
 
 # More than the first at once looks like a mistake in the directory.
@@ -73,7 +74,7 @@ def _fresh_group(name: str, earlier: list[str], answer: Answer) -> FollowedGroup
 
 
 def _fit(rows: list[list[str]], answer: Answer) -> set[str]:
-    local = [line.split(":") for line in (read_text("/etc/passwd") or "").splitlines()] if rows else []
+    local = local_rows("/etc/passwd") if rows else []
     uids, owners = ({row[key]: row[2 - key] for row in local if len(row) > 2} for key in (0, 2))
     fit = set()
     for name, _, uid, *_ in rows:
@@ -127,7 +128,7 @@ def accept(
 
 def namesakes() -> list[str]:
     """Local people for whom sssd knows someone else. A run hides their names from an sssd of ours."""
-    rows = (line.split(":") for line in (read_text("/etc/passwd") or "").splitlines())
+    rows = local_rows("/etc/passwd")
     local = {row[0]: row[2] for row in rows if row[2:3] and row[2].isdecimal() and is_person(int(row[2]))}
     return sorted(
         row[0] for row in name_services.entries("passwd", local) if local.get(row[0], row[2]) != row[2]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ansible.module_utils._slurmwright.files import write_record
-from ansible.module_utils._slurmwright.system import STATE, read_json, read_text
+from ansible.module_utils._slurmwright.files import update_record
+from ansible.module_utils._slurmwright.system import STATE, read_json
 from ansible.module_utils._slurmwright.typed_dicts.probe import LockOuts
-from ansible.module_utils._slurmwright.users.passwd import local_names
+from ansible.module_utils._slurmwright.users.passwd import local_names, local_rows
 
 # In /etc/shadow, the second day of 1970. sshd, su and cron turn an expired account away.
 EXPIRED = "1"
@@ -26,15 +26,14 @@ def declared_before() -> list[str]:
 
 def locked() -> list[str]:
     """One whom the admin has let in again by hand is the admin's."""
-    rows = (line.split(":") for line in (read_text("/etc/shadow") or "").splitlines())
+    rows = local_rows("/etc/shadow")
     expired = {row[0] for row in rows if row[7:8] == [EXPIRED]}
     return [name for name in (read_json(_RECORD) or {}).get("locked", []) if name in expired]
 
 
 def note(declared: list[str], locked_out: list[str]) -> None:
     record = {"declared": sorted(set(declared)), "locked": sorted(set(locked_out))}
-    if read_json(_RECORD) != {"format": 1, **record}:
-        write_record(_RECORD, record)
+    update_record(_RECORD, record)
 
 
 def probe(declared_now: Collection[str], absent: Collection[str] = ()) -> LockOuts:

@@ -31,8 +31,7 @@ def probe_accounts(
 
 
 def _unrecorded(database: str, recorded: dict[str, int]) -> list[str]:
-    rows = (line.split(":") for line in (read_text(database) or "").splitlines())
-    return [row[0] for row in rows if row[2:3] != [str(recorded.get(row[0]))]]
+    return [row[0] for row in local_rows(database) if row[2:3] != [str(recorded.get(row[0]))]]
 
 
 def members_of(groups: list[str]) -> dict[str, list[str]]:
@@ -41,8 +40,12 @@ def members_of(groups: list[str]) -> dict[str, list[str]]:
     return {group.gr_name: [name for name in group.gr_mem if name != "slurm"] for group in found}
 
 
+def local_rows(database: str) -> list[list[str]]:
+    return [line.split(":") for line in (read_text(database) or "").splitlines()]
+
+
 def local_names(database: str) -> list[str]:
-    return [line.partition(":")[0] for line in (read_text(database) or "").splitlines()]
+    return [row[0] for row in local_rows(database)]
 
 
 def _look_up(keys: list[Any], by_name: Callable[[str], Any], by_id: Callable[[int], Any]) -> list[Any]:

@@ -92,17 +92,13 @@ class _Pass:
         """Otherwise the folders would be made on the disk below."""
         table = mounts.mounted()
         points = [point for point in mounts.parse(mounts.read_fstab()) if point not in table]
-        is_there = Path(system["path"]).is_dir() and not any(
-            mounts.is_under(system[key], points) for key in ("path", "folder")
-        )
-        if not (
-            is_there := is_there
-            and (
-                system["name"] in self._settings["served"] or disks.disk_of(system["path"], table).path != "/"
-            )
-        ):
-            self.warn(f"{system['path']} is not mounted, so no folder is made there.")
-        return is_there
+        is_awaited = any(mounts.is_under(system[key], points) for key in ("path", "folder"))
+        if not is_awaited and Path(system["path"]).is_dir():
+            is_served_here = system["name"] in self._settings["served"]
+            if is_served_here or disks.disk_of(system["path"], table).path != "/":
+                return True
+        self.warn(f"{system['path']} is not mounted, so no folder is made there.")
+        return False
 
 
 def main() -> int:

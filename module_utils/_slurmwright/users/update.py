@@ -7,9 +7,9 @@ import pwd
 from collections.abc import Iterator
 from typing import Callable
 
-from ansible.module_utils._slurmwright.files import write_record
+from ansible.module_utils._slurmwright.files import update_record
 from ansible.module_utils._slurmwright.storage import mounts
-from ansible.module_utils._slurmwright.system import Task, read_json
+from ansible.module_utils._slurmwright.system import Task
 from ansible.module_utils._slurmwright.typed_dicts.people import DirectoryRecord, Enrolment, HostsPart
 from ansible.module_utils._slurmwright.users import (
     account_files,
@@ -46,8 +46,8 @@ def follow_directory(
     # Elsewhere nothing is taken away, and the directory's own word decides who logs in.
     spared = spare(directory.missing(before, answer)) if part["is_primary"] else []
     record = directory.accept(spec, before, answer, spared)
-    if not task.check_mode and read_json(standing.DIRECTORY) != {"format": 1, **record}:
-        write_record(standing.DIRECTORY, record)
+    if not task.check_mode:
+        update_record(standing.DIRECTORY, record)
     lines = []
     for name, group in record["groups"].items():
         earlier = before["groups"][name]["members"] if name in before["groups"] else []

@@ -78,6 +78,10 @@ def name_hosts(hosts: Iterable[str]) -> str:
     return f"{folded[:_LONGEST_HOSTLIST]}... {len(names):,} in all"
 
 
+def name_some(names: list[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
 def describe_sides(sides: dict[str, list[str]]) -> str:
     """Say who disagrees: '102 on node[1-2]; 105 on node3'."""
     return "; ".join(f"{value} on {name_hosts(hosts)}" for value, hosts in sides.items())

@@ -47,6 +47,13 @@ def one_line(value: Any) -> str:
     return line
 
 
+def secret(value: Any) -> str:
+    """No message shows the value."""
+    if not isinstance(value, str):
+        raise BadValue("YAML did not read it as text", "Put it in quotes.")
+    return one_line(value)
+
+
 def like(word: str, pattern: str, what: str, fix: str) -> str:
     if not re.fullmatch(pattern, word):
         raise BadValue(f"{word!r} is not {what}", fix)

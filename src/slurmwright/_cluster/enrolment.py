@@ -4,7 +4,7 @@ import functools
 import json
 from typing import Literal
 
-from slurmwright._base.faults import Report
+from slurmwright._base.faults import Report, name_some
 from slurmwright._base.typed_dicts.people import (
     DirectoryGroups,
     Enrolment,
@@ -179,7 +179,7 @@ def _add_details(made: Enrolment, site: Site, name: str, report: Report) -> None
             person["ssh_keys"] = list(dict.fromkeys([*person["ssh_keys"], *student.ssh_keys]))
     if unused:
         message = (
-            f"the ssh_key of {name_people(unused)} is not used, since slurm_users or the directory has them."
+            f"the ssh_key of {name_some(unused)} is not used, since slurm_users or the directory has them."
         )
         report.warn(f"slurm_rosters.{name}", message)
 
@@ -187,7 +187,3 @@ def _add_details(made: Enrolment, site: Site, name: str, report: Report) -> None
 def plan_for_accounting(site: Site, survey: Survey) -> str:
     made = plan_enrolment(site, survey, Report())
     return json.dumps(made | {"local": {}}, sort_keys=True) if made else ""
-
-
-def name_people(names: list[str], most: int = 20) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

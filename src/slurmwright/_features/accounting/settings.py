@@ -118,10 +118,7 @@ def _memory(value: Any) -> int:
 
 
 def _password(value: Any) -> str:
-    # No message may show the value.
-    if not isinstance(value, str):
-        raise values.BadValue("YAML did not read it as text", "Put it in quotes.")
-    return values.phrase(value)
+    return values.phrase(values.secret(value))
 
 
 def slurm_defaults(accounting: Accounting, controller_address: str, given: Settings) -> Settings:

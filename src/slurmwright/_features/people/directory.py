@@ -51,13 +51,6 @@ def _dn(value: Any) -> str:
     )
 
 
-def _password(value: Any) -> str:
-    # No message may show the value.
-    if not isinstance(value, str):
-        raise BadValue("YAML did not read it as text", "Put it in quotes.")
-    return values.one_line(value)
-
-
 def _sssd_keys(value: Any) -> dict[str, str]:
     found = {}
     for typed, given in mapping(value).items():
@@ -78,7 +71,7 @@ _FIELDS: Fields = {
     "uri": _uri,
     "base": _dn,
     "bind_dn": _dn,
-    "bind_password": _password,
+    "bind_password": values.secret,
     "ca_file": lambda value: read_certificates(values.one_line(value)),
     "sssd": _sssd_keys,
 }

@@ -1,6 +1,6 @@
 """Refuses to lift many limits or reservations at once, as after a lost file of variables."""
 
-from slurmwright._base.faults import Report
+from slurmwright._base.faults import Report, name_some
 from slurmwright._cluster.cluster import Cluster
 from slurmwright._cluster.run_options import ALLOW_REMOVALS
 from slurmwright._cluster.site import Site
@@ -26,7 +26,7 @@ def refuse_lifting_much(site: Site, survey: Survey, live: Cluster | None, report
         limited
     )
     if len(lifted) > _MOST_LIFTED or (is_all and len(lifted) >= _LEAST_OF_ALL):
-        named = ", ".join(lifted[:20]) + f" and {len(lifted) - 20:,} more" * (len(lifted) > 20)
+        named = name_some(lifted)
         report.refuse("limits", f"this run would lift limits from, or remove, {named}", ALLOW_REMOVALS)
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
+from slurmwright._base.faults import name_some
 from slurmwright._base.typed_dicts.people import Enrolment
 from slurmwright._cluster import enrolment
-from slurmwright._cluster.enrolment import name_people
 from slurmwright._cluster.feature import Run
 from slurmwright._cluster.run_options import ALLOW_REMOVALS
 from slurmwright._features.accounting import settings as accounting
 
 _MOST_SHUT_OUT = 20
+_DROPPED, _ABSENT, _EXPIRED = "who left slurm_users", "whose state is absent", "whose roster has expired"
+_IN_NO_GROUP = "who is in no group of slurm_directory now"
 
 
 def describe(run: Run, made: Enrolment | None) -> list[str]:
@@ -25,9 +27,6 @@ def describe(run: Run, made: Enrolment | None) -> list[str]:
     if lines and not _is_enforced(run):
         lines.append("Accounts are not enforced, so a leaver can still submit from an open session or a job.")
     return lines + (list(_arrivals(run, made, before)) if made else [])
-
-
-_DROPPED, _ABSENT, _EXPIRED = "who left slurm_users", "whose state is absent", "whose roster has expired"
 
 
 def _members_now(run: Run, made: Enrolment) -> dict[str, set[str]]:
@@ -51,9 +50,7 @@ def _leavers(run: Run, made: Enrolment | None, before: Enrolment | None) -> dict
         set().union(*_members_now(run, made).values()).intersection(made["uids"]) - staying - absent - dropped
     )
     found |= {"who is on no roster now": gone - listed, _EXPIRED: gone & listed}
-    found["who is in no group of slurm_directory now"] = (
-        set(enrolment.about_to_leave(site, run.survey)) - absent
-    )
+    found[_IN_NO_GROUP] = set(enrolment.about_to_leave(site, run.survey)) - absent
     return found
 
 
@@ -78,7 +75,7 @@ def _refuse_many(run: Run, leavers: dict[str, set[str]]) -> None:
         losing.update(enrolment.seen_by_controller(site, run.survey)["leaving"])
     losing -= site.accounts.absent.keys()
     if len(losing) > _MOST_SHUT_OUT and not site.operations.allow_removals:
-        named = name_people(sorted(losing))
+        named = name_some(sorted(losing))
         cause = f"this run would lock {len(losing):,} people out of the cluster or of a group: {named}"
         run.report.refuse("people", cause, ALLOW_REMOVALS)
 
@@ -87,7 +84,7 @@ def _spare_operators(run: Run, leavers: dict[str, set[str]], before: Enrolment |
     demoted = set(before["admins"] if before else ()).difference(
         u.name for u in run.site.accounts.users if u.admin
     )
-    local = set().union(*(names for why, names in leavers.items() if "slurm_directory" not in why))
+    local = set().union(*(names for why, names in leavers.items() if why != _IN_NO_GROUP))
     for host in run.survey.prepared:
         for name in sorted(
             run.survey.probes[host]["operators"].keys() & {*local, *demoted, *run.site.accounts.absent}
@@ -117,15 +114,15 @@ def _arrivals(run: Run, made: Enrolment, before: Enrolment | None) -> Iterator[s
             - present.get(name, set())
             - set(made["absent"])
         ):
-            yield f"Add {name_people(joining)} to the roster {name}."
+            yield f"Add {name_some(joining)} to the roster {name}."
     for name in sorted(site.people.rosters.keys() - enrolment.live_rosters(site, run.survey)):
         if not (before and name in before["rosters"]):
             yield f"Add nobody from the roster {name}, which has expired."
     if new := [name for name in made["local"] if name not in known]:
         unknown = ", whom the directory does not know" * bool(site.people.directory)
-        yield f"Make local accounts for {name_people(new)}{unknown}."
+        yield f"Make local accounts for {name_some(new)}{unknown}."
     if back := sorted(known.keys() & enrolment.enrolled(site, run.survey) - were_in):
-        yield f"Let {name_people(back)} in again, with the uid that they had."
+        yield f"Let {name_some(back)} in again, with the uid that they had."
     if enrolment.is_directory_new(site, run.survey) and site.people.directory:
         named = ", ".join(site.people.directory.groups)
         yield f"Of the directory's users, let in only admins, those on a roster, and the members of {named}."

@@ -1,6 +1,6 @@
 """Checks that every host has the directory, and gives the same ids for its people."""
 
-from slurmwright._base.faults import describe_sides
+from slurmwright._base.faults import describe_sides, name_some
 from slurmwright._base.grouping import grouped
 from slurmwright._cluster import enrolment
 from slurmwright._cluster.feature import Run
@@ -35,9 +35,7 @@ def check_directory(run: Run) -> None:
             run.report.refuse(_SETTING, f"the id of {what} is {describe_sides(sides)}", fix)
     namesakes = enrolment.seen_by_controller(run.site, run.survey)["namesakes"]
     if namesakes and not directory.keys:
-        cause = (
-            f"it has other people named {enrolment.name_people(namesakes)}, who could open the local accounts"
-        )
+        cause = f"it has other people named {name_some(namesakes)}, who could open the local accounts"
         run.report.refuse(
             _SETTING, cause, "Add the names to filter_users in sssd.conf on every host, and restart sssd."
         )
