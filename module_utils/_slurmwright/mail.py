@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
-from ansible.module_utils._slurmwright.reports import command, job_report
+from ansible.module_utils._slurmwright.reports import command, job_facts, job_report
 from ansible.module_utils._slurmwright.system import STATE
 from ansible.module_utils._slurmwright.typed_dicts.mail import MailSettings
 
@@ -90,9 +90,9 @@ def report_on(subject: str, job: Mapping[str, str]) -> list[str]:
             is_whole = subject.startswith(_SUMMARY)
             wanted = array if is_whole else f"{array}_{job['SLURM_ARRAY_TASK_ID']}"
         deadline = time.monotonic() + _WAIT_SECONDS
-        while not job_report.is_on_record(wanted) and time.monotonic() < deadline:
+        while not job_facts.is_on_record(wanted) and time.monotonic() < deadline:
             time.sleep(2)
-        return command.as_text(job_report.describe(job_report.read_report(wanted))).splitlines()
+        return command.as_text(job_report.describe(job_facts.read_report(wanted))).splitlines()
     except Exception as error:
         return [f"There is no report on it: {_one_line(str(error))}"]
     finally:

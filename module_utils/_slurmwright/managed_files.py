@@ -73,7 +73,7 @@ def _diff(path: Path, old: str | None, new: str, is_private: bool) -> dict[str, 
 
 def _gives_way(file: ManagedFile) -> bool:
     path = Path(file["path"])
-    if not (file.get("gives_way") and path.parent == Path("/usr/local/bin")):
+    if not file.get("gives_way"):
         return False
     return path.is_symlink() or (path.exists() and not hand_edits.is_marked(read_text(path) or ""))
 

@@ -14,7 +14,7 @@ class _File(TypedDict):
 class ManagedFile(_File, total=False):
     # A file of the host's, to add to the content.
     followed_by: str
-    # A program of the site's own in /usr/local/bin is then left in its place.
+    # A file of the site's own is then left in its place.
     gives_way: bool
 
 

@@ -6,5 +6,5 @@ _reports_commands:
 
 _reports_manages:
   files: >-
-    {{ _reports_commands | _programs('slurmwright-reports') | map('combine', {'gives_way': true})
+    {{ _reports_commands | _programs('slurmwright-reports', gives_way=true)
        + [{'path': '/var/lib/slurmwright/reports.json', 'content': _slurm_host.reports | to_nice_json}] }}

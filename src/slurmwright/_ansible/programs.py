@@ -27,16 +27,22 @@ def program_files(module: str, name: str) -> list[ManagedFile]:
     return programs_files({f"/usr/local/sbin/{name}": module}, name)
 
 
-def programs_files(modules: dict[str, str], name: str) -> list[ManagedFile]:
-    """The same for programs that share one copy. `modules` has each one's module, by its path."""
+def programs_files(modules: dict[str, str], name: str, gives_way: bool = False) -> list[ManagedFile]:
+    """The same for programs that share one copy. `modules` has each one's module, by its path.
+
+    With `gives_way`, a program of the site's own keeps its path.
+    """
     folder = f"/usr/local/lib/{name}"
     sources = dict.fromkeys(["ansible/__init__.py", "ansible/module_utils/__init__.py"], "")
     for module in modules.values():
         sources |= {f"ansible/{path}": text for path, text in _sources(module).items()}
-    files = {f"{folder}/{path}": f"{MARKER}\n{text}" for path, text in sources.items()}
+    files = [
+        ManagedFile(path=f"{folder}/{path}", content=f"{MARKER}\n{text}") for path, text in sources.items()
+    ]
     for path, module in modules.items():
-        files[path] = _LAUNCHER.format(marker=MARKER, folder=folder, package=_PACKAGE, module=module)
-    return [ManagedFile(path=path, content=content) for path, content in files.items()]
+        launcher = _LAUNCHER.format(marker=MARKER, folder=folder, package=_PACKAGE, module=module)
+        files.append(ManagedFile(path=path, content=launcher, gives_way=gives_way))
+    return files
 
 
 @functools.cache

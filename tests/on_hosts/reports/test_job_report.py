@@ -2,7 +2,7 @@ import os
 
 import pytest
 from ansible.module_utils._slurmwright import mail
-from ansible.module_utils._slurmwright.reports import job_report, monitor
+from ansible.module_utils._slurmwright.reports import job_facts, job_report, monitor
 from ansible.module_utils._slurmwright.system import Refused
 
 from hostkit import fails
@@ -10,7 +10,7 @@ from reportkit import NOW, node, pending, queued, recorded
 
 
 def said(job="7"):
-    return " ".join(" ".join(job_report.describe(job_report.read_report(job))).split())
+    return " ".join(" ".join(job_report.describe(job_facts.read_report(job))).split())
 
 
 def step(name, megabytes, start=0, end=600, **fields):
@@ -156,8 +156,8 @@ def test_the_limit_that_holds_it(answers, reason, own, parents, can_start, words
     answers.associate("vision", own, user="ada")
     answers.associate("school", parents)
     assert words in said()
-    assert job_report.read_report("7").jobs[0].waiting.can_start == can_start
-    assert len(job_report.read_report("7").jobs[0].waiting.limits) <= 1
+    assert job_facts.read_report("7").jobs[0].waiting.can_start == can_start
+    assert len(job_facts.read_report("7").jobs[0].waiting.limits) <= 1
 
 
 @pytest.mark.parametrize(("flags", "most"), [("", 1), ("OverPartQOS", None)])
@@ -169,7 +169,7 @@ def test_the_first_that_sets_a_limit_wins(host, answers, flags, most, user):
     for name, limit in (("small", 1), ("normal", 8)):
         users = f"User Limits= 12001={{MaxTRESPU=gres/gpu=0(0)}} {user}={{MaxTRESPU=gres/gpu={limit}(0)}}"
         answers.qos.append(f"QOS={name}(1) GrpTRES=gres/gpu=50(0) Account Limits=No Accounts {users}")
-    limits = job_report.read_report("7").jobs[0].waiting.limits
+    limits = job_facts.read_report("7").jobs[0].waiting.limits
     assert [(limit.holder, limit.limit) for limit in limits] == [("QOS small", most)] * bool(most)
 
 
@@ -178,7 +178,7 @@ def test_only_a_reservation_that_the_job_would_run_into_is_named(answers):
     for name, nodes, start in (("soon", "n1", 1860), ("later", "n1", 3700), ("other", "n2", 60)):
         times = f"StartTime={NOW + start} EndTime={NOW + 9000}"
         answers.reservations.append(f"ReservationName={name} {times} Nodes={nodes}")
-    assert job_report.read_report("7").jobs[0].waiting.reservations == ["soon"]
+    assert job_facts.read_report("7").jobs[0].waiting.reservations == ["soon"]
     assert "With --time=0:30:00 or less" in said()
 
 
@@ -188,7 +188,7 @@ def test_only_the_reservation_that_leaves_too_few_nodes_gives_advice(answers):
         answers.reservations.append(
             f"ReservationName={name} StartTime={NOW + start} EndTime={NOW + 9900} Nodes={nodes}"
         )
-    assert job_report.read_report("7").jobs[0].advice == [
+    assert job_facts.read_report("7").jobs[0].advice == [
         "With --time=1:00:00 or less, it could end before second begins."
     ]
     answers.queue = [pending("Reservation", Reservation="third")]
@@ -223,7 +223,7 @@ SHARDED = node(Gres="gpu:a100:2,shard:a100:8")
 def test_it_is_promised_a_start_only_if_the_wait_is_understood(answers, fields, nodes, can_start, words):
     answers.queue, answers.nodes = [pending("Resources", **fields)], nodes
     assert words in said()
-    assert job_report.read_report("7").jobs[0].waiting.can_start == can_start
+    assert job_facts.read_report("7").jobs[0].waiting.can_start == can_start
 
 
 def test_a_job_that_slurm_refused_did_not_die_of_a_signal(answers):

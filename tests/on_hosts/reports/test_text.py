@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from ansible.module_utils._slurmwright.reports import command, job_report, status, text, usage
+from ansible.module_utils._slurmwright.reports import command, job_facts, job_report, status, text, usage
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -22,7 +22,7 @@ def test_no_name_breaks_a_report(answers, typed):
         pending("Dependency", Name=typed, Dependency=typed),
     ):
         answers.queue = [job]
-        report = job_report.read_report("7")
+        report = job_facts.read_report("7")
         assert json.loads(command.as_json(report))["jobs"][0]["name"] == typed
         lines = job_report.describe(report) + status.describe(status.read_status(), 20)
         for line in command.as_text(lines).splitlines():
