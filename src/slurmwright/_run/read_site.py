@@ -82,7 +82,7 @@ def read_site(inventory: Inventory, release: Release | None, report: Report) -> 
     has_leavers = bool(people.rosters or people.directory or accounts.absent)
     accounting = read_accounting(variables, slurm_config, [p.name for p in partitions], has_leavers, reader)
     qos = accounting.associations.qos if accounting else {}
-    slurm_config, partitions = preemption.complete(slurm_config, partitions, qos)
+    slurm_config, partitions = preemption.complete(slurm_config, partitions, qos, takes_over)
     software = read_software(variables, downloads, report)
     storage = read_storage(variables, members, software.root, report)
 

@@ -38,6 +38,13 @@ def test_nothing_is_preempted_unasked(variables):
     assert lines(start="Preempt", **variables) == []
 
 
+def test_a_cluster_that_was_taken_over_preempts_by_partition_only_once_it_has_a_preempt_type():
+    imported = spare(PreemptMode="requeue") | {"slurm_take_over": True}
+    assert lines(start="Preempt", **imported) == []
+    asked = lines(start="Preempt", **imported, slurm_config={"PreemptType": "preempt/partition_prio"})
+    assert set(asked) == {"PreemptType=preempt/partition_prio", "PreemptMode=REQUEUE"}
+
+
 def test_only_a_mode_of_the_admins_for_the_cluster_reaches_other_partitions():
     def modes(**more):
         return [

@@ -31,7 +31,7 @@ def gives_way(settings: Settings) -> bool:
 
 
 def complete(
-    given: Settings, partitions: list[Partition], qos: dict[str, Limits]
+    given: Settings, partitions: list[Partition], qos: dict[str, Limits], takes_over: bool
 ) -> tuple[Settings, list[Partition]]:
     """slurm_config and the partitions, with the keys that the declared preemption needs."""
     has_preemptor = any(own.get("Preempt") for own in qos.values())
@@ -39,7 +39,8 @@ def complete(
     config = dict(given)
     if has_preemptor or "WITHIN" in _modes(given):
         config.setdefault("PreemptType", _BY_QOS)
-    elif has_yielder or gives_way(given):
+    # In a cluster that was built by hand, a partition's mode may have had no effect for years.
+    elif (has_yielder and not takes_over) or gives_way(given):
         config.setdefault("PreemptType", _BY_PARTITION)
     kind = _kind(config)
     is_declared = {_BY_QOS: has_preemptor or "WITHIN" in _modes(given), _BY_PARTITION: has_yielder}
@@ -153,6 +154,8 @@ def _check_partitions(
         if gives_way(own) and kind != _BY_PARTITION:
             cause = f"it has no effect, since PreemptType is {kind or 'turned off'}"
             fix = "Slurm preempts by QOS or by partition, never by both. Keep one, and leave PreemptType out."
+            if not kind:
+                fix = f"Remove this key, or set PreemptType: {_BY_PARTITION} in slurm_config."
             refuse_idle(f"{setting}.PreemptMode", cause, fix)
         elif kind == _BY_QOS and "OFF" in _modes(own):
             report.warn(f"{setting}.PreemptMode", "with preempt/qos, only a job's QOS can protect it.")
