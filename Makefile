@@ -6,7 +6,7 @@ QUICK_SCENARIOS := default live_changes accounting software
 SLOW_SCENARIOS := add_node proof interruptions sick_nodes backup_controller all_in_one own_dns refusals repairs \
 	associations backup_restore job_containers storage firewalls own_repository installed \
 	take_over take_over_source take_over_accounts take_over_unusual \
-	real_server rehearsal safe_defaults from_release site_roles upgrade upgrade_patch slurm_build \
+	real_server rehearsal safe_defaults from_release site_roles upgrade upgrade_patch \
 	people policy notebook reports monitoring gpus gpu_health mig topology gpus_from_release \
 	software_full software_source driver_debian driver_nvidia drawn_steps
 STAND_INS := ubuntu2404-standin el9-standin
@@ -22,7 +22,7 @@ QUICK_RUNS := $(lastword $(SYSTEMS))/live_changes $(firstword $(SYSTEMS))/accoun
 	$(call runs,$(lastword $(SYSTEMS)),$(filter-out live_changes accounting,$(QUICK_SCENARIOS)))
 ALL_RUNS := debian13/vm $(call runs,$(SYSTEMS),$(QUICK_SCENARIOS) $(SLOW_SCENARIOS)) \
 	$(call runs,$(STAND_INS),$(STAND_IN_SCENARIOS)) el9-standin/take_over_openhpc \
-	ubuntu2404-standin/monitoring debian13/tutorial debian13/everything
+	ubuntu2404-standin/monitoring $(call runs,debian13,slurm_build tutorial everything)
 # Each one's output comes in one piece when it ends.
 SIDE_BY_SIDE := --no-print-directory --jobs=$(JOBS) --output-sync=target
 

@@ -189,8 +189,8 @@ class Lab:
         )
         return done.stdout
 
-    def copy_in(self, user, path):
-        self._with_openssh("scp", path, f"{user}@{self.members['node0']}:")
+    def copy_in(self, user, path, name="node0"):
+        self._with_openssh("scp", path, f"{user}@{self.members[name]}:")
 
     def greeting(self, user):
         return self._with_openssh("ssh", "-tt", f"{user}@{self.members['node0']}")

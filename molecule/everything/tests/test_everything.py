@@ -7,12 +7,18 @@ from pathlib import Path
 
 import pytest
 
+from containerkit import make_image, pyxis_settings
 from labkit import PROJECT, WatchedJobs, eventually
 from upgradekit import FOLDER, make_repository, records, versions
 
 BASE, PASSWORD = "dc=example,dc=org", "s3cret #1; $HOME"
 # As if it came from Debian, whose NVML plugin then stays.
 OFFER_THE_PATCH = f"echo 'deb [trusted=yes] file:{FOLDER}-next-patch ./' >/etc/apt/sources.list.d/patch.list"
+FIREWALL = """
+apt-get update && apt-get install -y --no-install-recommends ufw
+sed -i s/^IPV6=.*/IPV6=no/ /etc/default/ufw; ufw logging off; ufw allow 22/tcp; ufw --force enable
+"""
+SCRATCH = "/opt/software/scratch"
 PEOPLE = f"""dn: cn=physics,{BASE}
 objectClass: posixGroup
 cn: physics
@@ -31,6 +37,13 @@ loginShell: /bin/bash
 """
 
 
+@pytest.fixture(scope="module", autouse=True)
+def roles_path():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ANSIBLE_ROLES_PATH", str(PROJECT / "molecule/site_roles/roles"))
+        yield
+
+
 @pytest.fixture(scope="module")
 def switches(lab, tmp_path_factory):
     """Those that `lab up --full` lacks. The tests add to them."""
@@ -44,7 +57,18 @@ def switches(lab, tmp_path_factory):
     login = f"-x -D cn=reader,{BASE} -w {shlex.quote(PASSWORD)} -H ldap://{address}"
     server.wait_for(f"ldapadd {login} -f people.ldif >/dev/null", "")
     (folder / "class.csv").write_text("username\nbea\n")
+    for name in ("node0", "node2"):
+        lab.root(name).output(FIREWALL, 300)
+    server.output(f"mkdir {SCRATCH}")
     return {
+        **pyxis_settings(lab, "login1", folder),
+        "slurm_site_roles": {"before_slurm": ["agent"]},
+        "agent_server": "hq",
+        "slurm_storage": {
+            "home": {"already_mounted": True},
+            "scratch": {"already_mounted": True, "path": SCRATCH, "purge_days": 60},
+        },
+        "slurm_software_root": "/opt/software/tree",
         "slurm_ca_bundle": str(folder / "ca.pem"),
         "slurm_directory": {
             **{"uri": f"ldaps://{address}", "base": BASE, "groups": ["physics"]},
@@ -65,6 +89,7 @@ def switches(lab, tmp_path_factory):
 @pytest.fixture(scope="module")
 def watched(lab, switches):
     lab.site(**switches)
+    make_image(lab.session("demo"))
     return WatchedJobs(lab.session("demo"))
 
 
@@ -72,6 +97,12 @@ def everyone_can_work(lab, node):
     for user in ("demo", "ada", "bea"):
         script = "#!/bin/bash -l\nmodule load cuda\nnvcc --version >$SLURM_TMPDIR/x && nvidia-smi -L\n"
         assert lab.session(user).batch(script, f"-t 1 -w {node} --gres=gpu:1", 180).startswith("GPU 0")
+    srun = f"srun -t 1 -w {node}"
+    demo = lab.session("demo")
+    assert demo.output(f"{srun} --container-image=$HOME/x.sqsh cat /etc/marker") == "inside"
+    assert (
+        demo.output(f"{srun} sh -c 'cp /run/agent $SCRATCH && cat $SCRATCH/agent'") == f"{node} reports to hq"
+    )
 
 
 def is_measured(lab, job):

@@ -1,70 +1,40 @@
-import hashlib
-import os
 import shlex
-import urllib.request
-from pathlib import Path
 
 import pytest
 
-from containerkit import ROOT_FILE_SYSTEM
+from containerkit import make_image, pyxis_settings
 from labkit import eventually
 from upgradekit import make_repository
-
-RELEASES = {"enroot": "4.1.2", "pyxis": "0.24.0"}
 
 SRUN = (
     "srun -K -p V100-32GB --ntasks 1 --gpus-per-task 1 --cpus-per-gpu=1 --mem-per-cpu 500M "
     "--container-image=/home/demo/x.sqsh --container-workdir=$PWD --container-mounts=/ds:/ds:ro,$PWD:$PWD"
 )
-# A mock of NVIDIA's repository. Its program only notes how enroot's hook called it.
-NVIDIAS_REPOSITORY = """
-apt-get update && apt-get install -y --no-install-recommends apt-utils gpg gpg-agent
-mkdir -p tree/DEBIAN /srv/stable/deb/amd64
-printf 'Package: libnvidia-container-tools\\nVersion: 1\\nArchitecture: all\\n' >tree/DEBIAN/control
-printf 'Maintainer: mock\\nDescription: mock\\n' >>tree/DEBIAN/control
-printf '#!/bin/sh\\necho "$@" >/home/demo/hook.log\\n' |
-    install -D /dev/stdin tree/usr/bin/nvidia-container-cli
-dpkg-deb --build tree /srv/stable/deb/amd64 && cd /srv/stable/deb/amd64
-apt-ftparchive packages . >Packages && apt-ftparchive release . >../Release
-gpg --batch --passphrase '' --quick-generate-key Mock rsa3072 && gpg --clearsign -o InRelease ../Release
-gpg --armor --export >/srv/gpgkey && systemd-run python3 -m http.server --directory /srv 8000
+# Packs the installed plugin again, with the number of Slurm 20.11 where it says what it was built for.
+FOREIGN_PLUGIN = """
+import struct, subprocess
+from pathlib import Path
+plugin = next(Path("/usr").rglob("spank_pyxis.so")).read_bytes()
+year, month, patch = map(int, subprocess.getoutput("srun --version").split()[1].split("."))
+ours = struct.pack("<4B", patch, month, year, 0)
+assert plugin.count(ours) == 1
+for folder in ("foreign/DEBIAN", "foreign/usr/lib"):
+    Path(folder).mkdir(parents=True)
+Path("foreign/usr/lib/spank_pyxis.so").write_bytes(plugin.replace(ours, struct.pack("<4B", 0, 11, 20, 0)))
+fields = ("Package: pyxis", "Version: 1", "Architecture: all", "Maintainer: mock", "Description: mock")
+Path("foreign/DEBIAN/control").write_text("\\n".join((*fields, "")))
+subprocess.run(["dpkg-deb", "--build", "foreign", "/srv/foreign.deb"], check=True)
 """
 
 
-def package(path, source=None):
-    return {"source": source or str(path), "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
-
-
-@pytest.fixture(scope="module")
-def folder(lab, tmp_path_factory):
-    """With a package or a tarball of each."""
-    if given := os.environ.get("LAB_CONTAINER_PACKAGES"):
-        return Path(given, lab.system)
-    fetched = tmp_path_factory.mktemp("tarballs")
-    for name, version in RELEASES.items():
-        address = f"https://github.com/NVIDIA/{name}/archive/refs/tags/v{version}.tar.gz"
-        urllib.request.urlretrieve(address, fetched / f"{name}-{version}.tar.gz")
-    return fetched
-
-
 @pytest.fixture(scope="module", autouse=True)
-def settings(lab, folder):
-    server, address = lab.root("node0"), f"http://{lab.members['node0']}:8000"
-    server.output(NVIDIAS_REPOSITORY, 300)
-    enroot = next(folder.glob("enroot[_-]*"))
-    lab.copy_in("root", enroot)
-    server.output(f"mv {enroot.name} /srv")
+def settings(lab, tmp_path_factory):
+    given = pyxis_settings(lab, "node0", tmp_path_factory.mktemp("tarballs"))
     lab.root("node1").output("mkdir /ds && echo data >/ds/set && chmod 777 /ds")
-    given = {
-        "slurm_enroot_package": package(enroot, f"{address}/{enroot.name}"),
-        "slurm_pyxis_package": package(next(folder.glob("*pyxis*"))),
-        "slurm_nvidia_container_mirror": address,
-        "slurm_nvidia_container_key_sha256": server.output("sha256sum /srv/gpgkey").split()[0],
-    }
     lab.site()
     lab.site("--check", **given)
     lab.site(**given)
-    lab.session("demo").output(f"{ROOT_FILE_SYSTEM} mksquashfs rootfs x.sqsh -noappend -all-root")
+    make_image(lab.session("demo"))
     return given
 
 
@@ -103,12 +73,15 @@ def test_a_second_run_changes_nothing(lab, settings):
     assert lab.site(slurm_skip_unchanged=False, **settings).changed_hosts == set()
 
 
-def test_a_plugin_for_another_slurm_is_refused_and_jobs_go_on(lab, user, settings, folder):
-    others = [path for path in folder.parent.glob("*/*pyxis*.deb") if path.parent != folder]
-    if not others:
-        pytest.skip("there is no package for another system")
+def test_a_plugin_for_another_slurm_is_refused_and_jobs_go_on(lab, user, settings):
+    server = lab.root("node0")
+    server.output(f"python3 -c {shlex.quote(FOREIGN_PLUGIN)}")
+    foreign = {
+        "source": f"{settings['slurm_nvidia_container_mirror']}/foreign.deb",
+        "sha256": server.output("sha256sum /srv/foreign.deb").split()[0],
+    }
     starts = lab.starts()
-    run = lab.failure("site", **settings | {"slurm_pyxis_package": package(others[0])})
+    run = lab.failure("site", **settings | {"slurm_pyxis_package": foreign})
     assert "slurm_pyxis_package does not fit" in run.text
     assert lab.restarted_since(starts) == set()
     assert user.output(f"{SRUN} cat /etc/marker") == "inside"
@@ -121,10 +94,12 @@ def test_it_can_be_turned_off(lab, user):
 
 
 def test_an_upgrade_builds_pyxis_anew(lab, user, settings):
-    if lab.system != "debian13" or settings["slurm_pyxis_package"]["source"].endswith(".deb"):
-        pytest.skip("it takes pyxis's tarball, and a newer Slurm")
+    if lab.system != "debian13":
+        pytest.skip("no release within reach of this one can be had")
     repository = make_repository(lab.root("node0"), "next-release")
     asked = settings | {"slurm_repository": repository, "slurm_config": {"MpiDefault": "pmi2"}}
+    # The newer packages have no NVML plugin.
+    lab.root("node1").output("apt-get purge --yes slurm-wlm-nvml-plugin")
     lab.site(**asked)
     assert "pyxis-for-26.05" in lab.play("upgrade", **asked, slurm_backup_to=False).text
     assert user.output(f"{SRUN} cat /etc/marker") == "inside"
