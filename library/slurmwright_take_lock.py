@@ -18,6 +18,7 @@ options:
     default: ''
 """
 
+import os
 import time
 from typing import TypedDict
 
@@ -53,7 +54,8 @@ def main() -> None:
             )
         time.sleep(0.2)
     if is_new:
-        run_log.add(f"Run by {name}: {module.params['command']}")
+        login = os.environ.get("SUDO_USER", "root")
+        run_log.add(f"Run by {name}, logged in as {login}: {module.params['command']}")
         job_watch.look()
         detach(lambda: job_watch.follow(name))
     module.exit_json(changed=False, is_new=is_new, path=str(lock.PATH), renew_seconds=lock.RENEW_SECONDS)

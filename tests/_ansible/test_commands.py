@@ -189,3 +189,20 @@ def test_render_and_site_refuse_the_same_files(render, saved, tmp_path, name, co
         assert status != 0
         assert message in output
         assert "Probe each host" not in output
+
+
+@pytest.mark.parametrize("name", ["all.yml", "all/more.yml", "slurm_compute.yml"])
+@pytest.mark.parametrize(
+    ("content", "key"),
+    [
+        ("slurm_accounting: true\nother: 1\nslurm_accounting: true\n", "slurm_accounting"),
+        ("own_role:\n  port: 1\n  port: 2\n", "port"),
+    ],
+)
+def test_a_key_that_is_pasted_twice_is_refused_with_its_file_and_line(render, saved, name, content, key):
+    inventory = saved("hosts.yml", YAML)
+    saved(f"group_vars/{name}", content)
+    for status, output, *_ in (render(inventory), run("ansible-playbook", "-i", inventory, CHECK)):
+        assert status != 0
+        assert f"group_vars/{name}, line 3" in " ".join(output.split())
+        assert f"{key} is given twice" in " ".join(output.split())

@@ -146,6 +146,17 @@ def test_the_plan_reads_as_a_few_plain_lines():
     ]
 
 
+def test_a_partition_that_names_no_state_is_up():
+    usual = files(slurm_partitions={})
+    limited, down = (
+        files(slurm_partitions={"main": keys}) for keys in ({"MaxTime": "30"}, {"State": "DOWN"})
+    )
+    assert between([usual], limited, "24.11").differences == [
+        "In the partition main, set MaxTime to 30 (was INFINITE)."
+    ]
+    assert "set State to UP (was DOWN)" in between([down], limited, "24.11").differences[0]
+
+
 def test_after_an_interrupted_run_both_sets_of_files_count():
     old, new = files("22.05"), files("22.05", nodes=["n2"])
     planned = between([old, new], new, "22.05", is_unfinished=True)

@@ -180,6 +180,7 @@ def test_a_second_admin_runs_the_playbooks_from_their_own_clone(lab, tmp_path):
     commit("second", **entry, admin=True, comment="The second admin")
     assert (done := play("second", "operator2", tmp_path / "key")).returncode == 0, done.stdout[-3000:]
     assert "The second admin" in lab.root("node2").output("getent passwd operator2")
+    assert "logged in as operator2: site.yml" in lab.root("node0").output("cat /var/log/slurmwright-runs.log")
     assert "which this clone is behind" in " ".join(
         play("first", "root", lab.folder / "id_ed25519").stdout.split()
     )

@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import ClassVar
 
 from ansible import context
+from ansible.parsing.dataloader import DataLoader
 from ansible.plugins.inventory import BaseInventoryPlugin
 
 from slurmwright._ansible import sources
 from slurmwright._ansible.role_search import put_our_roles_first
+from slurmwright._ansible.typed_values import TypedValues
 from slurmwright._base.faults import Report
 
 
@@ -31,6 +33,8 @@ class InventoryGuard(BaseInventoryPlugin):
                 # A pipe can be read only once.
                 files = [*sources.variable_files(folder), *filter(Path.is_file, extra)]
                 sources.check_variable_files(files, report)
+                if not report.has_faults:
+                    _check_first_loaded(folder, report)
         if report.has_faults:
             # After any ordinary exception, Ansible would hand the file to the next plugin.
             raise SystemExit(str(report.refusal()))
@@ -38,3 +42,11 @@ class InventoryGuard(BaseInventoryPlugin):
 
     def parse(self, *_arguments: object, **_options: object) -> None:
         """Only for the files that are no inventories, and so add nothing."""
+
+
+def _check_first_loaded(folder: Path, report: Report) -> None:
+    """Ansible loads these files before the first task, which checks the others."""
+    typed = TypedValues(DataLoader(), report)
+    for path in sources.variable_files(folder, {"all", "localhost"}):
+        typed.add_file(path)
+    typed.refuse_what_ansible_cannot_load()

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import yaml
+from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 
@@ -69,11 +70,20 @@ class TypedValues:
             named = self._mentions[waiting.pop()].keys() - used
             used |= named
             waiting += named
-        for name in (name for name in self._found if name in used):
-            for place, found, is_ini in self._found[name]:
-                bad = found.fault("Ansible" if is_ini else "YAML", is_secret=_may_be_secret(name))
-                fix = bad.fix + _ON_HOST_LINE * (is_ini and not found.is_repeated_key)
-                self._report.refuse(f"{'.'.join(found.trail):.200} ({place})", bad.cause, fix)
+        self._refuse(used)
+
+    def refuse_what_ansible_cannot_load(self) -> None:
+        self._refuse(set())
+
+    def _refuse(self, used: set[str]) -> None:
+        # Ansible then stops at a repeated key in any variable, and names neither the file nor the line.
+        is_strict = constants.DUPLICATE_YAML_DICT_KEY == "error"
+        for name, findings in self._found.items():
+            for place, found, is_ini in findings:
+                if name in used or (is_strict and found.is_repeated_key and not is_ini):
+                    bad = found.fault("Ansible" if is_ini else "YAML", is_secret=_may_be_secret(name))
+                    fix = bad.fix + _ON_HOST_LINE * (is_ini and not found.is_repeated_key)
+                    self._report.refuse(f"{'.'.join(found.trail):.200} ({place})", bad.cause, fix)
 
     def refuse_multiplying(self) -> None:
         for name in (name for name in VARIABLES if self._expansion(name, 0) > _MOST_TEMPLATES):

@@ -45,9 +45,8 @@ class Misreading:
 
     def fault(self, reader: str = "YAML", is_secret: bool = False) -> BadValue:
         if self.is_repeated_key:
-            return BadValue(
-                f"{self.typed:.60} is given twice, and {reader} would drop the first", "Keep one."
-            )
+            cause = f"{self.typed:.60} is given twice, and {reader} would drop the first"
+            return BadValue(cause, "Merge the two into one.")
         if is_secret or self.trail[-1].lower().endswith(("pass", "password")):
             return BadValue(f"{reader} would change the value", "Put it in quotes.")
         typed = self.typed[:60]

@@ -160,7 +160,10 @@ def _general(cluster: Cluster) -> Settings:
 
 
 def _partitions(cluster: Cluster, staying: frozenset[str]) -> dict[str, Settings]:
-    return {p.name: p.settings | {"Nodes": name_hosts(p.nodes & staying)} for p in cluster.partitions}
+    return {
+        p.name: {"State": "UP"} | p.settings | {"Nodes": name_hosts(p.nodes & staying)}
+        for p in cluster.partitions
+    }
 
 
 def name_changes(before: Settings, after: Settings) -> list[str]:
