@@ -4,6 +4,8 @@ import pytest
 
 from faultkit import CLOCK_AHEAD
 
+OWN_BUILD = "printf '#!/bin/sh\\necho slurm 22.05.8\\n' | install /dev/stdin /usr/local/sbin/slurmd"
+
 
 @contextmanager
 def planted(lab, faults):
@@ -48,7 +50,7 @@ def test_hosts_that_disagree_on_an_id_are_named(lab):
 def test_every_fault_is_listed_at_once(lab):
     faults = {
         "node0": ("mkdir /etc/slurm; echo ClusterName=old >/etc/slurm/slurm.conf", "rm -r /etc/slurm"),
-        "node1": ("touch /usr/local/sbin/slurmd", "rm /usr/local/sbin/slurmd"),
+        "node1": (OWN_BUILD, "rm /usr/local/sbin/slurmd"),
         "node2": ("hostname gpu7", "hostname node2"),
     }
     with planted(lab, faults):
@@ -58,8 +60,8 @@ def test_every_fault_is_listed_at_once(lab):
             slurm_network="198.51.100.0/24",
             slurm_config={"PrologTimeout": 30},
         )
-    assert "/etc/slurm/slurm.conf (node0): Slurmwright did not write it" in text
-    assert "Slurm (node1): it was installed some other way than from packages: /usr/local/sbin/slurmd" in text
+    assert "slurm.conf (node0): Slurmwright did not write it" in text
+    assert "Slurm (node1): it was built from source, in /usr/local" in text
     assert "hostname (node2): it is gpu7" in text
     assert "student's uid (node[0-2]): 1500 belongs to demo" in text
     assert "slurm_network (node1): the host has no address in 198.51.100.0/24" in text

@@ -7,6 +7,8 @@ from typing import Any
 from slurmwright._cluster.feature import Feature, Plan
 
 _NAMES = (
+    # First among the refusals, since a wrong clock causes other faults.
+    "clocks",
     "take_over",
     "users",
     "people",
@@ -18,7 +20,6 @@ _NAMES = (
     "upgrade",
     "firewall",
     "confinement",
-    "clocks",
     "accounting",
     "reservations",
     "storage",
