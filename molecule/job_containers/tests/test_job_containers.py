@@ -73,6 +73,16 @@ def test_a_second_run_changes_nothing(lab, settings):
     assert lab.site(slurm_skip_unchanged=False, **settings).changed_hosts == set()
 
 
+def test_the_task_prologs_and_the_jobs_folder_reach_into_the_container(lab, user, settings):
+    path = "/usr/local/sbin/site-task-prolog"
+    lab.root("node1").output(f"printf '#!/bin/sh\\necho export SITE=ours\\n' | install /dev/stdin {path}")
+    lab.site(**settings, slurm_job_tmpdir=True, slurm_config={"TaskProlog": path})
+    script = "echo $SITE >$SLURM_TMPDIR/x && cat /etc/marker $SLURM_TMPDIR/x"
+    for option in ("--no-container-remap-root", "--container-remap-root", "--container-readonly"):
+        assert user.output(f"{SRUN} {option} sh -c {shlex.quote(script)}").split() == ["inside", "ours"]
+    lab.site(**settings)
+
+
 def test_a_plugin_for_another_slurm_is_refused_and_jobs_go_on(lab, user, settings):
     server = lab.root("node0")
     server.output(f"python3 -c {shlex.quote(FOREIGN_PLUGIN)}")

@@ -14,6 +14,9 @@ _containers_apt_files:
 _containers_files:
   - path: /etc/enroot/enroot.conf.d/slurmwright.conf
     content: "{{ lookup('_template', 'enroot.conf.j2') }}"
+  # Named to come before a site's own mounts, which then win.
+  - path: /etc/enroot/mounts.d/15-slurmwright.fstab
+    content: "{{ lookup('_template', 'mounts.fstab.j2') }}"
   - path: /etc/sysctl.d/60-slurmwright-containers.conf
     content: "{{ lookup('ansible.builtin.file', 'sysctl.conf', rstrip=false) }}"
 

@@ -18,3 +18,17 @@ def test_a_new_pyxis_restarts_slurmd_and_enroot_has_a_default_source(tmp_path):
     assert len(digests) == 2
     enroot, _ = plan(**given)["hosts"]["n1"]["containers"]["packages"]
     assert enroot["source"].endswith("/v4.1.2/enroot_4.1.2-1_amd64.deb")
+
+
+def test_containers_see_what_the_task_prolog_needs():
+    def mounts(**variables):
+        given = {"slurm_pyxis_package": {"source": "https://example.org/p.deb"} | SOME_SUM}
+        made = plan(**given, slurm_enroot_package=SOME_SUM, **variables)
+        return made["hosts"]["n1"]["containers"]["mounts"]
+
+    assert mounts() == ["/usr/local/lib/slurmwright"]
+    assert mounts(slurm_job_tmpdir=True, slurm_config={"TaskProlog": "/opt/site/task"}) == [
+        "/usr/local/lib/slurmwright",
+        "/localscratch/slurm-jobs",
+        "/opt/site/task",
+    ]

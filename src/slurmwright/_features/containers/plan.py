@@ -44,6 +44,7 @@ def _plan_containers(run: Run, host: str) -> dict[str, Any] | None:
         "cache": _CACHE,
         "packages": [_plan_package(run, host, package) for package in containers.packages],
         "folder": site.job_folders.for_enroot,
+        "mounts": site.job_folders.needed_in_containers,
         "nvidia": repository if url and has_gpus else None,
     }
 

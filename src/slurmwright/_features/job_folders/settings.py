@@ -35,6 +35,13 @@ class JobFolders:
             key: f"{_HOME}{_SCRIPTS[key]}-{zlib.crc32(text.encode()):08x}" for key, text in inputs.items()
         }
 
+    @property
+    def needed_in_containers(self) -> list[str]:
+        """Slurm runs the task prolog inside a job's container, and fails the task if it is not there."""
+        own = self.chained.get("TaskProlog", "")
+        paths = [_HOME.rstrip("/"), self.for_jobs, own if re.fullmatch(r"/[A-Za-z0-9_@+./-]+", own) else None]
+        return [path for path in paths if path]
+
 
 def read_job_folders(
     variables: Variables, has_enroot: bool, has_modules: bool, given: Settings
