@@ -141,6 +141,9 @@ def test_a_destroyed_controller_comes_back_with_its_queue_and_history(lab, back_
     lab.root("node0").output("sacctmgr -i add account by-hand; echo own >/etc/slurm/notes")
     old = finished_job(user)
     jobs = WatchedJobs(user)
+    cancelled = user.submit("--begin=now+1day --time=1", state="PENDING")
+    # Past the save that follows a submission. None follows a cancellation.
+    user.output(f"sleep 10; scancel {cancelled}")
     archive, before, accounts = back_up(), history(user), associations(lab)
     rebuild(lab, "node0")
     assert "Would restore" in lab.play("restore", "--check", slurm_restore_from=str(archive)).text

@@ -22,6 +22,7 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -40,8 +41,10 @@ _RECORD_PATTERNS = (
     "people.json",
     "directory.json",
 )
-# slurmctld saves a change within five seconds.
+# Once asked to, slurmctld saves its jobs within five seconds.
 _SAVE_SECONDS = 6
+# Job ids stay below MaxJobId, which cannot be higher than this.
+_NO_JOB = "67108863"
 # A file server's clock may be a little behind.
 _SKEW_SECONDS = 30
 
@@ -128,9 +131,25 @@ def _add_state_file(writer: Writer, path: Path, folder: Path) -> bool:
     return False
 
 
+def _is_slurmctld_running() -> bool:
+    """One that is stopped has saved all that it had."""
+    return not subprocess.run(["systemctl", "--quiet", "is-active", "slurmctld"], check=False).returncode
+
+
+def _have_jobs_saved() -> None:
+    """slurmctld may take minutes to save that a waiting job was cancelled, and a restore would bring it back.
+
+    No command asks for a save, but one follows every requeue, even one that fails.
+    """
+    if _is_slurmctld_running():
+        with suppress(Failure):
+            _ask("scontrol", "requeue", _NO_JOB)
+    time.sleep(_SAVE_SECONDS)
+
+
 def _waiting_batch_jobs() -> dict[str, int]:
-    """When each was submitted. A slurmctld that is stopped has saved all that it had."""
-    if subprocess.run(["systemctl", "--quiet", "is-active", "slurmctld"], check=False).returncode:
+    """When each was submitted."""
+    if not _is_slurmctld_running():
         return {}
     fields = "--Format=ArrayJobID:|,BatchFlag:|,SubmitTime:|"
     rows = [row.split("|") for row in _ask("squeue", "--all", "-h", "--states=PENDING", fields).splitlines()]
@@ -185,7 +204,7 @@ def back_up(folder: Path, label: str) -> Path:
     if (_RECORDS / "upgrade.json").exists():
         raise Failure("Slurm is being upgraded, so the queue and the database may be of different versions")
     waiting = _waiting_batch_jobs()
-    time.sleep(_SAVE_SECONDS)
+    _have_jobs_saved()
     now = time.gmtime()
     path = folder / f"{_setting('ClusterName')}-{time.strftime('%Y%m%dT%H%M%SZ', now)}{label}.tar.gz"
     draft = folder / f".{_setting('ClusterName')}.draft"

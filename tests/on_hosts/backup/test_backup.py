@@ -32,6 +32,7 @@ def back_up(host, monkeypatch):
     host.programs.script("slurmctld -V", "slurm-wlm is 24.11.5\n")
     host.programs.script("systemctl --quiet is-active slurmctld")
     host.programs.script("squeue --all -h --states=PENDING --Format=ArrayJobID:|,BatchFlag:|,SubmitTime:|")
+    host.programs.script("scontrol requeue", fails("Invalid job id specified"))
     host.programs.script(
         "sha256sum --zero",
         lambda call: hashlib.sha256(Path(call.words[-1]).read_bytes()).hexdigest() + "  name",
@@ -95,6 +96,16 @@ def test_an_archive_holds_what_a_new_controller_needs_and_no_password(host, back
         "made_at": "2027-01-15 08:00:06 UTC",
         "files": {name: hashlib.sha256(content).hexdigest() for name, (content, _) in held.items()},
     }
+
+
+def test_slurmctld_is_made_to_save_its_jobs_first(host, back_up):
+    def save(_):
+        host.write(f"{STATE}/job_state", "without the cancelled job", 0o600, "slurm")
+        return fails("Invalid job id specified")
+
+    host.programs.script("scontrol requeue 67108863", save)
+    back_up()
+    assert unpack()["state/job_state"][0] == b"without the cancelled job"
 
 
 def test_only_root_can_read_it_and_no_draft_stays(host, back_up):
