@@ -181,6 +181,7 @@ def plan(
     run=("site", None),
     site_roles=None,
     later_jobs=None,
+    ssh_errors=None,
     **options,
 ):
     """The plan of a stage, with its warnings under "warnings". `run` is the playbook and its `nodes`.
@@ -196,6 +197,7 @@ def plan(
         for number, host in enumerate(site.members, 1)
         if host not in down and (host not in outside or host == site.controller)
     }
+    results |= {host: {"unreachable": True, "msg": text} for host, text in (ssh_errors or {}).items()}
     site, survey = take_survey(site, request, results, set(site.members) - set(outside), report)
     if site_roles:
         survey = replace(survey, site_roles=site_roles(site))

@@ -119,7 +119,11 @@ def update(
     misowned = [
         path for path in files if path not in outdated and not _has_right_attributes(path, access[path])
     ]
-    diff = [_diff(path, old, files[path], path in private) for path, old in outdated.items()]
+    code = {real_path(file["path"]) for file in wanted if file.get("is_code")} & outdated.keys()
+    diff = [
+        _diff(path, old, files[path], path in private) for path, old in outdated.items() if path not in code
+    ]
+    diff += [{"prepared": f"write Slurmwright's own code in {os.path.commonpath(code)}"}] if code else []
     missing = [item for item in create_if_missing if _is_missing(item)]
     in_the_way = [path for path in map(Path, put_away) if path.exists()]
     if not check_mode:

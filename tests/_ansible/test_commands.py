@@ -90,6 +90,15 @@ def test_a_folder_with_group_vars_and_a_vault(render, saved):
     assert "KillWait=5" in files["slurm.conf"]
 
 
+def test_a_vaulted_value_without_the_password_says_how_to_give_it(render, saved):
+    folder, password = saved("hosts.yml", YAML).parent, saved(".password", "only for this test")
+    options = ("--vault-password-file", password, "--name", "slurm_cluster_name", "hpc")
+    assert (
+        run("ansible-vault", "encrypt_string", "--output", saved("group_vars/all.yml", ""), *options)[0] == 0
+    )
+    assert "ANSIBLE_VAULT_PASSWORD_FILE" in render(folder)[1]
+
+
 def test_a_dynamic_inventory(render, saved):
     listing = '{"slurm_controller": ["head"], "slurm_compute": ["n1"], "_meta": {"hostvars": {}}}'
     script = saved("dynamic", f"#!/bin/sh\necho '{listing}'\n")

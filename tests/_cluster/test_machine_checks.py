@@ -134,3 +134,11 @@ def test_members_that_call_this_controller_by_any_name_know_of_no_other(named):
 
 def test_a_controller_that_answers_speaks_for_the_jobs_on_its_nodes():
     assert plan("hosts", {"head": {"controller": {"jobs": ""}}, "n2": {"running_jobs": ["4"]}})["hosts"]
+
+
+def test_a_node_that_turns_the_runs_login_away_is_not_taken_for_dead():
+    denied = "Failed to connect: Access denied by pam_slurm_adopt: you have no active jobs on this node"
+    assert "(n2): the node is up, but this run's login is no admin" in fault(
+        built(), ssh_errors={"n2": denied}
+    )
+    assert "unreachable (n2)" in plan(probes=built(), ssh_errors={"n2": "No route to host"})["warnings"]

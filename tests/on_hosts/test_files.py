@@ -296,3 +296,11 @@ def test_a_hand_edit_is_kept_when_it_is_also_noted_for_a_roll_back(host):
     undo.remember("7", {A: "edited"})
     put(host, {A: "new"}, change="7")
     assert [path.read_text() for path in (system.STATE / "replaced").glob("*")] == ["edited"]
+
+
+def test_our_own_code_takes_one_line_of_a_diff(host):
+    files = [{"path": f"/usr/local/lib/x/{name}.py", "content": "code", "is_code": True} for name in "ab"]
+    files.append({"path": "/etc/x.conf", "content": "setting"})
+    setting, code = host.run_module(slurmwright_files, check_mode=True, files=files)["diff"]
+    assert setting["after"] == "setting"
+    assert code == {"prepared": "write Slurmwright's own code in /usr/local/lib/x"}

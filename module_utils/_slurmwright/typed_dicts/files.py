@@ -16,6 +16,8 @@ class ManagedFile(_File, total=False):
     followed_by: str
     # A file of the site's own is then left in its place.
     gives_way: bool
+    # Our own code, which would bury the admin's changes under --diff.
+    is_code: bool
 
 
 class _Path(TypedDict):

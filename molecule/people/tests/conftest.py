@@ -21,6 +21,8 @@ class Campus:
         self.server.write("start-servers", (PROJECT / "molecule/_shared/start-servers").read_text())
         (folder / "ca.pem").write_text(self.server.output(f"bash start-servers {address}", 300))
         research, teaching = recipe("A lab"), recipe("A class")
+        # This directory has one research group.
+        del research["slurm_accounts"]["vision"]
         teaching["slurm_rosters"]["cs231"]["file"] = str(self.roster)
         self.variables = research | teaching
         self.variables["slurm_accounts"] = research["slurm_accounts"] | teaching["slurm_accounts"]

@@ -37,7 +37,8 @@ def programs_files(modules: dict[str, str], name: str, gives_way: bool = False) 
     for module in modules.values():
         sources |= {f"ansible/{path}": text for path, text in _sources(module).items()}
     files = [
-        ManagedFile(path=f"{folder}/{path}", content=f"{MARKER}\n{text}") for path, text in sources.items()
+        ManagedFile(path=f"{folder}/{path}", content=f"{MARKER}\n{text}", is_code=True)
+        for path, text in sources.items()
     ]
     for path, module in modules.items():
         launcher = _LAUNCHER.format(marker=MARKER, folder=folder, package=_PACKAGE, module=module)

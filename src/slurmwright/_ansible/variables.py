@@ -95,10 +95,10 @@ def _resolve(hostvars: HostVars, host: str, name: str, report: Report) -> Any:
         return plain(hostvars[host][name])
     except AnsibleError as error:
         reason = " ".join(str(error).split()).rstrip(".")
-        fix = (
-            "Correct the template, or pass the vault's password. Mark text that only looks like one !unsafe."
-        )
-        if "ansible_" in repr(hostvars.raw_get(host)[name]):
+        fix = "Correct the template. Mark text that only looks like one !unsafe."
+        if "decrypt" in reason.lower():
+            fix = "Give the vault's password, as with --vault-password-file or ANSIBLE_VAULT_PASSWORD_FILE."
+        elif "ansible_" in repr(hostvars.raw_get(host)[name]):
             fix = f"Slurmwright's variables cannot use facts, since it reads them before any host. {fix}"
         report.refuse(name, f"Ansible cannot work out its value: {reason}", fix, [host])
         return None

@@ -97,6 +97,9 @@ def take_survey(
         if host in results and host not in probes and not results[host].get("unreachable"):
             fix = "Check that the host has python3, and that ansible_user is root or may use sudo."
             report.refuse("probe", f"it failed: {why_unseen(results[host])}", fix, [host])
+        elif host not in probes and "pam_slurm_adopt" in why_unseen(results.get(host, {})):
+            fix = "Run as an admin, such as the last run's user, and list this login in slurm_admin_users."
+            report.refuse("slurm_ssh_adopt", "the node is up, but this run's login is no admin", fix, [host])
     report.raise_if_refused()
     survey = Survey(
         probes,
@@ -128,7 +131,7 @@ def _load_record(controller: str, result: TaskResult, report: Report) -> host_re
 
 
 def refuse_unreachable_controller(controller: str, result: TaskResult, report: Report) -> None:
-    fix = "Check ansible_host and ansible_user, and that ssh logs in without a prompt."
+    fix = "Check ansible_host, ansible_user or --user, and that ssh logs in without a prompt."
     cause = f"the controller cannot be reached: {why_unseen(result)}"
     report.refuse("slurm_controller", cause, fix, [controller])
 
