@@ -4,7 +4,7 @@ import pytest
 
 from faultkit import CLOCK_AHEAD
 
-OWN_BUILD = "printf '#!/bin/sh\\necho slurm 22.05.8\\n' | install /dev/stdin /usr/local/sbin/slurmd"
+OWN_BUILD = "printf '#!/bin/sh\\necho slurm 22.05.8\\n' | install /dev/stdin /usr/local/bin/sinfo"
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def test_hosts_that_disagree_on_an_id_are_named(lab):
 def test_every_fault_is_listed_at_once(lab):
     faults = {
         "node0": ("mkdir /etc/slurm; echo ClusterName=old >/etc/slurm/slurm.conf", "rm -r /etc/slurm"),
-        "node1": (OWN_BUILD, "rm /usr/local/sbin/slurmd"),
+        "node1": (OWN_BUILD, "rm /usr/local/bin/sinfo"),
         "node2": ("hostname gpu7", "hostname node2"),
     }
     with planted(lab, faults):
