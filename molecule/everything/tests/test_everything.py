@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -62,6 +63,8 @@ def switches(lab, tmp_path_factory):
     server.output(f"mkdir {SCRATCH}")
     return {
         **pyxis_settings(lab, "login1", folder),
+        # Debian's Slurm cannot have both, so the last test swaps them.
+        "slurm_job_tmpdir": False,
         "slurm_site_roles": {"before_slurm": ["agent"]},
         "agent_server": "hq",
         "slurm_storage": {
@@ -95,7 +98,7 @@ def watched(lab, switches):
 
 def everyone_can_work(lab, node):
     for user in ("demo", "ada", "bea"):
-        script = "#!/bin/bash -l\nmodule load cuda\nnvcc --version >$SLURM_TMPDIR/x && nvidia-smi -L\n"
+        script = "#!/bin/bash -l\nmodule load cuda\nnvcc --version >/dev/null && nvidia-smi -L\n"
         assert lab.session(user).batch(script, f"-t 1 -w {node} --gres=gpu:1", 180).startswith("GPU 0")
     srun = f"srun -t 1 -w {node}"
     demo = lab.session("demo")
@@ -167,3 +170,11 @@ def test_both_jobs_complete_and_the_doctor_finds_nothing(lab, switches, watched)
     watched.finish()
     lab.play("doctor", **switches)
     assert lab.site(**switches).changed_hosts == set()
+
+
+def test_the_jobs_folders_take_the_place_of_pyxis(lab, switches):
+    kept = {name: value for name, value in switches.items() if not re.search("pyxis|enroot|container", name)}
+    lab.site(**kept | {"slurm_job_tmpdir": True})
+    for user in ("demo", "ada", "bea"):
+        script = "#!/bin/sh\nmodule load cuda\nnvcc --version >$SLURM_TMPDIR/x && cat $SLURM_TMPDIR/x\n"
+        assert "Cuda compilation tools" in lab.session(user).batch(script, "-t 1 -w node2", 180)

@@ -73,16 +73,6 @@ def test_a_second_run_changes_nothing(lab, settings):
     assert lab.site(slurm_skip_unchanged=False, **settings).changed_hosts == set()
 
 
-def test_the_task_prologs_and_the_jobs_folder_reach_into_the_container(lab, user, settings):
-    path = "/usr/local/sbin/site-task-prolog"
-    lab.root("node1").output(f"printf '#!/bin/sh\\necho export SITE=ours\\n' | install /dev/stdin {path}")
-    lab.site(**settings, slurm_job_tmpdir=True, slurm_config={"TaskProlog": path})
-    script = "echo $SITE >$SLURM_TMPDIR/x && cat /etc/marker $SLURM_TMPDIR/x"
-    for option in ("--no-container-remap-root", "--container-remap-root", "--container-readonly"):
-        assert user.output(f"{SRUN} {option} sh -c {shlex.quote(script)}").split() == ["inside", "ours"]
-    lab.site(**settings)
-
-
 def test_a_plugin_for_another_slurm_is_refused_and_jobs_go_on(lab, user, settings):
     server = lab.root("node0")
     server.output(f"python3 -c {shlex.quote(FOREIGN_PLUGIN)}")
@@ -95,6 +85,25 @@ def test_a_plugin_for_another_slurm_is_refused_and_jobs_go_on(lab, user, setting
     assert "slurm_pyxis_package does not fit" in run.text
     assert lab.restarted_since(starts) == set()
     assert user.output(f"{SRUN} cat /etc/marker") == "inside"
+
+
+def the_task_prologs_work_in_the_container(lab, user, settings):
+    path = "/usr/local/sbin/site-task-prolog"
+    lab.root("node1").output(f"printf '#!/bin/sh\\necho export SITE=ours\\n' | install /dev/stdin {path}")
+    config = settings.get("slurm_config", {}) | {"TaskProlog": path}
+    lab.site(**settings | {"slurm_job_tmpdir": True, "slurm_config": config})
+    script = "echo $SITE >$SLURM_TMPDIR/x && cat /etc/marker $SLURM_TMPDIR/x"
+    for option in ("--no-container-remap-root", "--container-remap-root", "--container-readonly"):
+        assert user.output(f"{SRUN} {option} sh -c {shlex.quote(script)}").split() == ["inside", "ours"]
+
+
+def test_the_jobs_folder_reaches_into_the_container_or_is_refused(lab, user, settings):
+    if lab.system == "debian13":
+        run = lab.failure("site", **settings, slurm_job_tmpdir=True)
+        assert "before 24.11.6, Slurm 24.11 fails each step in a pyxis container" in run.text
+        assert run.changed_hosts == set()
+    else:
+        the_task_prologs_work_in_the_container(lab, user, settings)
 
 
 def test_it_can_be_turned_off(lab, user):
@@ -113,5 +122,4 @@ def test_an_upgrade_builds_pyxis_anew(lab, user, settings):
     lab.site(**asked)
     assert "pyxis-for-26.05" in lab.play("upgrade", **asked, slurm_backup_to=False).text
     assert user.output(f"{SRUN} cat /etc/marker") == "inside"
-    lab.site(**asked)
-    assert user.output(f"{SRUN} cat /etc/marker") == "inside"
+    the_task_prologs_work_in_the_container(lab, user, asked)

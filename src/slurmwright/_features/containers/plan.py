@@ -6,6 +6,7 @@ from slurmwright._base.templating import render_template
 from slurmwright._base.typed_dicts.containers import ContainerPackage
 from slurmwright._cluster.feature import Feature, Run
 from slurmwright._cluster.system_checks import system_of
+from slurmwright._features.containers import task_prolog
 from slurmwright._features.containers.settings import Package
 from slurmwright._features.tarballs.settings import FOLDER as BUILDS
 
@@ -50,6 +51,7 @@ def _plan_containers(run: Run, host: str) -> dict[str, Any] | None:
 
 
 FEATURE = Feature(
+    check_hosts=task_prolog.check_hosts,
     plan_host=lambda run, host: {"containers": _plan_containers(run, host)},
     packages=lambda run, host: ["ca-certificates"] if run.site.containers else [],
     guide=lambda site, cluster: [render_template("guide/containers.md", site=site, cluster=cluster)],

@@ -47,11 +47,15 @@ def read_job_folders(
     variables: Variables, has_enroot: bool, has_modules: bool, given: Settings
 ) -> JobFolders:
     report = variables.report
+    has_tmpdir = variables.of_cluster("slurm_job_tmpdir", values.truth, False)
     # With `TaskProlog: null`, the site asks for none.
     edits_scripts = has_modules and given.get("TaskProlog") != ""
+    # On some Slurms, any task prolog fails each step in a container. So `module` alone brings none there.
+    if has_enroot and not (has_tmpdir or given.get("TaskProlog")):
+        edits_scripts = False
     scratch = variables.of_cluster("slurm_local_scratch", _scratch, "/localscratch")
     folders = JobFolders(
-        f"{scratch}/slurm-jobs" if variables.of_cluster("slurm_job_tmpdir", values.truth, False) else None,
+        f"{scratch}/slurm-jobs" if has_tmpdir else None,
         f"{scratch}/enroot" if has_enroot else None,
         (config.SLURM_DEFAULTS | given)["SlurmdSpoolDir"] or "/var/spool/slurmd" if edits_scripts else None,
         {key: given[key] for key in _SCRIPTS if given.get(key) and not given[key].startswith(_HOME)},
