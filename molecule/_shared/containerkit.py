@@ -7,7 +7,7 @@ from pathlib import Path
 
 RELEASES = {"enroot": "4.1.2", "pyxis": "0.24.0"}
 ROOT_FILE_SYSTEM = """
-rm -rf rootfs && mkdir -p rootfs/{etc,proc,sys,dev,tmp,home,usr/bin,usr/lib,usr/lib64} && cd rootfs
+rm -rf rootfs && mkdir -p rootfs/{etc,proc,sys,dev,tmp,home,root,usr/bin,usr/lib,usr/lib64} && cd rootfs
 ln -s usr/bin bin && ln -s usr/lib lib && ln -s usr/lib64 lib64
 for program in /usr/bin/{sh,bash,cat,id,ls,pwd,touch,tty,sleep}; do
     cp -L $program usr/bin/
