@@ -17,7 +17,7 @@ from slurmwright._features.tarballs.settings import SETTING, SlurmTarball
 # In the order of building: pyxis needs Slurm's headers.
 _TOOLS = {
     "slurm": ["bzip2"],
-    "enroot": ["dh-apparmor", "dh-make", "makeself", "xz-utils"],
+    "enroot": ["dh-apparmor", "dh-make", "libbsd-dev", "makeself", "xz-utils"],
     "pyxis": [],
 }
 _SHARED_TOOLS = ["build-essential", "ca-certificates", "debhelper", "fakeroot"]
