@@ -17,7 +17,9 @@ class Campus:
     def __init__(self, lab, folder):
         self.lab, self.server, self.password = lab, lab.root("node2"), PASSWORD
         self.key, address = (lab.folder / "id_ed25519.pub").read_text().strip(), lab.members["node2"]
-        self.uri, self.roster, self._uid = f"ldaps://{address}", folder / "cs231.csv", 5000
+        # The server will hang, which Debian 12's sssd outlives only with STARTTLS.
+        scheme = "ldap" if lab.system == "debian12" else "ldaps"
+        self.uri, self.roster, self._uid = f"{scheme}://{address}", folder / "cs231.csv", 5000
         self.server.write("start-servers", (PROJECT / "molecule/_shared/start-servers").read_text())
         (folder / "ca.pem").write_text(self.server.output(f"bash start-servers {address}", 300))
         research, teaching = recipe("A lab"), recipe("A class")

@@ -136,8 +136,7 @@ def test_while_the_directory_is_down_nobody_is_removed(lab, campus):
     head, before = lab.root("node0"), campus.accounts_of("ada")
     with lab.planted("node2", "systemctl kill -s STOP site-ldap", "systemctl kill -s CONT site-ldap"):
         assert "gives no answer for the group physics" in campus.make_a_pass()
-        # sssd 2.8 restarts its back end when a server hangs, and turns a login away meanwhile.
-        eventually(lambda: campus.can_log_in("ada"), True, 150)
+        assert campus.can_log_in("ada")
         lab.session("ada").output("srun -t 1 true")
         assert "gives no answer" in lab.try_play("doctor", **campus.variables).text
         # With no cache, a user looks just like one who was deleted.
