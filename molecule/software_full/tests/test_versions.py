@@ -8,7 +8,8 @@ def test_a_second_run_changes_nothing_and_downloads_nothing(lab):
     lab.site()
     before = bytes_received(lab)
     assert lab.site("--tags=software", slurm_skip_unchanged=False).changed_hosts == set()
-    assert bytes_received(lab) - before < 7_000_000
+    # Ansible's own modules are 9 MB of it.
+    assert bytes_received(lab) - before < 12_000_000
 
 
 def test_a_killed_install_is_never_in_use_and_the_next_run_finishes_it(lab, user):

@@ -40,15 +40,12 @@ def test_reserved_nodes(lab, user):
     user.output("screen -dmS work bash")
     wait_for_prompts("node0")
     type_in("salloc --account=paddle --partition=K40x4_Paddle --reservation=Paddle-Paddle -N 1")
-    wait_for_prompts("node0", "node0")
+    wait_for_prompts("node0", "node3")
     assert user.output("squeue --me --noheader --format='%T %N'") == "RUNNING node3"
-    type_in("ssh node3")
-    wait_for_prompts("node0", "node0", "node3")
-    type_in("exit")
-    wait_for_prompts("node0", "node0", "node3", "node0")
+    assert user.output("ssh node3 hostname") == "node3"
     type_in("exit")
     user.wait_for("squeue --me --noheader", "")
-    wait_for_prompts("node0", "node0", "node3", "node0", "node0")
+    wait_for_prompts("node0", "node3", "node0")
     type_in("exit")
     assert "Access denied" in lab.session("guest").run("salloc --reservation=Paddle-Paddle true").stderr
 
