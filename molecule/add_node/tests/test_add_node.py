@@ -46,7 +46,7 @@ def test_check_mode_removes_and_maintains_nothing(lab):
     files, before = lab.live_files(), lab.starts()
     assert "Remove the node node3." in lab.play("remove_node", "--check", nodes="node3").text
     assert (
-        "Would maintain node3"
+        "Would drain and work on node3"
         in lab.play("maintain", "--check", nodes="node3", slurm_maintain_reboot=True).text
     )
     assert "Would give 4 hosts" in lab.play("rotate_munge_key", "--check").text
