@@ -17,7 +17,7 @@ READY := .venv/ready
 
 # A run is a target such as debian13/storage.
 runs = $(foreach system,$(1),$(addprefix $(system)/,$(2)))
-# One system each, to stay under 30 minutes on 2 cores. The longest run starts first.
+# One system each, to stay under 20 minutes on 2 cores. The longest run starts first.
 QUICK_RUNS := $(lastword $(SYSTEMS))/live_changes $(firstword $(SYSTEMS))/accounting \
 	$(call runs,$(lastword $(SYSTEMS)),$(filter-out live_changes accounting,$(QUICK_SCENARIOS)))
 ALL_RUNS := debian13/vm $(call runs,$(SYSTEMS),$(QUICK_SCENARIOS) $(SLOW_SCENARIOS)) \

@@ -6,7 +6,7 @@ from slurmwright._base.templating import render_template
 from slurmwright._base.typed_dicts.containers import ContainerPackage
 from slurmwright._cluster.feature import Feature, Run
 from slurmwright._cluster.system_checks import system_of
-from slurmwright._features.containers import task_prolog
+from slurmwright._features.containers.plan import task_prolog
 from slurmwright._features.containers.settings import Package
 from slurmwright._features.tarballs.settings import FOLDER as BUILDS
 
