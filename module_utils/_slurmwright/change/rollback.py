@@ -18,6 +18,7 @@ from ansible.module_utils._slurmwright.system import (
     is_older_than,
     read_text,
     run,
+    says_yes,
     unit_state,
 )
 from ansible.module_utils._slurmwright.typed_dicts.change import OpenChange
@@ -35,6 +36,19 @@ def _systemctl(*words: str) -> None:
         run("systemctl", *words)
 
 
+def _end_lost_slurmd() -> None:
+    """A reconfigure starts a new slurmd, which systemd loses if the unit forks, or stops at that moment.
+
+    That one holds the port and the pid file, so a start would fail or be lost too. Its jobs go on without it.
+    """
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with contextlib.suppress(Failed):
+        while (
+            says_yes("pkill", "--exact", "--euid=0", "--parent=1", "slurmd") and time.monotonic() < deadline
+        ):
+            time.sleep(0.2)
+
+
 def _load_units(restored: list[str]) -> bool:
     """Returns whether it has started slurmd anew.
 
@@ -46,6 +60,7 @@ def _load_units(restored: list[str]) -> bool:
     must_stop = slurmd.get("UnitFileState") == "enabled" and slurmd.get("KillMode") == "process"
     if must_stop:
         _systemctl("stop", "slurmd")
+        _end_lost_slurmd()
     _systemctl("daemon-reload")
     if must_stop:
         _systemctl("start", "--no-block", "slurmd")
@@ -138,7 +153,10 @@ def roll_back_member(change_id: str, rank: str, is_new: bool) -> bool:
     elif is_starting:
         # A restart in the midst of a forking start would lose it too.
         return True
-    elif slurmd["ActiveState"] != "active" or _is_unit_newer(slurmd):
+    elif slurmd["ActiveState"] != "active":
+        _end_lost_slurmd()
+        _systemctl("restart", "--no-block", "slurmd")
+    elif _is_unit_newer(slurmd):
         _systemctl("restart", "--no-block", "slurmd")
     elif restored:
         # The signal for a reload ends one that has only just started, and systemd then leaves it stopped.

@@ -23,6 +23,9 @@ def test_a_take_over_that_fails_goes_back_to_the_sites_units_with_the_jobs(lab, 
     for name, daemon in (("node0", "slurmctld"), ("node1", "slurmd")):
         assert lab.root(name).output(f"systemctl show -P Type {daemon}") == "forking"
         assert lab.root(name).output("head -1 /opt/slurm/etc/slurm.conf") == "ClusterName=physics"
+    for name in ("node1", "node2"):
+        root = lab.root(name)
+        assert root.output("systemctl show -P MainPID slurmd") == root.output("pgrep --exact slurmd"), name
 
 
 def test_it_is_managed_where_it_is(lab, jobs):

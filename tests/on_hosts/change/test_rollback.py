@@ -32,6 +32,7 @@ def watchers(host, slurm, systemd, silent_nodes, monkeypatch):
     detached = []
     monkeypatch.setattr(slurmwright_open_change, "detach", detached.append)
     host.programs.script("logger")
+    host.programs.script("pkill", fails())
     lock.take("run")
     systemd.unit("slurmctld")
     return detached
@@ -317,6 +318,26 @@ def test_a_slurmd_that_has_just_started_is_not_signalled(host, systemd):
     undo.remember("this", {LIVE: "old"})
     host.run_module(slurmwright_roll_back, change="this", part="member")
     assert systemd.steps == ["daemon-reload", "restart --no-block slurmd"]
+
+
+@pytest.mark.parametrize("restored", ["/etc/systemd/system/slurmd.service.d/slurmwright.conf", LIVE])
+@pytest.mark.parametrize(("seconds_to_end", "waited"), [(5, 5), (3600, 30)])
+def test_a_slurmd_that_systemd_has_lost_ends_before_the_next_starts(
+    host, systemd, restored, seconds_to_end, waited
+):
+    started = host.clock.monotonic()
+
+    def signal(call):
+        assert "start" not in " ".join(systemd.steps)
+        return "" if host.clock.monotonic() < started + seconds_to_end else fails()
+
+    host.programs.script("pkill --exact --euid=0 --parent=1 slurmd", signal)
+    host.write(restored)
+    systemd.unit("slurmd").update(KillMode="process", ActiveState="inactive")
+    undo.remember("this", {restored: None})
+    host.run_module(slurmwright_roll_back, change="this", part="member")
+    assert host.clock.monotonic() - started == pytest.approx(waited, abs=1)
+    assert systemd.steps[-1].endswith("start --no-block slurmd")
 
 
 def test_a_new_backup_controller_is_stopped(host, systemd):
