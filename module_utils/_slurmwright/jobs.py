@@ -30,9 +30,11 @@ ENDED = frozenset(
     {
         *("BOOT_FAIL", "CANCELLED", "COMPLETED", "COMPLETING", "DEADLINE", "FAILED", "NODE_FAIL"),
         *("OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "STAGE_OUT", "TIMEOUT"),
+        # Our own word, for an end that RESV_DEL_HOLD hides.
+        "ENDED",
     }
 )
-_WAITING = ("PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT")
+WAITING = ("PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT")
 _MOST_NAMED = 20
 
 
@@ -54,7 +56,7 @@ class Job:
 
     @property
     def is_waiting(self) -> bool:
-        return self.state in _WAITING
+        return self.state in WAITING
 
     @property
     def is_running(self) -> bool:
@@ -126,7 +128,22 @@ def _list(fields: tuple[str, ...], states: str, *options: str) -> list[Job]:
     rows = [row.split(end) for row in listing.split(f"{end}{end}.\n")[:-1]]
     if any(len(row) != len(fields) for row in rows) or (listing.strip() and not rows):
         raise slurm.NoAnswer("squeue's listing cannot be read")
-    return [Job({n: "" if v in ("(null)", "N/A") else v for n, v in zip(fields, row)}) for row in rows]
+    listed = [Job({n: "" if v in ("(null)", "N/A") else v for n, v in zip(fields, row)}) for row in rows]
+    if all(job.fields.get("State") != "RESV_DEL_HOLD" for job in listed):
+        return listed
+    alive = dict(row.split("|") for row in slurm.queue("%A|%N", *options).splitlines())
+    return [Job(job.fields | {"State": true_state(job.state, alive.get(job.id))}) for job in listed]
+
+
+def true_state(shown: str, nodes: str | None) -> str:
+    """`nodes` is None if the job has ended.
+
+    When slurmctld starts or reconfigures, each job whose user may no longer use its reservation
+    shows as RESV_DEL_HOLD from then on, even one that runs or has ended.
+    """
+    if shown != "RESV_DEL_HOLD" or nodes == "":
+        return shown
+    return "RUNNING" if nodes else "ENDED"
 
 
 def read_if_known(fields: tuple[str, ...] = ALL_FIELDS) -> Jobs | None:

@@ -185,9 +185,8 @@ def queue(fields: str, *filters: str) -> str:
 
 def has_jobs(node: str) -> bool:
     """A node's own state does not tell: one with a suspended job shows as idle. Raises NoAnswer."""
-    return bool(
-        queue("%i", f"--nodelist={node}", "--states=RUNNING,SUSPENDED,STOPPED,COMPLETING,CONFIGURING").strip()
-    )
+    # --states would miss a running job that has a flag, such as SIGNALING.
+    return bool(queue("%i", f"--nodelist={node}").strip())
 
 
 def job_listing() -> str | None:

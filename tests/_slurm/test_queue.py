@@ -58,3 +58,7 @@ def test_running_jobs_are_not_known_without_the_controller_unless_every_node_say
     assert plan("cluster", probes, down=["login", "removed"], **options)["change"]["at_risk"] == ""
     assert "does not answer" in refusal(plan, probes=probes, down=["n2"], **options)
     assert "does not answer" in refusal(plan, probes=probes | {"n2": {"running_jobs": None}}, **options)
+
+
+def test_a_job_that_shows_as_held_but_has_nodes_runs():
+    assert [each.state for each in read_jobs(job(1, "RESV_DEL_HOLD", "n1"))] == ["RUNNING"]

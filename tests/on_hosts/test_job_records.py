@@ -38,6 +38,14 @@ def test_a_waiting_task_with_a_record_of_its_own_is_not_hidden_in_its_array(slur
     assert found["9"].fields["TimeLimit"] == "9:00"
 
 
+def test_a_job_that_has_lost_its_reservation_still_waits_runs_or_has_ended(host, slurm):
+    slurm.live.take(*(job(number, "RESV_DEL_HOLD") for number in (1, 2, 3)), job(4, "FAILED"))
+    host.programs.script("squeue --all --noheader --format=%A|%N", "1|\n2|n1\n")
+    found = jobs.read(("JobID", "State")).values()
+    assert [each.state for each in found] == ["RESV_DEL_HOLD", "RUNNING", "ENDED", "FAILED"]
+    assert [each.has_ended for each in found] == [False, False, True, True]
+
+
 def test_an_empty_queue_is_known(slurm):
     assert jobs.read_if_known() == {}
 

@@ -12,7 +12,7 @@ import shutil
 import time
 from contextlib import suppress
 
-from ansible.module_utils._slurmwright import lock, slurm
+from ansible.module_utils._slurmwright import jobs, lock, slurm
 from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.munge import munge_key
 from ansible.module_utils._slurmwright.process import exclusive
@@ -56,8 +56,8 @@ def _paused() -> dict[str, str]:
 
 def running_jobs() -> list[str]:
     """All that have left the waiting line and not yet ended. Raises slurm.NoAnswer."""
-    rows = (row.split("|") for row in slurm.queue("%T|%i (%u, %L left)").splitlines())
-    return [job for state, job in rows if state not in ("PENDING", "SPECIAL_EXIT") and "HOLD" not in state]
+    rows = (row.split("|") for row in slurm.queue("%T|%N|%i (%u, %L left)").splitlines())
+    return [job for state, nodes, job in rows if jobs.true_state(state, nodes) not in jobs.WAITING]
 
 
 def _resume_scheduling() -> None:

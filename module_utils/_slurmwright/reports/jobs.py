@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from ansible.module_utils._slurmwright.jobs import true_state
 from ansible.module_utils._slurmwright.reports import listing
 from ansible.module_utils._slurmwright.reports.listing import Row, number, seconds
 
@@ -139,7 +140,11 @@ def _tres(row: Row) -> dict[str, float]:
 
 def in_queue(*filters: str) -> list[Job]:
     jobs = []
-    for row in listing.from_controller("squeue", _IN_QUEUE, *filters):
+    rows = listing.from_controller("squeue", _IN_QUEUE, *filters)
+    has_holds = any(row["State"] == "RESV_DEL_HOLD" for row in rows)
+    unended = listing.from_controller("squeue", ("JobID", "NodeList")) if has_holds else []
+    alive = {row["JobID"]: row["NodeList"] for row in unended}
+    for row in rows:
         # Before 23.02, it is the status as wait() gives it.
         code, has_signal, signal = row["exit_code"].partition(":")
         status = number(code) or 0
@@ -152,7 +157,7 @@ def in_queue(*filters: str) -> list[Job]:
             account=row["Account"].replace("(null)", ""),
             partition=row["Partition"],
             qos=row["QOS"].replace("(null)", ""),
-            state=row["State"],
+            state=true_state(row["State"], alive.get(row["JobID"])),
             tres=_tres(row),
             nodes=row["NodeList"],
             submitted=number(row["SubmitTime"]),

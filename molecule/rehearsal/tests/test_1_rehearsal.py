@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 LICENCES = {"Licenses": "matlab:2"}
@@ -106,6 +108,25 @@ def test_nobody_is_taken_out_of_a_group_that_their_waiting_job_needs(lab, option
     if "reservation" in option:
         assert "Take ada out of the group nlp." in lab.site(**declared()).text
         lab.site()
+
+
+def test_jobs_that_slurm_shows_as_held_for_their_reservation_may_run_or_have_ended(lab, user):
+    root = lab.root("node0")
+    terms = "StartTime=now Duration=60 Nodes=node2 Groups=ours Flags=IGNORE_JOBS"
+    root.output("groupadd --users demo ours")
+    root.output(f"scontrol create reservation ReservationName=ours {terms}")
+    ended = user.submit("--reservation=ours --time=20", "true", "COMPLETED")
+    running = user.submit("--reservation=ours --time=20")
+    try:
+        # Slurm drops a reservation whose group has gone.
+        root.output("groupdel ours && systemctl restart slurmctld")
+        for job in (ended, running):
+            user.wait_for(f"squeue --noheader --states=all --jobs={job} --format=%T", "RESV_DEL_HOLD")
+        assert f"{running} (demo" in lab.failure("rotate_munge_key", slurm_drain_timeout=1).text
+        reports = [json.loads(user.output(f"job-report --json {job}"))["jobs"][0] for job in (ended, running)]
+        assert [report["state"] for report in reports] == ["COMPLETED", "RUNNING"]
+    finally:
+        root.output(f"scancel {running}")
 
 
 def test_a_partition_that_was_made_by_hand_is_not_dropped_under_its_job(lab, user):

@@ -39,9 +39,14 @@ def read_jobs(listing: str | None) -> Queue:
     if listing is None:
         return UnknownQueue()
     return [
-        Job(job, user, state, _node_set(nodes), left == "INVALID")
+        Job(job, user, _true_state(state, nodes), _node_set(nodes), left == "INVALID")
         for job, user, state, nodes, left in (row.split("|") for row in listing.splitlines())
     ]
+
+
+def _true_state(shown: str, nodes: str) -> str:
+    """A running job shows as held too, once its user may no longer use its reservation."""
+    return "RUNNING" if shown == "RESV_DEL_HOLD" and _node_set(nodes) else shown
 
 
 def _node_set(text: str) -> frozenset[str]:

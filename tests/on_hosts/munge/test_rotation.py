@@ -12,7 +12,7 @@ from roles.munge_rotation.library import slurmwright_rotate_munge_key
 KEY, FOLDER = "/etc/munge/munge.key", "/etc/munge/rotation"
 DECLARED = {"main": "UP", "closing": "DRAIN", "closed": "DOWN", "off": "INACTIVE"}
 PAUSED = DECLARED | {"main": "DOWN", "closing": "DOWN"}
-RUNNING = "RUNNING|7 (ada, 1:00 left)\n"
+RUNNING = "RUNNING|n1|7 (ada, 1:00 left)\n"
 REJECTED = fails("slurm_load_partitions: Protocol authentication error")
 AWAY = fails("slurm_load_partitions: Unable to contact slurm controller (connect failure)")
 
@@ -27,7 +27,7 @@ class Cluster:
         self.renew("first run")
         host.programs.script("scontrol --all --oneliner show partitions", self._list)
         host.programs.script("scontrol update PartitionName=", self._update)
-        host.programs.script("squeue --all --noheader --format=%T|%i (%u, %L left)")
+        host.programs.script("squeue --all --noheader --format=%T|%N|%i (%u, %L left)")
         host.programs.script("systemctl reset-failed munge")
         host.programs.script("systemctl restart munge", self.restart)
         monkeypatch.setattr(munge_key, "munged_holds_key", lambda: self.held == self._in_file())
@@ -122,13 +122,18 @@ def test_only_the_controller_goes_back_by_itself(host, cluster, is_controller, k
     + [(state, False) for state in ("PENDING", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT")],
 )
 def test_every_job_on_a_node_counts(host, cluster, state, counts):
-    host.programs.script("squeue", f"{state}|7 (ada)\n")
+    host.programs.script("squeue", f"{state}||7 (ada)\n")
     assert rotation.running_jobs() == ["7 (ada)"] * counts
+
+
+def test_a_running_job_that_shows_as_held_counts(host, cluster):
+    host.programs.script("squeue", "RESV_DEL_HOLD|n1|7 (ada)\n")
+    assert rotation.running_jobs() == ["7 (ada)"]
 
 
 @pytest.mark.parametrize(("count", "ending"), [(20, "18, 19"), (21, "18, 19 and 1 more")])
 def test_many_jobs_are_counted(host, cluster, count, ending):
-    host.programs.script("squeue", "".join(f"RUNNING|{number}\n" for number in range(count)))
+    host.programs.script("squeue", "".join(f"RUNNING|n1|{number}\n" for number in range(count)))
     assert cluster.step("pause")["jobs"].endswith(ending)
 
 

@@ -84,7 +84,7 @@ def test_it_waits_for_every_job_and_for_a_playbook(host, cluster, one_pass):
     cluster.nodes = {"n1": drained(REBOOT)}
     host.programs.script("squeue", "7\n", "")
     assert one_pass() == {"n1": REBOOT}
-    assert "SUSPENDED" in host.programs.ran("squeue")[0]
+    assert host.programs.ran("squeue")[0].endswith("--format=%i --nodelist=n1")
     host.write("/run/slurmwright.lock", "someone")
     assert one_pass() == {"n1": REBOOT}
     host.clock.sleep(61)
