@@ -199,6 +199,11 @@ def test_nodes_are_named_as_people_type_them(named):
     assert plan("hosts", built(), run=("maintain", named))["errand"]["nodes"] == ["n1", "n2"]
 
 
+def test_a_node_outside_the_cluster_is_not_called_unreachable():
+    assert "reached" not in refusal(plan, probes=built(), run=("maintain", "n3"), nodes=THREE)
+    assert "can be reached" in refusal(plan, probes=built(), run=("maintain", "n2"), down=["n2"])
+
+
 def test_maintenance_does_not_begin_on_a_node_that_it_could_not_check():
     assert "nodes (n2): its health check is missing" in refusal(
         plan, probes=built() | {"n2": {}}, run=("maintain", None)

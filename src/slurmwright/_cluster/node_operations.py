@@ -65,10 +65,10 @@ def _plan_visit(
 ) -> dict[str, Any]:
     """For a playbook that drains nodes, works on them, and resumes them."""
     request = survey.request
+    nodes = [host for host in survey.reached if host in request.nodes and host in in_slurm]
     if request.are_named and (strangers := request.nodes - in_slurm):
         report.refuse("nodes", "it is not in the cluster", "Add it with playbooks/add_node.yml.", strangers)
-    nodes = [host for host in survey.reached if host in request.nodes and host in in_slurm]
-    if not nodes:
+    elif not nodes:
         report.refuse("nodes", "none of them can be reached", "Check them with ssh, and check --limit.")
     if lacking := [host for host in nodes if "health_check" not in survey.probes[host]["settled"]]:
         report.refuse("nodes", "its health check is missing or was altered", "Run site.yml first.", lacking)
