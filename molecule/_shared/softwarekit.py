@@ -1,8 +1,11 @@
 """What the software scenarios share: the example jobs, and the ways to launch MPI."""
 
+import re
+
 from labkit import PROJECT
 
 TWO_TASKS = "--nodes=2 --ntasks=2"
+LAUNCHES = [f"srun {TWO_TASKS}", f"salloc --quiet {TWO_TASKS} mpirun"]
 RIGHT_SUM = "size=2 sum=3 built_with_cuda=1"
 # The lab has no driver, so a GPU program ends here once it has been built, linked and started.
 NO_DRIVER = "CUDA error: CUDA driver version is insufficient"
@@ -33,6 +36,11 @@ def allreduce(user, launch):
     return user.output(
         f"module load openmpi && mpicc -o allreduce examples/mpi_allreduce.c && {launch} ./allreduce 2>&1"
     )
+
+
+def accelerators(user, launch):
+    """What each task of Open MPI 5 has chosen for GPU memory. Without its CUDA plugin, that is "null"."""
+    return re.findall(r"\] selected (\w+)", allreduce(user, f"OMPI_MCA_accelerator_base_verbose=30 {launch}"))
 
 
 def mpi4py_allreduce(user, pip_options=""):

@@ -152,7 +152,8 @@ def test_a_destroyed_controller_comes_back_with_its_queue_and_history(lab, back_
     jobs.check()
     assert f"Held, since they may have run after the backup: {jobs.waiting} (demo, pending)." in run.text
     lab.root("node0").output("xargs scontrol release </var/lib/slurmwright/held-by-restore.txt")
-    assert set(before) <= set(history(user))
+    after = history(user)
+    assert set(before) <= set(after), "\n".join(after)
     assert associations(lab) == accounts
     assert lab.root("node0").output("cat /etc/slurm/notes") == "own"
     assert "Nodes=node2" in user.output("scontrol show reservation later")

@@ -1,13 +1,18 @@
 import pytest
 
-from softwarekit import RIGHT_SUM, TWO_TASKS, allreduce, mpi4py_allreduce, run_example
+from softwarekit import LAUNCHES, RIGHT_SUM, TWO_TASKS, accelerators, allreduce, mpi4py_allreduce, run_example
 
 pytestmark = pytest.mark.usefixtures("examples")
 
 
-@pytest.mark.parametrize("launch", [f"srun {TWO_TASKS}", f"salloc --quiet {TWO_TASKS} mpirun"])
+@pytest.mark.parametrize("launch", LAUNCHES)
 def test_an_allreduce_spans_two_nodes(user, launch):
     assert allreduce(user, launch) == RIGHT_SUM
+
+
+@pytest.mark.parametrize("launch", LAUNCHES)
+def test_each_task_loads_the_cuda_plugin(user, launch):
+    assert accelerators(user, launch) == ["cuda", "cuda"]
 
 
 def test_mpi4py_uses_the_module(user):

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from softwarekit import RIGHT_SUM, TWO_TASKS, allreduce, mpi4py_allreduce
+from softwarekit import LAUNCHES, RIGHT_SUM, TWO_TASKS, accelerators, allreduce, mpi4py_allreduce
 
 pytestmark = pytest.mark.usefixtures("examples")
 FETCH = """cd /srv
@@ -32,9 +32,16 @@ def built(lab, tarball):
     return tarball["name"].removeprefix("openmpi/")
 
 
-@pytest.mark.parametrize("launch", [f"srun {TWO_TASKS}", f"salloc --quiet {TWO_TASKS} mpirun"])
+@pytest.mark.parametrize("launch", LAUNCHES)
 def test_an_allreduce_spans_two_nodes(user, built, launch):
     assert allreduce(user, launch) == RIGHT_SUM
+
+
+@pytest.mark.parametrize("launch", LAUNCHES)
+def test_each_task_loads_the_cuda_plugin(user, built, launch):
+    if built.startswith("4."):
+        pytest.skip("Open MPI 4 has no plugin for it")
+    assert accelerators(user, launch) == ["cuda", "cuda"]
 
 
 def test_pmi2_works_with_open_mpi_4(user, built):

@@ -33,6 +33,9 @@ cases:
       - --with-hwloc=external
       - --with-libevent=external
       - --disable-dependency-tracking
+    env:
+      # Under mpirun, each task would report that the build's own plugin folder has won over PMIx's.
+      OMPI_MCA_mca_base_suppress_override_warning: "1"
   - when: {origin: source, below: "5.0"}
     debian_packages: [libpmi2-0-dev]
     configure: ["--with-pmix={pmix}", --with-pmi]

@@ -221,6 +221,19 @@ def test_a_source_build_has_cuda_and_the_pmi_of_its_release(version, has_pmi2):
     assert build["tarball"].endswith(f"/v{version[:3]}/openmpi-{version}.tar.bz2")
 
 
+def test_a_source_build_keeps_to_its_own_plugins_or_the_admins():
+    def override(entry, **options):
+        made = prefixes([entry], **options)["openmpi/5.0.11"]
+        text = made["settings"].get("etc/openmpi-mca-params-override.conf", "")
+        return text.replace(made["key"], "KEY").splitlines()[1:]
+
+    source = {"name": "openmpi/5.0.11", "sha256": SHA}
+    assert override("openmpi") == []
+    assert override(source) == ["mca_base_component_path=/opt/software/.store/KEY/env/lib/openmpi"]
+    own = {"mca_base_component_path": "/srv/plugins"}
+    assert override(source, slurm_mca_params=own) == ["mca_base_component_path=/srv/plugins"]
+
+
 def test_mpi_and_nccl_follow_the_clusters_network():
     def interfaces(**options):
         made = plan(slurm_software=["openmpi"], **options)

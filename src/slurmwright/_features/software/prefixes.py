@@ -22,6 +22,7 @@ _MCA_DEFAULTS = {
     "opal_warn_on_missing_libcuda": "0",
     "mca_base_component_show_load_errors": "0",
 }
+_PLUGIN_PATH = "mca_base_component_path"
 
 
 def plan_prefixes(
@@ -32,6 +33,8 @@ def plan_prefixes(
     for entry in sorted(software.entries, key=lambda entry: entry.name != "cuda"):
         component = _component(entry, system)
         recipe = _recipe(software, entry, system)
+        key = _key(entry, recipe)
+        settings = {} if entry.path else _settings(software, entry, downloads, network)
         slip = None if entry.name in components.NAMES else closest(entry.name, components.NAMES)
         prefixes.append(
             {
@@ -39,13 +42,13 @@ def plan_prefixes(
                 "label": entry.label,
                 "is_default": entry == software.named(entry.name)[0],
                 "origin": entry.origin,
-                "key": _key(entry, recipe),
+                "key": key,
                 "recipe": recipe,
                 "tarball": _tarball(entry, component),
                 "maybe_meant": slip,
                 "key_files": [] if entry.path else component.key_files,
                 "check": component.check,
-                "settings": {} if entry.path else _settings(software, entry, downloads, network),
+                "settings": settings | _own_plugins(software, entry, key),
                 "module": _module(software, entry, component, downloads),
             }
         )
@@ -149,6 +152,17 @@ def _settings(
     files = {"openmpi": {name: value for name, value in params.items() if name not in launcher}}
     files |= {"prte": launcher} if has_prte else {}
     return {f"etc/{part}-mca-params.conf": parameter_file(own) for part, own in files.items()}
+
+
+def _own_plugins(software: Software, entry: Entry, key: str) -> dict[str, str]:
+    """mpirun hands its tasks the plugin folder of Debian's PMIx as theirs, so they would run without CUDA.
+
+    Only this file outranks that. A variable in the module would also reach the MPI of a job's container.
+    """
+    if entry.origin != "source":
+        return {}
+    folder = software.mca_params.get(_PLUGIN_PATH) or f"{software.root}/.store/{key}/env/lib/openmpi"
+    return {"etc/openmpi-mca-params-override.conf": parameter_file({_PLUGIN_PATH: folder})}
 
 
 def parameter_file(parameters: dict[str, str]) -> str:

@@ -5,7 +5,8 @@
  */
 #include "cards.h"
 
-enum { OK, INVALID, NO_DEVICE = 100, BAD_DEVICE, BAD_PTX = 218, NOT_FOUND = 500, SYSTEM_NOT_READY = 802, UNKNOWN = 999 };
+enum { OK, INVALID, NOT_INITIALIZED = 3, NO_DEVICE = 100, BAD_DEVICE, BAD_PTX = 218, NOT_FOUND = 500 };
+enum { SYSTEM_NOT_READY = 802, UNKNOWN = 999 };
 
 static Device *visible[MOST_CARDS], *current;
 static unsigned visible_count;
@@ -123,3 +124,15 @@ int cuLaunchKernel(const char *function, unsigned blocks, unsigned grid_y, unsig
     if (is_load) usleep(100000 + 1000 * value(current, "slower_by"));
     return OK;
 }
+
+/* Open MPI's CUDA plugins load only with these. They answer as the driver does in a program that has not started CUDA. */
+#define UNSTARTED(call) int call(void) { return NOT_INITIALIZED; }
+UNSTARTED(cuCtxGetCurrent) UNSTARTED(cuCtxGetDevice) UNSTARTED(cuCtxPopCurrent_v2) UNSTARTED(cuCtxPushCurrent_v2)
+UNSTARTED(cuDeviceCanAccessPeer) UNSTARTED(cuDeviceGetAttribute) UNSTARTED(cuDeviceGetPCIBusId)
+UNSTARTED(cuDevicePrimaryCtxGetState) UNSTARTED(cuEventCreate) UNSTARTED(cuEventDestroy_v2) UNSTARTED(cuEventQuery)
+UNSTARTED(cuEventRecord) UNSTARTED(cuIpcCloseMemHandle) UNSTARTED(cuIpcGetEventHandle) UNSTARTED(cuIpcGetMemHandle)
+UNSTARTED(cuIpcOpenMemHandle_v2) UNSTARTED(cuMemFree_v2) UNSTARTED(cuMemGetAccess) UNSTARTED(cuMemGetAddressRange_v2)
+UNSTARTED(cuMemGetAllocationPropertiesFromHandle) UNSTARTED(cuMemHostRegister_v2) UNSTARTED(cuMemHostUnregister)
+UNSTARTED(cuMemPoolGetAccess) UNSTARTED(cuMemRelease) UNSTARTED(cuMemRetainAllocationHandle) UNSTARTED(cuMemcpyAsync)
+UNSTARTED(cuPointerGetAttribute) UNSTARTED(cuPointerGetAttributes) UNSTARTED(cuPointerSetAttribute)
+UNSTARTED(cuStreamCreate) UNSTARTED(cuStreamDestroy_v2) UNSTARTED(cuStreamSynchronize)
