@@ -133,7 +133,7 @@ def test_a_restore_runs_no_job_again_and_reuses_no_id(lab, user, back_up, parts)
         assert (
             user.output(f"sacct -nPXD --jobs={ran},{waited} --format=State | xargs") == "COMPLETED COMPLETED"
         )
-        assert "No runaway jobs" in lab.root("node0").output("sacctmgr show runawayjobs </dev/null")
+        assert "No runaway jobs" in lab.root("node0").output("echo n | sacctmgr show runawayjobs")
 
 
 def test_a_destroyed_controller_comes_back_with_its_queue_and_history(lab, back_up):
