@@ -12,7 +12,7 @@ one/a two/a one/b:
 flaky:
 \t@echo $@ >>made; test -e fixed
 killed:
-\t@test -e fixed || kill -INT $$PPID
+\t@test -e fixed || kill -TERM $$PPID
 edits:
 \t@echo >>Makefile
 """
