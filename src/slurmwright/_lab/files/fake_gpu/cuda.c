@@ -125,14 +125,15 @@ int cuLaunchKernel(const char *function, unsigned blocks, unsigned grid_y, unsig
     return OK;
 }
 
-/* Open MPI's CUDA plugins load only with these. They answer as the driver does in a program that has not started CUDA. */
+/* Open MPI's CUDA support loads only with these. They answer as the driver does in a program that has not started CUDA. */
 #define UNSTARTED(call) int call(void) { return NOT_INITIALIZED; }
 UNSTARTED(cuCtxGetCurrent) UNSTARTED(cuCtxGetDevice) UNSTARTED(cuCtxPopCurrent_v2) UNSTARTED(cuCtxPushCurrent_v2)
 UNSTARTED(cuDeviceCanAccessPeer) UNSTARTED(cuDeviceGetAttribute) UNSTARTED(cuDeviceGetPCIBusId)
 UNSTARTED(cuDevicePrimaryCtxGetState) UNSTARTED(cuEventCreate) UNSTARTED(cuEventDestroy_v2) UNSTARTED(cuEventQuery)
-UNSTARTED(cuEventRecord) UNSTARTED(cuIpcCloseMemHandle) UNSTARTED(cuIpcGetEventHandle) UNSTARTED(cuIpcGetMemHandle)
-UNSTARTED(cuIpcOpenMemHandle_v2) UNSTARTED(cuMemFree_v2) UNSTARTED(cuMemGetAccess) UNSTARTED(cuMemGetAddressRange_v2)
-UNSTARTED(cuMemGetAllocationPropertiesFromHandle) UNSTARTED(cuMemHostRegister_v2) UNSTARTED(cuMemHostUnregister)
-UNSTARTED(cuMemPoolGetAccess) UNSTARTED(cuMemRelease) UNSTARTED(cuMemRetainAllocationHandle) UNSTARTED(cuMemcpyAsync)
-UNSTARTED(cuPointerGetAttribute) UNSTARTED(cuPointerGetAttributes) UNSTARTED(cuPointerSetAttribute)
-UNSTARTED(cuStreamCreate) UNSTARTED(cuStreamDestroy_v2) UNSTARTED(cuStreamSynchronize)
+UNSTARTED(cuEventRecord) UNSTARTED(cuEventSynchronize) UNSTARTED(cuIpcCloseMemHandle) UNSTARTED(cuIpcGetEventHandle)
+UNSTARTED(cuIpcGetMemHandle) UNSTARTED(cuIpcOpenEventHandle) UNSTARTED(cuIpcOpenMemHandle_v2) UNSTARTED(cuMemFree_v2)
+UNSTARTED(cuMemGetAccess) UNSTARTED(cuMemGetAddressRange_v2) UNSTARTED(cuMemGetAllocationPropertiesFromHandle)
+UNSTARTED(cuMemHostRegister_v2) UNSTARTED(cuMemHostUnregister) UNSTARTED(cuMemPoolGetAccess) UNSTARTED(cuMemRelease)
+UNSTARTED(cuMemRetainAllocationHandle) UNSTARTED(cuMemcpy) UNSTARTED(cuMemcpyAsync) UNSTARTED(cuPointerGetAttribute)
+UNSTARTED(cuPointerGetAttributes) UNSTARTED(cuPointerSetAttribute) UNSTARTED(cuStreamCreate)
+UNSTARTED(cuStreamDestroy_v2) UNSTARTED(cuStreamSynchronize) UNSTARTED(cuStreamWaitEvent)
