@@ -22,9 +22,7 @@ from ansible.module_utils._slurmwright.system import (
 from ansible.module_utils._slurmwright.typed_dicts.accounting import DatabaseLogin
 
 LOGIN = STATE / "database.json"
-_A_DAY = 86400
-# Slurm's numbers for completed, cancelled, failed, timed out and out of memory.
-_ENDED_FOR_GOOD = (3, 4, 5, 6, 11)
+A_DAY = 86400
 
 
 def saved_login() -> DatabaseLogin | None:
@@ -89,20 +87,6 @@ def has_records(login: DatabaseLogin) -> bool:
         raise Refused(f"{cause}: {failure.complaint}") from None
 
 
-def jobs_so_far(login: DatabaseLogin, cluster: str) -> tuple[int, dict[str, bool]]:
-    """The highest job id, and for each job whose latest run ended for good, whether it succeeded."""
-    name = f"{cluster}_job_table"
-    where = f"table_schema = '{login['loc']}' AND table_name = '{name}'"
-    if not as_slurm(login, f"SELECT 1 FROM information_schema.tables WHERE {where}"):
-        return 0, {}
-    table = f"`{login['loc']}`.`{name}`"
-    highest = as_slurm(login, f"SELECT COALESCE(MAX(id_job), 0) FROM {table}", _A_DAY)
-    latest = f"SELECT MAX(job_db_inx) FROM {table} GROUP BY id_job"
-    ended = f"SELECT id_job, state FROM {table} WHERE state IN {_ENDED_FOR_GOOD} AND job_db_inx IN ({latest})"
-    rows = map(str.split, as_slurm(login, ended, _A_DAY).splitlines())
-    return int(highest), {job: int(state) == _ENDED_FOR_GOOD[0] for job, state in rows}
-
-
 def grant(login: DatabaseLogin) -> None:
     """The model allows no quote in the names, and the password goes in as MariaDB's hash of it."""
     hashed = hashlib.sha1(hashlib.sha1(login["password"].encode()).digest()).hexdigest().upper()
@@ -122,11 +106,11 @@ def dump(login: DatabaseLogin, path: Path, tables: Sequence[str] = ()) -> None:
         login["loc"],
         *tables,
     ]
-    _client("mariadb-dump", login, *options, timeout=_A_DAY)
+    _client("mariadb-dump", login, *options, timeout=A_DAY)
 
 
 def replace(login: DatabaseLogin, path: Path) -> None:
     name = f"`{login['loc']}`"
     as_slurm(
-        login, f"DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name};\nUSE {name}\nSOURCE {path}\n", _A_DAY
+        login, f"DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name};\nUSE {name}\nSOURCE {path}\n", A_DAY
     )

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ansible.module_utils._slurmwright import jobs, slurm
+from ansible.module_utils._slurmwright.backup.job_records import Queue, read_queue
 from ansible.module_utils._slurmwright.files import write_atomically
 from ansible.module_utils._slurmwright.jobs import Job
 from ansible.module_utils._slurmwright.rehearsal import private_database, sandbox
@@ -49,6 +50,7 @@ class Settled(NamedTuple):
     held: list[Job]
     dropped: list[Job]
     first_id: int
+    queue: Queue
     # Slurm keeps an array's last task for as long as any other.
     not_forgotten: tuple[Job, ...] = ()
 
@@ -85,7 +87,7 @@ def _start(folder: Path, sets: list[dict[str, str]], saved: SavedState, has_data
     working, rejection = [], Rejected("it holds no slurm.conf")
     for number, files in enumerate(each for both in sets for each in with_and_without_database(both)):
         trial = Trial(folder / str(number), with_database_at(files, has_database), saved)
-        trial.files["slurm.conf"] = with_nodes_off(trial.files["slurm.conf"])
+        trial.files["slurm.conf"] = with_nodes_off(_without_job_records(trial.files["slurm.conf"]))
         trial.give_scripts_to(saved.jobs_with_scripts)
         try:
             trial.start("-R")
@@ -100,6 +102,15 @@ def _start(folder: Path, sets: list[dict[str, str]], saved: SavedState, has_data
         raise rejection
     working[0].start("-R")
     return working[0]
+
+
+def _without_job_records(text: str) -> str:
+    """A job would keep the number of its record in the trial's database, and overwrite the real one's."""
+    if "accounting_storage/slurmdbd" not in text:
+        return text
+    line = re.compile(r"(?mi)^AccountingStorageEnforce=(.*)")
+    enforced = [value for value in line.findall(text) if value.lower() not in ("", "0", "none")]
+    return f"{line.sub('', text)}AccountingStorageEnforce={','.join([*enforced, 'nojobs'])}\n"
 
 
 def _settle(trial: Trial, since: SinceTheBackup) -> Settled:
@@ -119,11 +130,14 @@ def _settle(trial: Trial, since: SinceTheBackup) -> Settled:
     if loose := [job for job in after.values() if _may_start(job) or (job.id in gone and not job.has_ended)]:
         raise CannotRun(f"Slurm does not hold {jobs.name(loose)}")
     not_forgotten = _forget(trial, gone) if gone else ()
-    first_id = _skip_ids(trial, since)
     held = [
         job for job in alive if job.id not in gone and job.id in after and _is_held_anew(job, after[job.id])
     ]
-    return Settled((trial.state_folder / "job_state").read_bytes(), held, dropped, first_id, not_forgotten)
+    # Slurm submits a requeued job anew only once its nodes are free.
+    queue = read_queue() | {job.id: int(time.time()) for job in held if job.is_running}
+    first_id = _skip_ids(trial, since)
+    job_state = (trial.state_folder / "job_state").read_bytes()
+    return Settled(job_state, held, dropped, first_id, queue, not_forgotten)
 
 
 def _is_lost(job: Job, since: SinceTheBackup) -> bool:

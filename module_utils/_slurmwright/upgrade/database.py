@@ -27,7 +27,6 @@ from ansible.module_utils._slurmwright.system import STATE, Refused, says_yes
 from ansible.module_utils._slurmwright.typed_dicts.accounting import DatabaseLogin
 from ansible.module_utils._slurmwright.upgrade import overlay, record
 
-_A_DAY = 86400
 _CONF = Path("/etc/slurm/slurmdbd.conf")
 _CONVERTER = Path("/run/slurmwright-convert")
 _RECORDS = re.compile(r"(.*_(job|step|assoc|event|resv)|user|acct|qos|cluster)_table")
@@ -49,7 +48,7 @@ def count_records(login: DatabaseLogin) -> dict[str, int]:
         _RECORDS.fullmatch, database.as_slurm(login, f"SHOW TABLES FROM `{login['loc']}`").split()
     )
     counts = "".join(f"SELECT '{name}', COUNT(*) FROM `{login['loc']}`.`{name}`;" for name in tables)
-    rows = map(str.split, database.as_slurm(login, counts, _A_DAY).splitlines())
+    rows = map(str.split, database.as_slurm(login, counts, database.A_DAY).splitlines())
     return {name: int(count) for name, count in rows}
 
 
@@ -89,7 +88,7 @@ def rehearse() -> str:
             private_database.start_mariadb(folder / "dump.sql", folder, *_TRIAL_TUNING)
             before, began = count_records(private_database.LOGIN), time.monotonic()
             overlay.lay_over(record.NEW_PROGRAMS)
-            private_database.start_slurmdbd(folder / "slurmdbd", _TRIAL_PORT, _A_DAY)
+            private_database.start_slurmdbd(folder / "slurmdbd", _TRIAL_PORT, database.A_DAY)
             seconds = time.monotonic() - began
             _check_records(before, count_records(private_database.LOGIN))
             return sum(before.values()), seconds
@@ -119,7 +118,7 @@ def convert() -> None:
     log = record.KEPT / "slurmdbd.log"
     converter = start_daemon([*overlay.with_programs_of(record.NEW_PROGRAMS), *command], log)
     try:
-        wait_for_port(converter, port, log, _A_DAY)
+        wait_for_port(converter, port, log, database.A_DAY)
     finally:
         converter.terminate()
         converter.wait()

@@ -30,6 +30,15 @@ def history(user):
     return listing.replace(" by 1500", "").splitlines()
 
 
+def states(user, job):
+    """Of each of its runs."""
+    return user.output(f"sacct -nPXD --jobs={job} --format=State | cut -d' ' -f1 | xargs")
+
+
+def assert_no_record_is_left_open(lab):
+    assert "No runaway jobs" in lab.root("node0").output("echo n | sacctmgr show runawayjobs")
+
+
 def rebuild(lab, *names):
     for name in names:
         lab.remove(name)
@@ -100,6 +109,8 @@ def test_a_restore_that_is_stopped_before_its_checks_end_replaces_nothing(lab, u
 @pytest.mark.parametrize("parts", ["state", "state,database"])
 def test_a_restore_runs_no_job_again_and_reuses_no_id(lab, user, back_up, parts):
     user.output("rm -f stop runs")
+    finished_job(user)
+    before = [line for line in history(user) if "|COMPLETED|" in line]
     script = "echo $SLURM_JOB_ID >>runs; until [ -e stop ]; do sleep 0.5; done"
     ran = user.submit("--time=10 --nodelist=node1 --gres=gpu:2", script)
     waited = user.submit("--time=10 --nodelist=node1 --gres=gpu:1", script, "PENDING")
@@ -129,11 +140,13 @@ def test_a_restore_runs_no_job_again_and_reuses_no_id(lab, user, back_up, parts)
     left = "" if keeps_database else "JobHeldUser JobHeldUser"
     user.wait_for("squeue --me --noheader --format=%r | sed 's/.*held.*/JobHeldUser/' | xargs", left)
     assert user.output("xargs <runs") == f"{ran} {waited}"
-    if keeps_database:
-        assert (
-            user.output(f"sacct -nPXD --jobs={ran},{waited} --format=State | xargs") == "COMPLETED COMPLETED"
-        )
-        assert "No runaway jobs" in lab.root("node0").output("echo n | sacctmgr show runawayjobs")
+    if not keeps_database:
+        user.output(f"scancel {ran} {waited}")
+        user.wait_for(f"sacct -nPX --jobs={ran},{waited} --format=State | grep -c CANCELLED", "2")
+    runs = ("COMPLETED", "COMPLETED") if keeps_database else ("REQUEUED CANCELLED", "CANCELLED")
+    assert (states(user, ran), states(user, waited)) == runs
+    assert set(before) <= set(history(user))
+    assert_no_record_is_left_open(lab)
 
 
 def test_a_destroyed_controller_comes_back_with_its_queue_and_history(lab, back_up):
@@ -164,16 +177,26 @@ def test_a_destroyed_controller_comes_back_with_its_queue_and_history(lab, back_
 
 def test_the_database_alone_goes_back_and_the_queue_stays(lab, user, back_up):
     lab.site("--tags=accounting", slurm_accounts={"lab": {"Users": ["demo"]}, "dropped": {"Users": ["demo"]}})
+    lab.root("node0").output("sacctmgr -i add account deleted")
+    ends_later = user.submit("--time=10")
+    user.wait_for(f"sacct -nPX --jobs={ends_later} --format=State", "RUNNING")
     archive = back_up()
+    user.output(f"scancel {ends_later}")
     lab.site("--tags=accounting")
-    lab.root("node0").output("sacctmgr -i delete account by-hand")
+    lab.root("node0").output("sacctmgr -i delete account deleted")
     job = user.submit("--time=10")
+    user.wait_for(f"sacct -nPX --jobs={job} --format=State", "RUNNING")
     lab.play("restore", slurm_restore_from=str(archive), slurm_restore_overwrite="database")
-    assert "by-hand|" in associations(lab)
+    assert "deleted|" in associations(lab)
     assert "dropped|" not in associations(lab)
     assert user.job_identity(job)[0] == "RUNNING"
     assert "CREATE TABLE" in lab.root("node0").output("head -40 /var/lib/slurmwright/replaced/database.*")
+    new = finished_job(user)
+    user.output(f"scancel {job}")
+    # Records reach the database in their order.
     finished_job(user)
+    assert states(user, new) == "COMPLETED"
+    assert_no_record_is_left_open(lab)
 
 
 def test_with_every_host_lost_the_key_comes_back_too(lab, user, back_up):

@@ -33,6 +33,7 @@ from typing import Any, Literal, TypedDict
 from ansible.module_utils._slurmwright import jobs, saved_state, slurm
 from ansible.module_utils._slurmwright.accounting import database
 from ansible.module_utils._slurmwright.backup import restored_queue
+from ansible.module_utils._slurmwright.backup.job_records import JobRecords, Queue, read_queue
 from ansible.module_utils._slurmwright.backup.restored_queue import Settled, SinceTheBackup
 from ansible.module_utils._slurmwright.change import journal
 from ansible.module_utils._slurmwright.files import place_for_copy, write_atomically, write_record
@@ -135,7 +136,33 @@ def _load_database(begun: dict[str, Any], login: DatabaseLogin, has_records: boo
         database.replace(login, _UNPACKED / "database.sql")
     except Failed as failure:
         raise Refused(f"The database did not take the backup: {failure.complaint}") from None
-    run("systemctl", "start", "slurmdbd", timeout=300)
+
+
+def _begin(plan: RestorePlan, begun: dict[str, Any], highest_id: int) -> None:
+    """Notes what only the running slurmctld knows, and stops it."""
+    if slurm.is_controller_running():
+        highest_id = max(highest_id, int(slurm.settings()["NEXT_JOB_ID"]))
+        if not begun["restores_state"]:
+            begun["queue"] = read_queue()
+        elif not plan["may_lose_jobs"]:
+            _refuse_new_jobs()
+    begun |= {"has_begun": True, "highest_id": max(highest_id, begun["highest_id"])}
+    write_record(_PLAN, begun)
+    # So that a boot does not start it on half a queue.
+    run("systemctl", "disable", "--now", "slurmctld", timeout=300)
+
+
+def _settle_queue(plan: RestorePlan, highest_id: int, ended: dict[str, bool], port: str | None) -> Settled:
+    _own_again("reservations.json", "reservations")
+    running = set(plan["running_jobs"])
+    since = SinceTheBackup(
+        seconds=time.time() - plan["made_at_seconds"],
+        running=running,
+        unasked_nodes=set(plan["unasked_nodes"]),
+        ended=ended,
+        highest_id=max([highest_id, *map(int, running)]),
+    )
+    return restored_queue.settle(_UNPACKED / "state", plan["trial_files"], port, since)
 
 
 def _load(plan: RestorePlan, state_folder: Path) -> list[str]:
@@ -146,47 +173,54 @@ def _load(plan: RestorePlan, state_folder: Path) -> list[str]:
     begun: dict[str, Any] = {
         "restores_state": plan["restores_state"] or bool(earlier.get("restores_state")),
         "replaces_database": plan["replaces_database"] or bool(earlier.get("replaces_database")),
+        "highest_id": earlier.get("highest_id", 0),
+        "queue": earlier.get("queue"),
     }
     login = database.saved_login() if plan["database_port"] else None
     has_dump = (_UNPACKED / "database.sql").exists()
     if has_dump and login is None:
         raise Refused("The backup has a database to load. Fix: Run this again with slurm_accounting on.")
+    records = JobRecords(login, plan["cluster"]) if login else None
     has_records = bool(login and database.has_records(login))
     loads_database = has_dump and (begun["replaces_database"] or not has_records)
-    highest, ended = database.jobs_so_far(login, plan["cluster"]) if login and has_records else (0, {})
-    if slurm.is_controller_running():
-        highest = max(highest, int(slurm.settings()["NEXT_JOB_ID"]))
-        if begun["restores_state"] and not plan["may_lose_jobs"]:
-            _refuse_new_jobs()
-    begun |= {"has_begun": True, "highest_id": max(highest, earlier.get("highest_id", 0))}
-    write_record(_PLAN, begun)
-    # So that a boot does not start it on half a queue.
-    run("systemctl", "disable", "--now", "slurmctld", timeout=300)
+    highest_id, ended = records.so_far() if records and has_records else (0, {})
+    _begin(plan, begun, highest_id)
+    lines = []
     if login and loads_database:
         _own_again("accounting.json", "entities")
         _load_database(begun, login, has_records)
-    lines = ["The database still has its records, so it was left as it is."] * (
-        has_dump and not loads_database
-    )
+    elif has_dump:
+        lines.append("The database still has its records, so it was left as it is.")
     _put_missing("records", STATE)
     # The site's own files, such as topology.conf. Ours come from the inventory.
     _put_missing("etc", journal.CONFIG, left_out=(*journal.CONFIG_FILES, "plugstack.conf.d/pyxis.conf"))
+    queue = begun["queue"]
     if begun["restores_state"]:
-        _own_again("reservations.json", "reservations")
-        running = set(plan["running_jobs"])
-        since = SinceTheBackup(
-            seconds=time.time() - plan["made_at_seconds"],
-            running=running,
-            unasked_nodes=set(plan["unasked_nodes"]),
-            ended={} if loads_database else ended,
-            highest_id=max([begun["highest_id"], *map(int, running)]),
-        )
         port = plan["database_port"] if has_dump else None
-        lines += _describe(restored_queue.settle(_UNPACKED / "state", plan["trial_files"], port, since))
+        settled = _settle_queue(plan, begun["highest_id"], {} if loads_database else ended, port)
         saved_state.replace(state_folder, _UNPACKED / "state")
+        lines += _describe(settled)
+        queue = settled.queue
+    if records and loads_database:
+        lines += _start_database(records, queue, plan["made_at_seconds"])
+    elif records and begun["restores_state"]:
+        records.close_all_but(queue, time.time())
     _PLAN.unlink()
     shutil.rmtree(_FOLDER)
     return lines
+
+
+def _start_database(records: JobRecords, queue: Queue | None, made_at: float) -> list[str]:
+    """slurmdbd starts last, since it counts each open record as usage from the backup until now."""
+    records.skip_used_numbers()
+    if queue is not None:
+        records.close_all_but(queue, made_at)
+    run("systemctl", "start", "slurmdbd", timeout=300)
+    unchecked = (
+        "slurmctld was not running, so jobs that ended after the backup may still count as running. "
+        "To close their records: sacctmgr show runawayjobs"
+    )
+    return [unchecked] if queue is None else []
 
 
 def _describe(settled: Settled) -> list[str]:

@@ -63,7 +63,7 @@ def settled(monkeypatch, systemd):
     def settle(state, sets, port, since):
         assert ((state / "job_state").exists(), sets) == (True, [{"slurm.conf": ""}])
         calls.append((port, since))
-        return restored_queue.Settled(b"", [job(4), job(5)], [job(6)], 9001)
+        return restored_queue.Settled(b"", [job(4), job(5)], [job(6)], 9001, {"4": 100})
 
     monkeypatch.setattr(restored_queue, "settle", settle)
     systemd.unit("slurmctld")["ActiveState"] = "inactive"
@@ -75,6 +75,7 @@ class Server:
 
     def __init__(self, host):
         self.rows, self.failing, self._host = "present rows", (), host
+        self.updates = []
         host.write(f"{STATE}/database.json", json.dumps(LOGIN))
         host.programs.script("mariadb", self._answer)
 
@@ -96,6 +97,11 @@ class Server:
             "SELECT id_job, state FROM `acct`.`hpc_job_table` WHERE state IN (3, 4, 5, 6, 11)"
         ):
             return "6\t3\n8\t5\n"
+        elif asked.startswith("SELECT job_db_inx, id_job, time_submit"):
+            return "11\t1\t100\n14\t4\t100\n"
+        elif asked.startswith(("UPDATE", "ALTER")):
+            assert not self._host.programs.ran("systemctl start slurmdbd")
+            self.updates.append(asked.splitlines()[-1].removeprefix("UPDATE `acct`.`hpc_job_table` SET "))
         else:
             assert re.search(
                 r"WHERE table_schema = 'acct' AND table_name = '(cluster|hpc_job)_table'$", asked
@@ -172,7 +178,7 @@ def test_a_database_needs_a_server(host, systemd):
 def test_an_empty_database_is_filled_while_slurmdbd_is_stopped(host, systemd, server, rows):
     server.rows = rows
     unpack(host, WITH_DATABASE)
-    assert load(host)["lines"] == []
+    assert "sacctmgr show runawayjobs" in load(host)["lines"][0]
     assert (server.rows, host.files(f"{STATE}/replaced")) == ("old rows", {})
     assert systemd.steps == [STOP, "stop slurmdbd", "start slurmdbd"]
 
@@ -180,7 +186,7 @@ def test_an_empty_database_is_filled_while_slurmdbd_is_stopped(host, systemd, se
 def test_a_database_with_records_is_left_alone(host, systemd, server):
     unpack(host, WITH_DATABASE)
     assert "still has its records" in load(host)["lines"][0]
-    assert (server.rows, systemd.steps) == ("present rows", [STOP])
+    assert (server.rows, server.updates, systemd.steps) == ("present rows", [], [STOP])
 
 
 def test_a_database_that_is_to_be_replaced_is_saved_first(host, server):
@@ -246,7 +252,37 @@ def test_the_highest_id_outlasts_the_database_that_knew_it(host, server, settled
 def running(host, slurm, systemd):
     systemd.unit("slurmctld")["ActiveState"] = "active"
     host.programs.script("scontrol show config", "NEXT_JOB_ID = 500\n")
+    host.programs.script("squeue --all --noheader --array", "1 100\n")
     return slurm.live
+
+
+def closing(record, end):
+    where = f"WHERE time_end = 0 AND job_db_inx IN ({record});"
+    return f"time_end = GREATEST(time_start, {end:.0f}), state = 7 {where}"
+
+
+@pytest.mark.parametrize(("replaces_database", "age"), [(False, 0), (True, 60)])
+def test_records_of_jobs_outside_the_restored_queue_end_when_the_database_last_knew_them(
+    host, server, replaces_database, age
+):
+    unpack(host, WITH_DATABASE, restores_state=True, replaces_database=replaces_database)
+    load(host)
+    assert server.updates[replaces_database:] == [closing(11, host.clock.START - age)]
+
+
+def test_an_older_database_is_fitted_to_the_queue_that_stays_even_on_a_second_try(
+    host, server, running, systemd
+):
+    server.failing = "DROP"
+    unpack(host, WITH_DATABASE, replaces_database=True)
+    assert load(host)["failed"]
+    server.failing = ()
+    systemd.unit("slurmctld")["ActiveState"] = "inactive"
+    assert load(host)["lines"] == []
+    assert server.updates == [
+        f"ALTER TABLE `acct`.`hpc_job_table` AUTO_INCREMENT = {host.clock.START:.0f}000",
+        closing(14, host.clock.START - 60),
+    ]
 
 
 def test_a_job_that_came_after_the_checks_stops_it(host, running, systemd, settled):

@@ -52,6 +52,7 @@ class Queue:
             "read",
             lambda _: {name: Job(dict(fields)) for name, fields in self.jobs.items()},
         )
+        patch.setattr(restored_queue, "read_queue", lambda: dict.fromkeys(self.jobs, 100))
         patch.setattr(sandbox, "apart", lambda _, work: work())
 
     def add(self, name, state, **fields):
@@ -78,7 +79,7 @@ def queue(host, monkeypatch):
     return Queue(host, monkeypatch)
 
 
-def test_each_job_is_dropped_held_or_left_to_run_but_none_may_start(queue):
+def test_each_job_is_dropped_held_or_left_to_run_but_none_may_start(host, queue):
     for name, state in enumerate(["PENDING", "RUNNING", "RUNNING", "PENDING", "RUNNING", "COMPLETED"], 1):
         queue.add(str(name), state, Requeue="1" if name == 3 else "0")
     queue.add("7", "PENDING", PriorityLong="0")
@@ -93,6 +94,20 @@ def test_each_job_is_dropped_held_or_left_to_run_but_none_may_start(queue):
         **{"7": ("PENDING", None), "8": ("PENDING", "uhold")},
     }
     assert queue.jobs["3"]["Requeue"] == "0"
+    assert settled.queue == dict.fromkeys("1345678", 100) | {"2": host.clock.time()}
+
+
+@pytest.mark.parametrize(
+    ("line", "enforced"),
+    [
+        ("", "nojobs"),
+        ("AccountingStorageEnforce=none\n", "nojobs"),
+        ("accountingstorageenforce=qos,safe\n", "qos,safe,nojobs"),
+    ],
+)
+def test_the_trial_makes_no_job_records(host, queue, line, enforced):
+    queue.settle(f"{line}AccountingStorageType=accounting_storage/slurmdbd\n")
+    assert host.read("/unpacked/job_state").split()[1:-1] == [f"AccountingStorageEnforce={enforced}"]
 
 
 def test_the_state_stays_as_it_was_if_a_job_could_still_start(host, queue):

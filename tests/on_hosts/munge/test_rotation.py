@@ -119,7 +119,8 @@ def test_only_the_controller_goes_back_by_itself(host, cluster, is_controller, k
 @pytest.mark.parametrize(
     ("state", "counts"),
     [(state, True) for state in ("RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING")]
-    + [(state, False) for state in ("PENDING", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT")],
+    + [(state, False) for state in ("PENDING", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT")]
+    + [(state, False) for state in ("REQUEUED", "REQUEUE_FED")],
 )
 def test_every_job_on_a_node_counts(host, cluster, state, counts):
     host.programs.script("squeue", f"{state}||7 (ada)\n")
