@@ -25,7 +25,7 @@ def finished_job(user):
 
 
 def history(user):
-    listing = user.output("sacct -nPX --starttime=2020-01-01 --format=JobID,Account,State,AllocTRES")
+    listing = user.output("sacct -nPXD --starttime=2020-01-01 --format=JobID,Account,State,AllocTRES")
     # slurmctld reports its recent jobs again, and no longer says who cancelled one.
     return listing.replace(" by 1500", "").splitlines()
 
