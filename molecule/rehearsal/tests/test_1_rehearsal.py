@@ -120,8 +120,10 @@ def test_jobs_that_slurm_shows_as_held_for_their_reservation_may_run_or_have_end
     try:
         # Slurm drops a reservation whose group has gone.
         root.output("groupdel ours && systemctl restart slurmctld")
-        for job in (ended, running):
-            user.wait_for(f"squeue --noheader --states=all --jobs={job} --format=%T", "RESV_DEL_HOLD")
+        for job, state in {ended: "COMPLETED", running: "RUNNING"}.items():
+            # Slurm 22.05 marks only waiting jobs so.
+            shown = state if lab.system == "debian12" else "RESV_DEL_HOLD"
+            user.wait_for(f"squeue --noheader --states=all --jobs={job} --format=%T", shown)
         assert f"{running} (demo" in lab.failure("rotate_munge_key", slurm_drain_timeout=1).text
         reports = [json.loads(user.output(f"job-report --json {job}"))["jobs"][0] for job in (ended, running)]
         assert [report["state"] for report in reports] == ["COMPLETED", "RUNNING"]
