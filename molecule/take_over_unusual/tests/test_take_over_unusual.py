@@ -19,6 +19,9 @@ sed -i '/^Package: slurm-wlm-nvml-plugin$/,/^$/{/^Depends/d}' /var/lib/dpkg/stat
 def sample(name, lab, node):
     """With the lab's names and addresses."""
     texts = {path.name: path.read_text() for path in (SAMPLES / name).iterdir()}
+    if lab.system == "debian12":
+        # slurmd 22.05 does not start without one.
+        texts.setdefault("cgroup.conf", "")
     for old, new in (("192.0.2.10", lab.members["node0"]), ("192.0.2.11", lab.members[node]), ("gpu1", node)):
         texts = {file: text.replace(old, new) for file, text in texts.items()}
     return {file: text.replace("=head", "=node0") for file, text in texts.items()}
