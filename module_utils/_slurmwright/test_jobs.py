@@ -163,7 +163,7 @@ def _why_not(node: NodeState, is_to_resume: bool, settings: dict[str, str]) -> s
 
 def _counts_memory(settings: dict[str, str]) -> bool:
     """Where Slurm does not, nodes are often declared with no RealMemory, and so have 1 MB."""
-    return "MEMORY" in settings["SelectTypeParameters"]
+    return "MEMORY" in settings.get("SelectTypeParameters", "")
 
 
 def _cuda_memory(node: NodeState, settings: dict[str, str]) -> int:

@@ -82,6 +82,12 @@ def test_where_slurm_does_not_count_memory_a_free_cpu_is_room_enough(cluster):
     assert "mem" not in cluster.jobs[0]
 
 
+def test_slurm_shows_no_parameters_for_select_linear(cluster):
+    del cluster.settings["SelectTypeParameters"]
+    assert try_all() == {"n1": RAN, "n2": RAN}
+    assert "mem" not in cluster.jobs[0]
+
+
 def test_with_preemption_only_idle_nodes_are_tried(cluster):
     cluster.settings["PreemptMode"] = "CANCEL"
     cluster.nodes["n1"].state = "MIXED"
