@@ -21,7 +21,7 @@ class Profile(NamedTuple):
 
 
 def profiles_of(index: int) -> dict[str, Profile]:
-    """Empty for a card that has no MIG."""
+    """Empty for a card that has no MIG, and with driver 535 for one that is not in MIG mode."""
     try:
         table, places = (run("nvidia-smi", "mig", "-i", str(index), option) for option in ("-lgip", "-lgipp"))
     except Failed as failure:
@@ -43,7 +43,10 @@ def place(wanted: list[str], profiles: dict[str, Profile], card: str) -> list[st
     """For `nvidia-smi mig -cgi`: each slice as PROFILE_ID:START. `card` names the card in a refusal."""
     offer = ", ".join(f"{name} (up to {each.most})" for name, each in profiles.items() if name.endswith("gb"))
     if not profiles:
-        raise Refused(f"{card} lists no MIG profile. It has no MIG, or its driver is older than 535")
+        raise Refused(
+            f"{card} lists no MIG profile. It has no MIG, or its driver is older than 550 and lists them "
+            "only in MIG mode. In that case, drain the node and run nvidia-smi -i CARD -mig 1 there first"
+        )
     if unknown := [name for name in wanted if name not in profiles]:
         raise Refused(f"{card} has no profile {unknown[0]}. It has {offer}")
     largest_first = sorted((profiles[name] for name in wanted), key=lambda each: (-each.size, each.id))

@@ -34,6 +34,10 @@ def test_without_the_nvml_plugin_it_is_refused(lab):
     run = lab.failure("site", **on_node2(HALVES))
     assert "MIG needs Slurm's NVML plugin" in run.text
     assert run.changed_hosts == set()
+    # Debian 12 has driver 535.
+    assert "lists them only in MIG mode" in run.text
+    lab.root("node2").output("nvidia-smi -i 0 -mig 1")
+    assert "Refused, for 1 fault" in lab.failure("site", **on_node2(HALVES)).text
 
 
 @needs_nvml

@@ -85,6 +85,8 @@ def test_a_new_node_that_the_topology_lacks_is_not_let_in(lab, topology):
 
 
 def test_after_bad_cores_are_rolled_back_the_nodes_take_jobs(lab, user):
+    if lab.system == "debian12":
+        pytest.skip("Slurm 22.05 ignores cores that a node lacks")
     gpus = [{"Type": "v100", "File": "/dev/nvidia[0-1]", "Cores": "0-63"}]
     # Slurm gives no reason for this drain, and may go on showing that of an earlier one.
     for name in ("node1", "node2"):

@@ -55,6 +55,10 @@ def test_a_drain_by_slurm_that_may_hide_an_admins_is_not_lifted(lab):
         lab.root("node2").output("systemctl restart slurmd")
         eventually(lambda: lab.node_state("node2").split()[0], "inval")
     lab.root("node2").output("systemctl restart slurmd")
-    assert "Out of service: node2" in lab.failure("site").text
+    if lab.system == "debian12":
+        # Slurm 22.05 keeps the admin's reason.
+        assert "Out of service: node2, DRAIN+IDLE (bad DIMM)" in lab.site().text
+    else:
+        assert "Out of service: node2" in lab.failure("site").text
     assert lab.node_state("node2").startswith("drained")
     lab.root("node0").output("scontrol update NodeName=node2 State=RESUME")

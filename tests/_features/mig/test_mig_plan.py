@@ -61,6 +61,10 @@ def test_a_bad_layout_is_refused_with_no_host(variables, words):
         ({}, "the node has no NVIDIA card"),
         ({"n1": WHOLE | {"mig": STATE | {"refusal": "they do not fit"}}}, "slurm_mig (n1): they do not fit"),
         (on_system("debian12", {"n1": DUE | NO_PLUGIN}), "MIG needs Slurm's NVML plugin"),
+        (
+            on_system("debian12", {"n1": WHOLE | NO_PLUGIN | {"mig": STATE | {"refusal": "no profile"}}}),
+            "MIG needs Slurm's NVML plugin",
+        ),
     ],
 )
 def test_what_the_node_cannot_do_is_refused_before_any_change(probes, words):

@@ -20,7 +20,7 @@ def _check_hosts(run: Run) -> None:
             report.refuse("slurm_mig", refusal, "Correct the layout.", [host])
         elif any(layout.values()) and not probe["nvidia"]["cards"]:
             report.refuse("slurm_mig", "the node has no NVIDIA card", "Set it for GPU nodes only.", [host])
-        elif any(layout.values()):
+        if any(layout.values()) and probe["nvidia"]["cards"]:
             with report.refusing("slurm_mig", [host]):
                 gpu_model.check_nvml_plugin(site, host, probe, is_early=True)
 
