@@ -111,6 +111,19 @@ def test_a_mode_that_needs_a_reboot_keeps_the_node_out_until_then(lab, jobs):
 
 
 @needs_nvml
+def test_a_card_that_was_put_in_mig_mode_by_hand_is_cut(lab, jobs):
+    """As the manual has it for driver 535."""
+    root = lab.root("node0")
+    root.output("scontrol update NodeName=node2 State=DRAIN Reason=MIG")
+    lab.root("node2").output("nvidia-smi -i 0 -mig 1")
+    lab.site(**on_node2(HALVES))
+    root.output("scontrol update NodeName=node2 State=RESUME")
+    assert "MIG 3g.20gb" in lab.session("demo").output("srun --gres=gpu:3g.20gb:1 nvidia-smi -L")
+    eventually(lambda: lab.node_state("node2"), "idle none")
+    assert "GPUs: 2 a100, 2 v100" in lab.site().text
+
+
+@needs_nvml
 def test_the_sites_own_slices_are_scheduled_and_left_alone(lab, jobs):
     node = lab.root("node2")
     node.output("systemctl stop slurmd && nvidia-smi -i 1 -mig 1 && nvidia-smi mig -i 1 -cgi 2g.10gb -C")
