@@ -74,13 +74,16 @@ def is_set_up() -> bool:
     return bool(is_sites or (LOGIN.exists() and unit.get("UnitFileState") == "enabled"))
 
 
+def has_table(login: DatabaseLogin, name: str) -> bool:
+    where = f"table_schema = '{login['loc']}' AND table_name = '{name}'"
+    return bool(as_slurm(login, f"SELECT 1 FROM information_schema.tables WHERE {where}"))
+
+
 def has_records(login: DatabaseLogin) -> bool:
     """Raises Refused if the server does not say, so that a database is never taken for empty unread."""
-    where = f"table_schema = '{login['loc']}' AND table_name = 'cluster_table'"
     try:
-        return bool(
-            as_slurm(login, f"SELECT 1 FROM information_schema.tables WHERE {where}")
-            and as_slurm(login, f"SELECT 1 FROM `{login['loc']}`.cluster_table LIMIT 1")
+        return has_table(login, "cluster_table") and bool(
+            as_slurm(login, f"SELECT 1 FROM `{login['loc']}`.cluster_table LIMIT 1")
         )
     except Failed as failure:
         cause = "The accounting database cannot be read, so it is left as it is"

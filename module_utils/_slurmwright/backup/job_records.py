@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from ansible.module_utils._slurmwright.accounting.database import A_DAY, as_slurm
+from ansible.module_utils._slurmwright.accounting.database import A_DAY, as_slurm, has_table
 from ansible.module_utils._slurmwright.system import run
 from ansible.module_utils._slurmwright.typed_dicts.accounting import DatabaseLogin
 
@@ -20,6 +20,7 @@ Queue = dict[str, int]
 def read_queue() -> Queue:
     """With the jobs that have just ended, since slurmctld reports those again when it starts."""
     options = ("--all", "--noheader", "--array", "--states=all", "--format=%A %V")
+    # slurm.ask fixes the time format, and the database counts in seconds.
     rows = run("squeue", *options, env={"SLURM_TIME_FORMAT": "%s"}).splitlines()
     return {job: int(submitted) for job, submitted in map(str.split, rows)}
 
@@ -36,8 +37,7 @@ class JobRecords:
         return [row.split() for row in as_slurm(self._login, sql, A_DAY).splitlines()]
 
     def _exist(self) -> bool:
-        where = f"table_schema = '{self._login['loc']}' AND table_name = '{self._cluster}_job_table'"
-        return bool(self._ask(f"SELECT 1 FROM information_schema.tables WHERE {where}"))
+        return has_table(self._login, f"{self._cluster}_job_table")
 
     def so_far(self) -> tuple[int, dict[str, bool]]:
         """The highest job id, and for each job whose latest run ended for good, whether it succeeded."""

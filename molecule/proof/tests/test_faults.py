@@ -84,15 +84,17 @@ def test_a_new_node_that_the_topology_lacks_is_not_let_in(lab, topology):
     assert "Checked and in service: node2" in run.text
 
 
-def test_after_bad_cores_are_rolled_back_the_nodes_take_jobs(lab, user):
-    if lab.system == "debian12":
-        pytest.skip("Slurm 22.05 ignores cores that a node lacks")
+def test_after_a_run_with_bad_cores_the_nodes_take_jobs(lab, user):
     gpus = [{"Type": "v100", "File": "/dev/nvidia[0-1]", "Cores": "0-63"}]
     # Slurm gives no reason for this drain, and may go on showing that of an earlier one.
     for name in ("node1", "node2"):
         update = f"scontrol update NodeName={name}"
         lab.root("node0").output(f"{update} State=DRAIN Reason='new fan' && {update} State=UNDRAIN")
-    assert "rolled back" in lab.failure("site", slurm_gpus=gpus).text
+    if lab.system == "debian12":
+        # Slurm 22.05 ignores cores that a node lacks, so there is nothing to roll back.
+        assert "rolled back" not in lab.site(slurm_gpus=gpus).text
+    else:
+        assert "rolled back" in lab.failure("site", slurm_gpus=gpus).text
     assert [lab.node_state(name) for name in ("node1", "node2")] == ["idle none"] * 2
     assert sorted(user.output("srun --immediate=20 -N2 --gres=gpu:1 hostname").split()) == ["node1", "node2"]
 

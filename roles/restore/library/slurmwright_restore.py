@@ -138,18 +138,20 @@ def _load_database(begun: dict[str, Any], login: DatabaseLogin, has_records: boo
         raise Refused(f"The database did not take the backup: {failure.complaint}") from None
 
 
-def _begin(plan: RestorePlan, begun: dict[str, Any], highest_id: int) -> None:
+def _begin(plan: RestorePlan, begun: dict[str, Any], highest_id: int) -> dict[str, Any]:
     """Notes what only the running slurmctld knows, and stops it."""
+    queue = begun["queue"]
     if slurm.is_controller_running():
         highest_id = max(highest_id, int(slurm.settings()["NEXT_JOB_ID"]))
         if not begun["restores_state"]:
-            begun["queue"] = read_queue()
+            queue = read_queue()
         elif not plan["may_lose_jobs"]:
             _refuse_new_jobs()
-    begun |= {"has_begun": True, "highest_id": max(highest_id, begun["highest_id"])}
-    write_record(_PLAN, begun)
+    noted = begun | {"has_begun": True, "highest_id": max(highest_id, begun["highest_id"]), "queue": queue}
+    write_record(_PLAN, noted)
     # So that a boot does not start it on half a queue.
     run("systemctl", "disable", "--now", "slurmctld", timeout=300)
+    return noted
 
 
 def _settle_queue(plan: RestorePlan, highest_id: int, ended: dict[str, bool], port: str | None) -> Settled:
@@ -184,7 +186,7 @@ def _load(plan: RestorePlan, state_folder: Path) -> list[str]:
     has_records = bool(login and database.has_records(login))
     loads_database = has_dump and (begun["replaces_database"] or not has_records)
     highest_id, ended = records.so_far() if records and has_records else (0, {})
-    _begin(plan, begun, highest_id)
+    begun = _begin(plan, begun, highest_id)
     lines = []
     if login and loads_database:
         _own_again("accounting.json", "entities")
