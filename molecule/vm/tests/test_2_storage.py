@@ -1,9 +1,12 @@
 import re
+import time
 
 import pytest
 
 ON_NODE = "srun -w node1 --mem=200M sh -c"
 STRANGER = "198.51.100.99"
+# The longest that an NFS client trusts what it knows of a file, by default.
+ATTRIBUTE_CACHE_SECONDS = 60
 
 
 def report(session, where=""):
@@ -76,20 +79,33 @@ def test_the_report_has_each_limit_and_its_exceptions(lab):
     }
 
 
-def test_the_purge_removes_just_the_old_files(lab, alice):
-    root = lab.root("node0")
-    make = "cd /scratch/alice; mkdir run; touch old run/old read ~/old; ln -s ~ run/home; echo x >read"
-    # Only the clock can make a file's change time old.
-    as_alice = "setpriv --reuid=alice --regid=alice --clear-groups --reset-env"
-    root.output(f"date -s '-61 days'; {as_alice} sh -c '{make}'; date -s '+61 days'")
-    alice.output("cd $SCRATCH; cat read; touch new; touch -d '-200 days' unpacked")
-    doomed = ["old", "run/home", "run/old"]
-    listed = root.output("slurmwright-purge --dry-run").splitlines()
-    assert sorted(listed) == [f"would delete /scratch/alice/{name}" for name in doomed]
-    alice.output("ls $SCRATCH/old")
-    assert root.output("systemctl is-active slurmwright-purge.timer") == "active"
-    root.output("systemctl start slurmwright-purge.service")
-    assert alice.output("cd $SCRATCH; find . ! -type d | sort").split() == ["./new", "./read", "./unpacked"]
+def days_ago(lab, days):
+    """Only the clock can make a file's change time old."""
+    return lab.planted("node0", f"date -s '-{days} days'", f"date -s '+{days} days'")
+
+
+def test_the_purge_removes_just_what_no_client_has_used_in_its_week_of_notice(lab, alice):
+    server, client = lab.root("node0"), lab.root("node1")
+    as_alice = "setpriv --reuid=alice --regid=alice --clear-groups --reset-env sh -c"
+    make = "mkdir run; touch old run/old ~/old; ln -s ~ run/home; echo x >read; ln -s read link"
+    use = f"{as_alice} 'cat /scratch/alice/link'"
+    purge, timer = "systemctl start slurmwright-purge.service", "slurmwright-purge.timer"
+    assert server.output(f"systemctl is-active {timer}") == "active"
+    with lab.planted("node0", f"systemctl stop {timer}", f"systemctl start {timer}"):
+        with days_ago(lab, 69):
+            server.output(f"{as_alice} 'cd /scratch/alice; {make}'")
+            client.output(use)
+        with days_ago(lab, 8):
+            server.output(purge)
+        listed = set(re.findall(r" /scratch/alice/(.*)", alice.output("cat /scratch/.purge/alice")))
+        # The client may hold a delegation of the file that it read, which counts as open.
+        assert listed - {"read"} == {"link", "old", "run/home", "run/old"}
+        alice.output("cd $SCRATCH; ls old; touch new; touch -d '-200 days' unpacked")
+        time.sleep(ATTRIBUTE_CACHE_SECONDS + 1)
+        client.output(use)
+        server.output(purge)
+    left = alice.output("cd $SCRATCH; find . ! -type d | sort").split()
+    assert left == ["./link", "./new", "./read", "./unpacked"]
     alice.output("ls ~/old")
 
 

@@ -132,18 +132,26 @@ class Sweep:
         for top in sorted(self._folder.iterdir()):
             if top.name != _LISTS and not top.is_symlink() and top.is_dir() and str(top) not in self._mounted:
                 try:
-                    self._walk(str(top))
+                    self._walk(str(top), str(top))
                 except (OSError, RecursionError) as error:
                     self._complain(error)
 
-    def _walk(self, top: str) -> None:
-        for parent, folders, files, handle in os.fwalk(top, onerror=self._complain):
-            folders[:] = [name for name in folders if f"{parent}/{name}" not in self._mounted]
-            for name in (*files, *folders):
+    def _walk(self, folder: str, name: str, above: int | None = None) -> None:
+        """Not with os.fwalk, which looks through each link and so makes it look used."""
+        handle = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=above)
+        try:
+            for entry in list(os.scandir(handle)):
+                path = f"{folder}/{entry.name}"
+                if path in self._mounted:
+                    continue
                 try:
-                    self._visit(f"{parent}/{name}", name, handle)
+                    self._visit(path, entry.name, handle)
+                    if entry.is_dir(follow_symlinks=False):
+                        self._walk(path, entry.name, handle)
                 except OSError as error:
                     self._complain(error)
+        finally:
+            os.close(handle)
 
     def _visit(self, path: str, name: str, handle: int) -> None:
         found = os.stat(name, dir_fd=handle, follow_symlinks=False)

@@ -198,6 +198,16 @@ def test_listing_a_link_leaves_its_target_alone(scratch):
     assert (len(scratch.listed), target.stat().st_mtime) == (2, 5)
 
 
+@pytest.mark.parametrize("target", ["../../home", "../../home/thesis", "gone"])
+def test_the_purge_itself_does_not_use_a_link(scratch, target):
+    scratch.write("ada/old", "../home/thesis")
+    link = scratch.top / "ada/link"
+    link.symlink_to(target)
+    os.utime(link, (5, 5), follow_symlinks=False)
+    scratch.night(31)
+    assert link.lstat().st_atime == 5
+
+
 def test_an_owner_with_no_name_gets_a_list_by_number(scratch, monkeypatch):
     scratch.write("ada/old")
     monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
