@@ -91,7 +91,8 @@ class Controller:
     """Jobs are dictionaries of squeue's fields. A node has State, Reason, Features and SlurmdStartTime."""
 
     def __init__(self, text):
-        self.is_up, self.passes, self.started, self.cancelled = True, 0, [], []
+        self.is_up = self.saves_when_asked = True
+        self.passes, self.started, self.cancelled = 0, [], []
         self.jobs, self.reserved, self.nodes, self.partitions, self.settings = {}, {}, {}, {}, {}
         for line in map(_pairs, map(str.split, text.splitlines())):
             if name := line.pop("NodeName", None):
@@ -198,6 +199,10 @@ class Controller:
             case ["release", number]:
                 self.jobs[number]["PriorityLong"] = "1"
                 return ""
+            case ["requeue", number] if number not in self.jobs:
+                if self.saves_when_asked:
+                    self.save()
+                return fails(f"Invalid job id specified for job {number}")
             case ["reconfigure"]:
                 return ""
             case ["create", "reservation", *settings] | ["create", *settings]:

@@ -21,8 +21,12 @@ from ansible.module_utils._slurmwright.rehearsal.trial_slurmctld import (
 )
 from ansible.module_utils._slurmwright.typed_dicts.rehearsal import RehearsalPlan
 
-# slurmctld saves its jobs at most 5 s after one is submitted, started or updated.
+# slurmctld saves its jobs at most 5 s after one is submitted or updated. A start by backfill brings no save.
 _USUAL_SAVE_SECONDS, _SAVE_SECONDS = 6, 15
+# The first may have been under way before the queue was read.
+_SAVES_TO_WAIT_FOR = 2
+# Job ids stay below MaxJobId, which cannot be higher than this.
+_NO_JOB = "67108863"
 # With the second, an array's tasks are listed as they are everywhere else.
 _STATE = ("JobID", "JobArrayID", "State")
 
@@ -36,7 +40,7 @@ class StateCopy:
 
     def take(self, live: Jobs | None) -> tuple[Side | None, View]:
         """Copies the saved state, again if it lags behind the daemon."""
-        due, deadline = (time.monotonic() + seconds for seconds in (_USUAL_SAVE_SECONDS, _SAVE_SECONDS))
+        due, saves = time.monotonic() + _USUAL_SAVE_SECONDS, 0
         while True:
             saved_at, is_early = self._saved_at(), time.monotonic() < due
             self._stage.state = SavedState(self._source)
@@ -52,12 +56,20 @@ class StateCopy:
                 before = before._replace(jobs=before.jobs | _ended_since(live, before.jobs))
             if not lacking:
                 return old, before
-            while live is not None and self._saved_at() == saved_at and time.monotonic() < deadline:
-                time.sleep(0.1)
-            if live is None or self._saved_at() == saved_at or time.monotonic() > deadline:
+            if live is None or saves == _SAVES_TO_WAIT_FOR or not self._saves_again(saved_at):
                 folder = self._source or self._plan["state_folder"]
                 self.lack = f"the saved state in {folder} lacks {lacking}, which slurmctld would lose"
                 return old, before
+            saves += 1
+
+    def _saves_again(self, saved_at: int | None) -> bool:
+        """No command asks for a save, but one follows every requeue, even one that fails."""
+        with contextlib.suppress(slurm.NoAnswer):
+            slurm.ask("scontrol", "requeue", _NO_JOB)
+        deadline = time.monotonic() + _SAVE_SECONDS
+        while self._saved_at() == saved_at and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return self._saved_at() != saved_at
 
     def _saved_at(self) -> int | None:
         with acting_as(slurm_user()), contextlib.suppress(FileNotFoundError):

@@ -58,6 +58,17 @@ def test_nothing_is_reconfigured_while_slurmctld_cannot_save_its_jobs(lab, queue
     assert f"{job} (demo, pending), which slurmctld would lose" in run.text
 
 
+def test_a_job_that_backfill_has_started_on_a_quiet_cluster_is_not_taken_for_lost(lab, user, queue):
+    queue.add()
+    # It starts after the save that follows its submission, and only backfill lets it pass the waiting job.
+    job = user.output("sbatch --parsable --nodelist=node2 --time=10 --begin=now+8 --wrap 'sleep 600'")
+    user.wait_for(f"squeue --noheader --jobs={job} --format=%T", "RUNNING", seconds=120)
+    assert "Scheduler=Backfill" in user.output(f"scontrol show job {job}")
+    identity = user.job_identity(job)
+    lab.site("--check", slurm_config={"Licenses": "matlab:3"})
+    assert user.job_identity(job) == identity
+
+
 def test_a_restore_does_not_take_an_unread_queue_for_an_empty_one(lab, queue, tmp_path):
     lab.play("backup", slurm_backup_to=str(tmp_path))
     queue.add()

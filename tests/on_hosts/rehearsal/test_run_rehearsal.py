@@ -1,5 +1,6 @@
 """Whole rehearsals on the pretend Slurm: harm is named, and a harmless change passes."""
 
+import itertools
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -202,11 +203,33 @@ def test_files_of_which_none_start_are_rejected(slurm):
 def test_state_that_stays_behind_the_daemon_would_lose_jobs(host, slurm, unsaved):
     slurm.submit(job(1), job(3, "COMPLETED"))
     slurm.live.take(unsaved, job(4, "COMPLETED"))
+    slurm.live.saves_when_asked = False
     text = f"the saved state in {STATE_FOLDER} lacks {unsaved}, which slurmctld would lose"
     with pytest.raises(StateLacksJobs) as caught:
         rehearse()
     assert (str(caught.value), host.clock.elapsed) == (text, pytest.approx(15, abs=0.2))
     assert harms(may_lose_jobs=True) == [text]
+
+
+@pytest.mark.parametrize("trial_seconds", [1, 60])
+def test_a_job_that_backfill_has_started_is_rehearsed_as_running(host, slurm, monkeypatch, trial_seconds):
+    look = state_copy.compare_state.look
+    monkeypatch.setattr(
+        state_copy.compare_state, "look", lambda trial: host.clock.sleep(trial_seconds) or look(trial)
+    )
+    slurm.submit(job(1, Partition="small"))
+    slurm.live.take(job(1, "RUNNING", NodeList="n2", Partition="small"))
+    assert harms(NO_SMALL) == ["end 1 (ada, running)"]
+
+
+def test_state_that_lacks_a_job_after_every_save_is_not_copied_for_ever(slurm, monkeypatch):
+    saves = itertools.count()
+    monkeypatch.setattr(state_copy.StateCopy, "_saved_at", lambda _: next(saves))
+    slurm.submit(job(1))
+    slurm.live.take(job(2))
+    slurm.live.saves_when_asked = False
+    with pytest.raises(StateLacksJobs, match="lacks 2 "):
+        rehearse()
 
 
 def test_a_requeued_job_that_was_saved_as_it_left_its_nodes_is_not_lost(slurm):
@@ -223,6 +246,7 @@ def test_a_job_that_is_saved_a_moment_later_is_rehearsed(host, slurm, monkeypatc
 
     slurm.submit(job(1))
     slurm.live.take(job(2, Feature="fast"))
+    slurm.live.saves_when_asked = False
     monkeypatch.setattr(state_copy, "time", SimpleNamespace(sleep=save, monotonic=host.clock.monotonic))
     assert harms(NO_FEATURE) == stranded(2, why="BadConstraints")
     assert host.clock.elapsed < 7
