@@ -59,8 +59,9 @@ def test_nothing_is_reconfigured_while_slurmctld_cannot_save_its_jobs(lab, queue
 
 
 def test_a_job_that_backfill_has_started_on_a_quiet_cluster_is_not_taken_for_lost(lab, user, queue):
-    queue.add()
-    # It starts after the save that follows its submission, and only backfill lets it pass the waiting job.
+    # A waiting job that names no node blocks its partition, so only backfill can start the next one.
+    user.submit("--nodes=2 --gres=gpu:1 --time=10", "true", "PENDING")
+    # It starts after the save that follows its submission.
     job = user.output("sbatch --parsable --nodelist=node2 --time=10 --begin=now+8 --wrap 'sleep 600'")
     user.wait_for(f"squeue --noheader --jobs={job} --format=%T", "RUNNING", seconds=120)
     assert "Scheduler=Backfill" in user.output(f"scontrol show job {job}")
