@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,11 +13,28 @@ from ansible.module_utils._slurmwright.ports import listening_ports
 from ansible.module_utils._slurmwright.system import Failed, Refused, is_older_than, run, says_yes, unit_state
 
 _WAIT_SECONDS = 90
+_END_SECONDS = 30
 
 
 def describe(name: str, steps: list[str]) -> list[dict[str, str]]:
     """For Ansible's --diff."""
     return [{"prepared": f"{name}: {', '.join(steps)}"}] if steps else []
+
+
+def end_lost_slurmd() -> bool:
+    """A reconfigure starts a new slurmd, which systemd loses if the unit forks, or stops at that moment.
+
+    That one holds the port and the pid file, so a start would fail or be lost too. Its jobs go on without it.
+    Returns whether there was one.
+    """
+    deadline, was_found = time.monotonic() + _END_SECONDS, False
+    with contextlib.suppress(Failed):
+        while (
+            says_yes("pkill", "--exact", "--euid=0", "--parent=1", "slurmd") and time.monotonic() < deadline
+        ):
+            was_found = True
+            time.sleep(0.2)
+    return was_found
 
 
 class Daemon(NamedTuple):
@@ -50,11 +68,20 @@ class Daemon(NamedTuple):
 
     def take(self, steps: list[str]) -> None:
         for step in steps:
-            unit = [] if step == "daemon-reload" else [self.name]
             try:
-                run("systemctl", step, *unit, timeout=2 * _WAIT_SECONDS)
+                self._take_step(step)
             except Failed as failure:
                 self._fail(f"did not {step} ({failure.complaint})")
+
+    def _take_step(self, step: str) -> None:
+        command = ["systemctl", step] if step == "daemon-reload" else ["systemctl", step, self.name]
+        try:
+            run(*command, timeout=2 * _WAIT_SECONDS)
+        except Failed:
+            # Not before the start, since the stop of a restart may be what loses it.
+            if self.name != "slurmd" or step not in ("start", "restart") or not end_lost_slurmd():
+                raise
+            run(*command, timeout=2 * _WAIT_SECONDS)
 
     def reload(self, command: list[str]) -> None:
         try:

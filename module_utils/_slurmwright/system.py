@@ -149,7 +149,7 @@ def unit_state(unit: str) -> dict[str, str]:
     if not has_systemd():
         return {}
     wanted = "LoadState,ActiveState,SubState,UnitFileState,NeedDaemonReload,KillMode"
-    wanted += ",InactiveExitTimestampMonotonic"
+    wanted += ",Type,InactiveExitTimestampMonotonic"
     return dict(re.findall(r"(?m)^(\w+)=(.*)$", run("systemctl", "show", f"--property={wanted}", unit)))
 
 

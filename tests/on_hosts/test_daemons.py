@@ -16,6 +16,7 @@ RELOADING = {"read_at_reload": [FILE], "reload_command": ["scontrol", "reconfigu
 def unit(host, systemd):
     """It started a while after its file was written."""
     host.programs.script("scontrol reconfigure")
+    host.programs.script("pkill", fails())
     edit(host)
     return systemd.unit("slurmd")
 
@@ -129,6 +130,25 @@ def test_a_step_that_fails_brings_the_daemons_own_words(host, unit):
         "error: its last words",
     ]
     assert host.programs.ran("journalctl")[0].endswith("--unit=slurmd")
+
+
+@pytest.mark.parametrize(
+    ("name", "is_one_lost", "second_start", "starts", "has_failed"),
+    [
+        ("slurmd", True, "", 2, False),
+        ("slurmd", True, fails(), 2, True),
+        ("slurmd", False, "", 1, True),
+        ("slurmctld", True, "", 1, True),
+    ],
+)
+def test_a_slurmd_that_systemd_has_lost_makes_way_for_one_more_start(
+    host, unit, name, is_one_lost, second_start, starts, has_failed
+):
+    host.programs.script("pkill --exact --euid=0 --parent=1 slurmd", *[""] * is_one_lost, fails())
+    host.programs.script("systemctl restart", fails(), second_start)
+    result = host.run_module(slurmwright_daemon, name=name, restart=True)
+    assert (len(host.programs.ran("systemctl restart")), result["failed"]) == (starts, has_failed)
+    assert bool(host.programs.ran("pkill")) == (name == "slurmd")
 
 
 def test_a_reload_that_fails_is_tried_again_by_the_next_run(host, unit):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ansible.module_utils._slurmwright import jobs, lock, registration, saved_state, slurm, test_jobs
 from ansible.module_utils._slurmwright.change import job_hold, journal, undo
+from ansible.module_utils._slurmwright.daemon import end_lost_slurmd
 from ansible.module_utils._slurmwright.files import write_together
 from ansible.module_utils._slurmwright.reservations import sync_reservations
 from ansible.module_utils._slurmwright.system import (
@@ -18,7 +19,6 @@ from ansible.module_utils._slurmwright.system import (
     is_older_than,
     read_text,
     run,
-    says_yes,
     unit_state,
 )
 from ansible.module_utils._slurmwright.typed_dicts.change import OpenChange
@@ -36,19 +36,6 @@ def _systemctl(*words: str) -> None:
         run("systemctl", *words)
 
 
-def _end_lost_slurmd() -> None:
-    """A reconfigure starts a new slurmd, which systemd loses if the unit forks, or stops at that moment.
-
-    That one holds the port and the pid file, so a start would fail or be lost too. Its jobs go on without it.
-    """
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    with contextlib.suppress(Failed):
-        while (
-            says_yes("pkill", "--exact", "--euid=0", "--parent=1", "slurmd") and time.monotonic() < deadline
-        ):
-            time.sleep(0.2)
-
-
 def _load_units(restored: list[str]) -> bool:
     """Returns whether it has started slurmd anew.
 
@@ -60,7 +47,7 @@ def _load_units(restored: list[str]) -> bool:
     must_stop = slurmd.get("UnitFileState") == "enabled" and slurmd.get("KillMode") == "process"
     if must_stop:
         _systemctl("stop", "slurmd")
-        _end_lost_slurmd()
+        end_lost_slurmd()
     _systemctl("daemon-reload")
     if must_stop:
         _systemctl("start", "--no-block", "slurmd")
@@ -85,6 +72,9 @@ def roll_back_controller(change: OpenChange) -> None:
     while time.monotonic() < deadline:
         with contextlib.suppress(Failed):
             run("scontrol", "reconfigure")
+            # A site's forking unit may lose the slurmctld that a reconfigure starts, and then stops it.
+            if unit_state("slurmctld").get("Type") == "forking":
+                _systemctl("restart", "slurmctld")
             _mend_returning_nodes(change, set(known or ()))
             return
         time.sleep(0.5)
@@ -154,7 +144,7 @@ def roll_back_member(change_id: str, rank: str, is_new: bool) -> bool:
         # A restart in the midst of a forking start would lose it too.
         return True
     elif slurmd["ActiveState"] != "active":
-        _end_lost_slurmd()
+        end_lost_slurmd()
         _systemctl("restart", "--no-block", "slurmd")
     elif _is_unit_newer(slurmd):
         _systemctl("restart", "--no-block", "slurmd")

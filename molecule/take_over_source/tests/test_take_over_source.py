@@ -5,6 +5,9 @@ BUILD = "cd /opt/slurm && find bin sbin lib -type f | sort | xargs cat | sha256s
 # It fails every start with our drop-in, or with the packages.
 BREAK = """mkdir -p /etc/systemd/system/{0}.service.d
 printf '[Service]\\nExecStartPre=test ! -e {1}\\n' >/etc/systemd/system/{0}.service.d/planted.conf"""
+# With a pid file, it is a race whether systemd finds the daemon that a reconfigure starts.
+LOSE = """mkdir -p /etc/systemd/system/{0}.service.d
+printf '[Service]\\nPIDFile=\\n' >/etc/systemd/system/{0}.service.d/planted.conf; systemctl daemon-reload"""
 MEND = "rm /etc/systemd/system/{}.service.d/planted.conf; systemctl daemon-reload"
 
 
@@ -16,10 +19,19 @@ def test_the_check_tells_of_the_link_and_changes_nothing(lab, jobs):
     assert lab.root("node0").run("ls -d /etc/slurm /var/lib/slurmwright").stdout == ""
 
 
+def test_any_run_first_makes_jobs_outlive_slurmds_unit(lab, jobs):
+    lab.site("--tags=host_names")
+    assert lab.root("node1").output("systemctl show -P KillMode slurmd") == "process"
+
+
 def test_a_take_over_that_fails_goes_back_to_the_sites_units_with_the_jobs(lab, jobs):
     ours = "/etc/systemd/system/slurmd.service.d/slurmwright.conf"
-    with lab.planted("node2", BREAK.format("slurmd", ours), MEND.format("slurmd")):
+    with (
+        lab.planted("node2", BREAK.format("slurmd", ours), MEND.format("slurmd")),
+        lab.planted("node0", LOSE.format("slurmctld"), MEND.format("slurmctld")),
+    ):
         assert "rolled back" in lab.failure("site").text
+    assert lab.root("node0").output("systemctl show -P ActiveState slurmctld") == "active"
     for name, daemon in (("node0", "slurmctld"), ("node1", "slurmd")):
         assert lab.root(name).output(f"systemctl show -P Type {daemon}") == "forking"
         assert lab.root(name).output("head -1 /opt/slurm/etc/slurm.conf") == "ClusterName=physics"
@@ -30,7 +42,8 @@ def test_a_take_over_that_fails_goes_back_to_the_sites_units_with_the_jobs(lab, 
 
 def test_it_is_managed_where_it_is(lab, jobs):
     before = lab.root("node1").output(BUILD)
-    assert "A test GPU job ran on node2" in lab.site(slurm_test_jobs=True).text
+    with lab.planted("node1", LOSE.format("slurmd"), MEND.format("slurmd")):
+        assert "A test GPU job ran on node2" in lab.site(slurm_test_jobs=True).text
     for name in lab.members:
         assert lab.root(name).output("cat /opt/slurm/etc/slurm.conf").startswith("# Managed by Slurmwright.")
         assert not lab.host(name).file("/usr/bin/sinfo").exists

@@ -10,6 +10,12 @@
       {{ [{'path': _take_over_manages.config_folder, 'type': 'folder', 'owner': 'root'}]
          if _take_over_manages.config_folder else [] }}
 
+# A forking unit can stop at the first reconfigure, and would then end the jobs.
+- name: Have systemd read that before anything reaches slurmd
+  ansible.builtin.systemd_service:
+    daemon_reload: true
+  when: _slurm_host.take_over.is_node
+
 - name: Link /etc/slurm to the build's own folder
   ansible.builtin.file:
     path: /etc/slurm

@@ -340,6 +340,16 @@ def test_a_slurmd_that_systemd_has_lost_ends_before_the_next_starts(
     assert systemd.steps[-1].endswith("start --no-block slurmd")
 
 
+def test_slurmctld_runs_after_a_reconfigure_that_stops_its_forking_unit(host, slurm, systemd):
+    go_live(host, "KillWait=5")
+    unit = systemd.unit("slurmctld")
+    unit["Type"] = "forking"
+    host.programs.script("scontrol reconfigure", lambda call: unit.update(ActiveState="inactive"))
+    roll_back(host)
+    assert host.programs.ran("scontrol reconfigure")
+    assert unit["ActiveState"] == "active"
+
+
 def test_a_new_backup_controller_is_stopped(host, systemd):
     undo.remember("this", {LIVE: None})
     host.run_module(slurmwright_roll_back, change="this", part="member", rank="backup")
