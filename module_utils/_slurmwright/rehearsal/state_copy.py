@@ -48,19 +48,20 @@ class StateCopy:
             if self._source:
                 old, before = self._old_side(live)
             lacking = self._lacking(live, before)
-            if not lacking and is_early and live and _may_lack_an_update(live, before.jobs):
+            if live is not None and (lacking or _runs_what_has_ended(live, before.jobs)):
+                if saves < _SAVES_TO_WAIT_FOR and self._saves_again(saved_at):
+                    saves += 1
+                    continue
+            elif is_early and live and _may_lack_an_update(live, before.jobs):
                 time.sleep(max(due - time.monotonic(), 0))
                 if self._saved_at() != saved_at:
                     continue
-            if live is not None:
-                before = before._replace(jobs=before.jobs | _ended_since(live, before.jobs))
-            if not lacking:
-                return old, before
-            if live is None or saves == _SAVES_TO_WAIT_FOR or not self._saves_again(saved_at):
+            if lacking:
                 folder = self._source or self._plan["state_folder"]
                 self.lack = f"the saved state in {folder} lacks {lacking}, which slurmctld would lose"
-                return old, before
-            saves += 1
+            if live is not None:
+                before = before._replace(jobs=before.jobs | _ended_since(live, before.jobs))
+            return old, before
 
     def _saves_again(self, saved_at: int | None) -> bool:
         """No command asks for a save, but one follows every requeue, even one that fails."""
@@ -140,13 +141,18 @@ def _may_lack_an_update(live: Jobs, saved: Jobs) -> bool:
     )
 
 
+def _runs_what_has_ended(live: Jobs, saved: Jobs) -> bool:
+    """If the new files end such a job in the trial, its node may stay taken."""
+    return any(job.has_ended and job.id in saved and saved[job.id].is_running for job in live.values())
+
+
 def _ended_since(live: Jobs, saved: Jobs) -> Jobs:
-    """slurmctld may take minutes to save that a waiting job was cancelled."""
+    """slurmctld may take minutes to save that a job was cancelled."""
 
     def is_gone(job: Job, queue: Jobs) -> bool:
         return job.id not in queue or queue[job.id].has_ended
 
-    suspects = [job for job in saved.values() if job.is_waiting and is_gone(job, live)]
+    suspects = [job for job in saved.values() if not job.has_ended and is_gone(job, live)]
     # One may also have come since `live` was read.
     now = jobs.read(_STATE) if suspects else {}
     return {job.id: Job(job.fields | {"State": "CANCELLED"}) for job in suspects if is_gone(job, now)}
@@ -156,8 +162,10 @@ def _missing(live: Jobs, saved: Jobs) -> list[Job]:
     def is_saved(job: Job) -> bool:
         if job.id not in saved:
             return False
-        # slurmctld need not save its jobs when a requeued one has left its nodes.
-        is_requeued = saved[job.id].state == "COMPLETING" and job.fields["RestartCnt"] not in ("", "0")
-        return saved[job.id].is_running or (job.is_waiting and (saved[job.id].is_waiting or is_requeued))
+        was = saved[job.id]
+        if job.is_running:
+            return was.is_running
+        # It may have started since `live` was read. One that was requeued since the save would go untried.
+        return was.is_waiting or (was.is_running and was.fields["RestartCnt"] == job.fields["RestartCnt"])
 
     return [job for job in live.values() if not job.has_ended and not is_saved(job)]

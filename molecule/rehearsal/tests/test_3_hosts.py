@@ -1,14 +1,29 @@
+import time
 from contextlib import contextmanager
 
 import yaml
 
 STATE = "/var/lib/slurm/slurmctld"
+SAVE_SECONDS = 6
 
 
 @contextmanager
 def without_slurmctld(lab):
     with lab.planted("node0", "systemctl stop slurmctld", "systemctl start slurmctld"):
         yield
+
+
+def without_saves(lab):
+    return lab.planted("node0", f"mkdir {STATE}/job_state.new", f"rm -rf {STATE}/job_state.new")
+
+
+def stop_unsaved(lab, user, command, job, state):
+    """The saved state then stays as it is for the first 5 s after a job has stopped."""
+    time.sleep(SAVE_SECONDS)
+    with without_saves(lab):
+        user.output(f"{command} {job}")
+        user.wait_for(f"squeue --noheader --states=all --jobs={job} --format=%T", state)
+        time.sleep(SAVE_SECONDS)
 
 
 @contextmanager
@@ -52,7 +67,7 @@ def test_a_stopped_controller_with_its_state_is_simply_started(lab, queue):
 
 
 def test_nothing_is_reconfigured_while_slurmctld_cannot_save_its_jobs(lab, queue):
-    with lab.planted("node0", f"mkdir {STATE}/job_state.new", f"rm -rf {STATE}/job_state.new"):
+    with without_saves(lab):
         job = queue.add()
         run = lab.failure("site", slurm_config={"Licenses": "matlab:3"})
     assert f"{job} (demo, pending), which slurmctld would lose" in run.text
@@ -68,6 +83,18 @@ def test_a_job_that_backfill_has_started_on_a_quiet_cluster_is_not_taken_for_los
     identity = user.job_identity(job)
     lab.site("--check", slurm_config={"Licenses": "matlab:3"})
     assert user.job_identity(job) == identity
+
+
+def test_a_job_that_has_just_ended_is_no_reason_to_refuse(lab, user):
+    user.submit("--hold --gres=gpu:1", "true", "PENDING")
+    stop_unsaved(lab, user, "scancel", user.submit("--gres=gpu:v100:1"), "CANCELLED")
+    assert "gpu:volta:2" in lab.site("--check", slurm_gpus=[{"Type": "volta", "Count": 2}]).text
+
+
+def test_a_job_that_has_just_been_requeued_must_be_able_to_start_again(lab, user):
+    job = user.submit("--constraint=fast")
+    stop_unsaved(lab, user, "scontrol requeue", job, "PENDING")
+    assert f"keep {job} (demo, pending) waiting" in lab.failure("site", "--check", slurm_node={}).text
 
 
 def test_a_restore_does_not_take_an_unread_queue_for_an_empty_one(lab, queue, tmp_path):

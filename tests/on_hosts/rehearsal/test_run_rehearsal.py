@@ -232,10 +232,32 @@ def test_state_that_lacks_a_job_after_every_save_is_not_copied_for_ever(slurm, m
         rehearse()
 
 
-def test_a_requeued_job_that_was_saved_as_it_left_its_nodes_is_not_lost(slurm):
-    slurm.submit(job(1, "COMPLETING", RestartCnt="1"))
-    slurm.live.take(job(1, RestartCnt="1"))
+@pytest.mark.parametrize(("state", "restarts"), [("RUNNING", "0"), ("COMPLETING", "1")])
+def test_a_job_that_was_requeued_since_the_last_save_must_be_able_to_start(host, slurm, state, restarts):
+    slurm.submit(job(1, state, RestartCnt=restarts, Feature="fast"))
+    host.clock.sleep(1)
+    slurm.live.take(job(1, RestartCnt="1", Feature="fast"))
+    assert harms(NO_FEATURE) == stranded(1, why="BadConstraints")
+
+
+def test_a_job_that_has_ended_since_the_last_save_is_in_no_trial_of_the_new_files(host, slurm):
+    slurm.submit(job(1, "RUNNING", Partition="small"))
+    host.clock.sleep(1)
+    slurm.live.take(job(1, "COMPLETED"))
+    assert harms(NO_SMALL) == []
+    assert slurm.trials[-1].controller.jobs["1"]["State"] == "COMPLETED"
+
+
+def test_a_job_that_has_ended_and_is_forgotten_is_no_reason_to_refuse(slurm):
+    slurm.submit(job(1, "RUNNING", Partition="small"))
+    del slurm.live.jobs["1"]
+    assert harms(NO_SMALL) == []
+
+
+def test_state_that_is_up_to_date_is_copied_once(slurm):
+    slurm.submit(job(1, "RUNNING"), job(2, "COMPLETED"), job(3, "COMPLETING"), job(4, RestartCnt="1"))
     assert harms() == []
+    assert [trial.options for trial in slurm.trials].count(["-D", "-R"]) == 1
 
 
 def test_a_job_that_is_saved_a_moment_later_is_rehearsed(host, slurm, monkeypatch):
