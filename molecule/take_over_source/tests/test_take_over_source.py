@@ -5,9 +5,11 @@ BUILD = "cd /opt/slurm && find bin sbin lib -type f | sort | xargs cat | sha256s
 # It fails every start with our drop-in, or with the packages.
 BREAK = """mkdir -p /etc/systemd/system/{0}.service.d
 printf '[Service]\\nExecStartPre=test ! -e {1}\\n' >/etc/systemd/system/{0}.service.d/planted.conf"""
-# With a pid file, it is a race whether systemd finds the daemon that a reconfigure starts.
+# It is a race whether systemd finds the daemon that a reconfigure starts. With this pid file, it never does.
 LOSE = """mkdir -p /etc/systemd/system/{0}.service.d
-printf '[Service]\\nPIDFile=\\n' >/etc/systemd/system/{0}.service.d/planted.conf; systemctl daemon-reload"""
+printf '%s\\n' [Service] PIDFile=/run/planted.pid 'ExecStartPost=sleep 1' \\
+    'ExecStartPost=-cp /run/{0}.pid /run/planted.pid' >/etc/systemd/system/{0}.service.d/planted.conf
+systemctl daemon-reload"""
 MEND = "rm /etc/systemd/system/{}.service.d/planted.conf; systemctl daemon-reload"
 
 
