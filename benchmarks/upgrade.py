@@ -23,6 +23,8 @@ def upgrade() -> Iterator[Row]:
         slurm_accounting=True,
         slurm_accounts={"lab": {"Users": ["demo"]}},
         slurm_config={"MpiDefault": "pmi2"},
+        # The newer release's repository has no NVML plugin, and an upgrade that would remove it is refused.
+        slurm_gres=[{"AutoDetect": "off"}],
     )
     cluster.play("site.yml")
     script = shlex.quote((PROJECT / "molecule/_shared/make-newer-slurm").read_text())
