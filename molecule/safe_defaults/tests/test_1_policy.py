@@ -2,6 +2,9 @@ import pytest
 
 from labkit import eventually
 
+# slurmctld books a node's last answer some 2 s late, and sees a reboot only if the boot came after that.
+REBOOT = "systemctl stop slurmd; sleep 8; systemctl start slurmd"
+
 
 def test_a_job_is_charged_for_its_largest_share_of_a_node(user):
     cpus = int(user.output("sinfo --noheader --nodes=node1 --format=%c"))
@@ -35,11 +38,11 @@ def test_a_node_that_only_rebooted_returns_once_it_is_healthy(lab):
     eventually(lambda: lab.node_state("node2"), "idle none")
     node, log = lab.root("node2"), "grep -c 'node2.*unexpectedly rebooted' /var/log/slurm/slurmctld.log"
     with lab.planted("node2", "echo SLURMD_OPTIONS=-b >/etc/default/slurmd", ": >/etc/default/slurmd"):
-        node.output("systemctl stop slurmd; sleep 2; systemctl start slurmd")
+        node.output(REBOOT)
         lab.root("node0").wait_for(log, "1")
         eventually(lambda: lab.node_state("node2"), "idle none")
         with lab.planted("node2", "echo 'weka /data wekafs nofail' >>/etc/fstab", "sed -i '$d' /etc/fstab"):
-            node.output("systemctl stop slurmd; sleep 2; systemctl start slurmd")
+            node.output(REBOOT)
             eventually(lambda: lab.node_state("node2"), "drained slurmwright: health: /data is not mounted")
     node.output("systemctl restart slurmd")
     eventually(lambda: lab.node_state("node2"), "idle none")
