@@ -12,6 +12,9 @@ from ansible.module_utils._slurmwright.daemon_logs import last_words
 from ansible.module_utils._slurmwright.ports import listening_ports
 from ansible.module_utils._slurmwright.system import Failed, Refused, is_older_than, run, says_yes, unit_state
 
+# How pgrep and pkill find it.
+LOST_SLURMD = ("--exact", "--euid=0", "--parent=1", "slurmd")
+
 _WAIT_SECONDS = 90
 _END_SECONDS = 30
 
@@ -29,9 +32,7 @@ def end_lost_slurmd() -> bool:
     """
     deadline, was_found = time.monotonic() + _END_SECONDS, False
     with contextlib.suppress(Failed):
-        while (
-            says_yes("pkill", "--exact", "--euid=0", "--parent=1", "slurmd") and time.monotonic() < deadline
-        ):
+        while says_yes("pkill", *LOST_SLURMD) and time.monotonic() < deadline:
             was_found = True
             time.sleep(0.2)
     return was_found

@@ -16,11 +16,13 @@ from ansible.module_utils._slurmwright.change.journal import (
     includes_of,
     real_path,
 )
+from ansible.module_utils._slurmwright.daemon import LOST_SLURMD
 from ansible.module_utils._slurmwright.files import without_passwords
 from ansible.module_utils._slurmwright.system import read_text, run, says_yes
 from ansible.module_utils._slurmwright.typed_dicts.probe import HandBuilt, PresentFile
 
 _DAEMONS = ("slurmctld", "slurmd", "slurmdbd")
+_TAKE_OVER_DROP_IN = Path("/etc/systemd/system/slurmd.service.d/slurmwright-keeps-jobs.conf")
 _MYSQL = ("mysql-server", "mysql-server-8.0", "mysql-community-server", "percona-server-server")
 # The options that our own take the place of.
 _USUAL_OPTIONS = re.compile(r"-[Dsv]+|--systemd|(-N|-f|--conf-server)[= ]?\S+")
@@ -73,10 +75,15 @@ def _of_link() -> Iterator[list[str]]:
         yield [cause, f"Move those that are in use to {own}, and the rest away."]
 
 
+def _has_take_over_lost_slurmd() -> bool:
+    """A run that is killed after its reconfigure can leave one. The next start of slurmd ends it."""
+    return _TAKE_OVER_DROP_IN.exists() and says_yes("pgrep", *LOST_SLURMD)
+
+
 def _of_daemon(name: str) -> Iterator[list[str]]:
     words = _words_of(name, "cmdline")
     if not words:
-        if says_yes("pgrep", "--exact", name):
+        if says_yes("pgrep", "--exact", name) and not (name == "slurmd" and _has_take_over_lost_slurmd()):
             program = location.find().program(name)
             fix = f"Stop it, which leaves jobs running, and start it from a unit of that name: {program} -D."
             yield [f"{name} runs, but not as {name}.service", fix]

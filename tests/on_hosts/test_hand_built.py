@@ -102,6 +102,29 @@ def test_how_a_daemon_is_run_may_stand_in_the_way(host, command, environment, ob
     assert causes == ([obstacle] if obstacle else [])
 
 
+@pytest.mark.parametrize(
+    ("name", "has_begun", "parent", "is_refused"),
+    [
+        ("slurmd", True, 1, False),
+        ("slurmd", False, 1, True),
+        ("slurmd", True, 7, True),
+        ("slurmctld", True, 1, True),
+    ],
+)
+def test_only_a_slurmd_that_a_take_over_has_lost_may_run_outside_its_unit(
+    host, name, has_begun, parent, is_refused
+):
+    def pgrep(call):
+        return "" if call.words[-1] == name and (parent == 1 or "--parent=1" not in call.words) else fails()
+
+    host.programs.script("systemctl show", "0")
+    host.programs.script("pgrep", pgrep)
+    if has_begun:
+        host.write("/etc/systemd/system/slurmd.service.d/slurmwright-keeps-jobs.conf", "[Service]\n")
+    causes = [cause for cause, _ in hand_built.probe({}, [])["obstacles"]]
+    assert causes == ([f"{name} runs, but not as {name}.service"] if is_refused else [])
+
+
 def test_a_private_file_gives_no_checksum_away(host):
     host.programs.script("systemctl show", "0")
     host.programs.script("pgrep", fails())

@@ -1,3 +1,5 @@
+import os
+
 from handkit import edit, on_each, script_in_docs
 
 PROGRAM = "readlink /proc/$(systemctl show -P MainPID {})/exe"
@@ -42,9 +44,13 @@ def test_a_take_over_that_fails_goes_back_to_the_sites_units_with_the_jobs(lab, 
         assert root.output("systemctl show -P MainPID slurmd") == root.output("pgrep --exact slurmd"), name
 
 
-def test_it_is_managed_where_it_is(lab, jobs):
+def test_it_is_managed_where_it_is_though_the_first_run_is_killed(lab, jobs):
     before = lab.root("node1").output(BUILD)
     with lab.planted("node1", LOSE.format("slurmd"), MEND.format("slurmd")):
+        lab.kill_after("slurmctld : Start or reconfigure", "site")
+        if os.environ["LAB_OS"] != "debian12":
+            # Slurm 22.05 keeps its process through a reconfigure.
+            lab.root("node1").wait_for("systemctl show -P ActiveState slurmd", "inactive")
         assert "A test GPU job ran on node2" in lab.site(slurm_test_jobs=True).text
     for name in lab.members:
         assert lab.root(name).output("cat /opt/slurm/etc/slurm.conf").startswith("# Managed by Slurmwright.")
