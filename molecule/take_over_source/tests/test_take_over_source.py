@@ -1,5 +1,3 @@
-import os
-
 from handkit import edit, on_each, script_in_docs
 
 PROGRAM = "readlink /proc/$(systemctl show -P MainPID {})/exe"
@@ -48,7 +46,7 @@ def test_it_is_managed_where_it_is_though_the_first_run_is_killed(lab, jobs):
     before = lab.root("node1").output(BUILD)
     with lab.planted("node1", LOSE.format("slurmd"), MEND.format("slurmd")):
         lab.kill_after("slurmctld : Start or reconfigure", "site")
-        if os.environ["LAB_OS"] != "debian12":
+        if lab.system != "debian12":
             # Slurm 22.05 keeps its process through a reconfigure.
             lab.root("node1").wait_for("systemctl show -P ActiveState slurmd", "inactive")
         assert "A test GPU job ran on node2" in lab.site(slurm_test_jobs=True).text
